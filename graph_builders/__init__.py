@@ -1,0 +1,6 @@
+"""Plain scene graphs of sentences and frames."""
+
+from graph_builders.errors import InputError
+from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
+
+__all__ = ["InputError", "Relation", "SceneGraph", "SceneObject"]

@@ -1,0 +1,3 @@
+"""Frames to regions to scene graphs."""
+
+__all__: list[str] = []

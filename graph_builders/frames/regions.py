@@ -1,0 +1,70 @@
+"""What a detector finds in a frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class DetectorSettings(BaseModel):
+    """Everything that decides a detector's output, but for the classes.
+
+    Attributes:
+        model: An OWL-ViT model's name or folder, or `shapes` for the toy videos' detector.
+        size: The side, in pixels, of the square that a frame is resized to.
+        regions: The most regions kept of a frame.
+        nms: Of two boxes that overlap by more than this IoU, the worse is dropped.
+        grid: The side of the grid of cells that describes the whole frame; 1 gives one frame feature.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = "google/owlvit-base-patch32"
+    size: int = Field(512, gt=0)
+    regions: int = Field(36, gt=0)
+    nms: float = Field(0.7, gt=0, le=1)
+    grid: int = Field(1, gt=0)
+
+
+@dataclass(frozen=True)
+class Regions:
+    """A frame's N regions, best first.
+
+    Attributes:
+        boxes: [N, 4], (x1, y1, x2, y2) in 0-1.
+        features: [N, D].
+        labels: [N], places in the detector's classes.
+        scores: [N], in 0-1.
+        frame: [cells, Dt]; the mean of its rows is the frame feature.
+    """
+
+    boxes: np.ndarray
+    features: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray
+    frame: np.ndarray
+
+
+class Detector(Protocol):
+    """Finds regions for a list of classes."""
+
+    settings: DetectorSettings
+    classes: tuple[str, ...]
+
+    def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
+        """The regions of each RGB image."""
+
+    def score(self, features: np.ndarray, words: Sequence[str]) -> np.ndarray:
+        """[N, words] logits of region features against any words, in the classes or not."""
+
+    def class_transfer(self) -> dict[str, np.ndarray]:
+        """The detector's class head for its K classes, which starts the captioner's region classifier.
+
+        `class_weight` [K, C] and `class_bias` [K] alone are a linear classifier of the features. With `embed_weight`
+        [C, D] and `embed_bias` [C], the features first go through that layer and a ReLU (GVD's fc7). With
+        `shift_weight` and `scale_weight` [1, D] and `shift_bias` and `scale_bias` [1] too, the head is OWL-ViT's:
+        (normalize(embed(x)) · class_weight + shift(x)) × (elu(scale(x)) + 1) + class_bias.
+        """

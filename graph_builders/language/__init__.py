@@ -1,0 +1,3 @@
+"""Sentences to scene graphs."""
+
+__all__: list[str] = []

@@ -1,0 +1,5 @@
+"""`rgl demo`."""
+
+import typer
+
+app = typer.Typer()

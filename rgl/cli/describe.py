@@ -1,0 +1,5 @@
+"""`rgl describe`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`rgl detect`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`rgl evaluate`."""
+
+import typer
+
+app = typer.Typer()

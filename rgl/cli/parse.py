@@ -1,0 +1,5 @@
+"""`rgl parse`."""
+
+import typer
+
+app = typer.Typer()

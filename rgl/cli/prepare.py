@@ -1,0 +1,5 @@
+"""`rgl prepare`."""
+
+import typer
+
+app = typer.Typer()

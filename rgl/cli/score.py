@@ -1,0 +1,5 @@
+"""`rgl score`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`rgl train`."""
+
+import typer
+
+app = typer.Typer()

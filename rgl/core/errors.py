@@ -1,0 +1,9 @@
+"""The errors that the command line reports in one line."""
+
+from graph_builders.errors import InputError
+
+__all__ = ["InputError", "TrainingError"]
+
+
+class TrainingError(RuntimeError):
+    """Training cannot go on. The run folder holds the last good state."""

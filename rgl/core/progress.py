@@ -1,0 +1,36 @@
+"""Progress and notes, on stderr."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import MofNCompleteColumn, Progress
+
+T = TypeVar("T")
+_SECONDS_BETWEEN_LINES = 30.0
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Yield `items`, with an estimate of the time left: a bar on a terminal, and a line now and then in a log."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            yield from bar.track(items, total=total, description=escape(description))
+        return
+    began = told = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - told >= _SECONDS_BETWEEN_LINES:
+            left = timedelta(seconds=round((now - began) * (total - done) / done))
+            note(f"{description}: {done}/{total}, about {left} left")
+            told = now

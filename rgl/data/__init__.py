@@ -1,0 +1,3 @@
+"""Data set readers, the store, and batches."""
+
+__all__: list[str] = []

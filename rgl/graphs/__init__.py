@@ -1,0 +1,3 @@
+"""Scene graph encoders for PyTorch Geometric."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Caption, grounding and hallucination scores."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The captioning model."""
+
+__all__: list[str] = []

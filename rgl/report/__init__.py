@@ -1,0 +1,3 @@
+"""HTML pages and pictures."""
+
+__all__: list[str] = []

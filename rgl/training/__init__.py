@@ -1,0 +1,3 @@
+"""The training stages and their loop."""
+
+__all__: list[str] = []
