@@ -1,0 +1,73 @@
+"""What the nodes start from: label embeddings and positions."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from rgl.core.errors import InputError
+from rgl.graphs.vocabulary import UNKNOWN_ID
+
+LabelVectors = Mapping[str, Tensor | ArrayLike]
+
+
+class LabelEmbedding(nn.Module):
+    """The embeddings of one kind of label.
+
+    As in a Transformer, rows are stored at about length 1 and scaled up on the way out: the layers above see entries
+    of about size 1, and the rows still move quickly under Adam. The unknown label starts at zero, so it says nothing
+    until it is trained.
+    """
+
+    def __init__(self, labels: Sequence[str], dim: int, dropout: float, start: LabelVectors) -> None:
+        super().__init__()
+        self.dropout, self.scale = dropout, dim**0.5
+        weight = torch.randn(len(labels) + 1, dim) / self.scale
+        weight[UNKNOWN_ID] = 0
+        for number, label in enumerate(labels, 1):
+            if label in start:
+                weight[number] = _direction(label, start[label], dim)
+        self.weight = nn.Parameter(weight)
+
+    def drop(self, ids: Tensor) -> Tensor:
+        """In training, `ids` with some swapped for the unknown label's."""
+        if not (self.training and self.dropout):
+            return ids
+        return ids.masked_fill(torch.rand(ids.shape, device=ids.device) < self.dropout, UNKNOWN_ID)
+
+    def table(self) -> Tensor:
+        """Every label's embedding, by id."""
+        return self.weight * self.scale
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.weight.index_select(0, self.drop(ids)) * self.scale
+
+    def extra_repr(self) -> str:
+        return f"{self.weight.size(0)}, {self.weight.size(1)}"
+
+
+class PositionEmbedding(nn.Module):
+    """A small perceptron over coordinates in 0-1.
+
+    A linear map would not do. The mean over a rising object's frames and a falling one's would be the same: only
+    units that see place and time together tell them apart.
+    """
+
+    def __init__(self, position_dim: int, dim: int, hidden_dim: int = 64) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(position_dim, hidden_dim)
+        self.output = nn.Linear(hidden_dim, dim)
+        # These keep the signal at the size of the label embeddings, which would drown it otherwise.
+        nn.init.kaiming_normal_(self.hidden.weight)
+        nn.init.kaiming_normal_(self.output.weight)
+
+    def forward(self, positions: Tensor) -> Tensor:
+        return self.output(self.hidden(2 * positions - 1).relu())
+
+
+def _direction(label: str, values: Tensor | ArrayLike, dim: int) -> Tensor:
+    vector = values.detach().float() if isinstance(values, Tensor) else torch.tensor(values, dtype=torch.float32)
+    if vector.shape != (dim,) or not vector.isfinite().all():
+        raise InputError(f"the embedding of {label!r}, of shape {list(vector.shape)}, must be {dim} finite numbers")
+    return nn.functional.normalize(vector, dim=0)

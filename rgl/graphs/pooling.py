@@ -1,0 +1,42 @@
+"""Pooling a graph's nodes into one vector."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.utils import softmax
+
+
+class AttentionPooling(nn.Module):
+    r"""A learned weighted mean of each graph's nodes.
+
+    .. math::
+        \bar u_g = \sum_{i \in g} \alpha_i u_i, \qquad \alpha = \mathrm{softmax}_{i \in g}(w^\top u_i)
+
+    A graph with no node gets a learned null vector. The weights :math:`\alpha` say which concepts count: they are
+    RGL's filter of "unconcerned concepts".
+
+    Args:
+        dim: The size of each node.
+
+    Shapes:
+        - input: nodes [N, dim], graph [N] (each node's graph, in any order: a PyG `batch` vector), num_graphs
+        - output: pooled [num_graphs, dim], weights [N], present [num_graphs] (true for a graph that has a node);
+          in single precision at least
+    """
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.score = nn.Linear(dim, 1, bias=False)
+        self.null = nn.Parameter(torch.empty(dim))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draw new weights."""
+        self.score.reset_parameters()
+        nn.init.normal_(self.null, std=0.1)
+
+    def forward(self, nodes: Tensor, graph: Tensor, num_graphs: int) -> tuple[Tensor, Tensor, Tensor]:
+        wide = torch.promote_types(nodes.dtype, torch.float32)
+        weights = softmax(self.score(nodes).squeeze(1).to(wide), graph, num_nodes=num_graphs)
+        sums = weights.new_zeros(num_graphs, nodes.size(1)).index_add_(0, graph, weights.unsqueeze(1) * nodes)
+        present = graph.new_zeros(num_graphs).index_add_(0, graph, torch.ones_like(graph)) > 0
+        return torch.where(present.unsqueeze(1), sums, self.null), weights, present
