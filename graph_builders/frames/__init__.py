@@ -1,3 +1,31 @@
-"""Frames to regions to scene graphs."""
+"""Frames to regions to scene graphs. Only a detector and a relation head need torch, and load it on first use."""
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING, Any
+
+from graph_builders.frames.detector import load_detector
+from graph_builders.frames.graphs import GraphSettings, build_graphs
+from graph_builders.frames.regions import Detector, DetectorSettings, FrameProposals, Regions
+from graph_builders.frames.scene_graph_benchmark import from_scene_graph_benchmark
+
+if TYPE_CHECKING:
+    from graph_builders.frames.head import RelationHead
+
+__all__ = [
+    "Detector",
+    "DetectorSettings",
+    "FrameProposals",
+    "GraphSettings",
+    "Regions",
+    "RelationHead",
+    "build_graphs",
+    "from_scene_graph_benchmark",
+    "load_detector",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "RelationHead":
+        from graph_builders.frames.head import RelationHead
+
+        return RelationHead
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

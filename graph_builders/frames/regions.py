@@ -48,6 +48,16 @@ class Regions:
     frame: np.ndarray
 
 
+@dataclass(frozen=True)
+class FrameProposals:
+    """What a frame's graph is made from, with the shapes of `Regions`. N may be 0."""
+
+    boxes: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray
+    features: np.ndarray | None = None
+
+
 class Detector(Protocol):
     """Finds regions for a list of classes."""
 

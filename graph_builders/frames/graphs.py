@@ -1,0 +1,150 @@
+"""A frame's regions to its scene graph, pruned to what matters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from graph_builders.frames.boxes import box_inside, box_iou, suppress
+from graph_builders.frames.geometry import PREDICATES, geometric_predicates
+from graph_builders.frames.regions import FrameProposals, Regions
+from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
+
+if TYPE_CHECKING:
+    from graph_builders.frames.head import RelationHead
+
+_FRAMES_AT_ONCE = 64
+_PART_OF_ITSELF = 0.8
+
+
+class GraphSettings(BaseModel):
+    """How much of a frame its graph keeps.
+
+    Attributes:
+        objects: The most objects.
+        relations: The most relations.
+        attributes: The most attributes of an object.
+        duplicate_iou: Of two objects that overlap by more than this IoU, the worse is dropped.
+        detector_threshold: The least score of an object, where the detector gives it.
+        object_threshold: The least score of an object, where a relation head gives it.
+        predicate_threshold: The least probability of a relation's predicate.
+        attribute_threshold: The least probability of an attribute.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    objects: int = Field(10, gt=0, le=100)
+    relations: int = Field(12, ge=0)
+    attributes: int = Field(2, ge=0)
+    duplicate_iou: float = Field(0.5, gt=0, le=1)
+    detector_threshold: float = Field(0.1, ge=0, le=1)
+    object_threshold: float = Field(0.3, ge=0, le=1)
+    predicate_threshold: float = Field(0.1, ge=0, le=1)
+    attribute_threshold: float = Field(0.3, ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class FrameScores:
+    """A frame's K chosen objects, with a score for everything that might be said of them.
+
+    Attributes:
+        regions: [K], places in the frame's regions.
+        names: Their labels.
+        objects: [K].
+        attributes: [K, A].
+        predicates: [K, K, P], by subject and object.
+    """
+
+    regions: np.ndarray
+    names: Sequence[str]
+    objects: np.ndarray
+    attributes: np.ndarray
+    predicates: np.ndarray
+
+
+def build_graphs(
+    frames: Sequence[FrameProposals | Regions],
+    labels: Sequence[str],
+    settings: GraphSettings | None = None,
+    head: RelationHead | None = None,
+) -> list[SceneGraph]:
+    """A graph for each frame. Its objects come best first, each with its `region`, its `box` in 0-1 and its `score`.
+
+    Args:
+        frames: Each frame's proposals.
+        labels: The names that the proposals' labels index.
+        settings: The caps and thresholds.
+        head: Predicts relations and attributes. Without one, predicates are geometric and there are no attributes.
+    """
+    settings = settings or GraphSettings()
+    ranked = head is not None and head.ranks_objects
+    threshold = settings.object_threshold if ranked else settings.detector_threshold
+    choose = partial(choose_objects, threshold=threshold, settings=settings)
+    graphs = []
+    for start in range(0, len(frames), _FRAMES_AT_ONCE):
+        batch = frames[start : start + _FRAMES_AT_ONCE]
+        if head is None:
+            scored = [_from_geometry(frame, labels, choose(frame.boxes, frame.labels, frame.scores)) for frame in batch]
+        else:
+            scored = head.predict(batch, labels, choose)
+        predicates, attributes = (PREDICATES, ()) if head is None else (head.predicates, head.attributes)
+        for frame, scores in zip(batch, scored, strict=True):
+            objects = _objects(frame.boxes, scores, attributes, settings)
+            graphs.append(SceneGraph(objects, _relations(scores, predicates, settings)))
+    return graphs
+
+
+def choose_objects(
+    boxes: np.ndarray, labels: np.ndarray, scores: np.ndarray, *, threshold: float, settings: GraphSettings
+) -> np.ndarray:
+    """The places of the best regions, with no duplicates: no second box on an object, nor on a part of it."""
+    good = np.flatnonzero(np.asarray(scores) >= threshold)
+    boxes, labels = np.asarray(boxes).reshape(-1, 4)[good], np.asarray(labels)[good]
+    inside = box_inside(boxes, boxes) > _PART_OF_ITSELF
+    duplicates = (box_iou(boxes, boxes) > settings.duplicate_iou) | ((inside | inside.T) & (labels[:, None] == labels))
+    return good[suppress(duplicates, np.asarray(scores)[good], settings.objects)]
+
+
+def best_relations(candidates: Sequence[Relation], limit: int) -> tuple[Relation, ...]:
+    """The `limit` best by score, with one relation for two objects, whichever its direction."""
+    by_pair: dict[frozenset[int], Relation] = {}
+    for relation in sorted(candidates, key=lambda relation: -(relation.score or 0)):
+        if relation.subject != relation.object:
+            by_pair.setdefault(frozenset((relation.subject, relation.object)), relation)
+    return tuple(by_pair.values())[:limit]
+
+
+def _from_geometry(frame: FrameProposals | Regions, labels: Sequence[str], chosen: np.ndarray) -> FrameScores:
+    predicates = geometric_predicates(np.asarray(frame.boxes, dtype=np.float64).reshape(-1, 4)[chosen])
+    names = [labels[frame.labels[region]] for region in chosen]
+    return FrameScores(chosen, names, np.asarray(frame.scores)[chosen], np.zeros((len(chosen), 0)), predicates)
+
+
+def _objects(
+    boxes: np.ndarray, scores: FrameScores, attributes: Sequence[str], settings: GraphSettings
+) -> tuple[SceneObject, ...]:
+    objects = []
+    for region, name, score, chances in zip(
+        scores.regions.tolist(), scores.names, scores.objects.tolist(), scores.attributes, strict=True
+    ):
+        best = np.argsort(-chances, kind="stable")[: settings.attributes]
+        said = tuple(attributes[place] for place in best if chances[place] >= settings.attribute_threshold)
+        x1, y1, x2, y2 = (round(float(value), 4) for value in boxes[region])
+        objects.append(SceneObject(name, attributes=said, box=(x1, y1, x2, y2), score=round(score, 4), region=region))
+    return tuple(objects)
+
+
+def _relations(scores: FrameScores, predicates: Sequence[str], settings: GraphSettings) -> tuple[Relation, ...]:
+    """Each pair's likeliest predicate, ranked by the triplet's score: subject × predicate × object."""
+    if scores.predicates.size == 0:
+        return ()
+    best, chance = scores.predicates.argmax(axis=-1), scores.predicates.max(axis=-1)
+    triplet = scores.objects[:, None] * chance * scores.objects
+    pairs = np.argwhere((chance >= settings.predicate_threshold) & (chance > 0)).tolist()
+    found = [Relation(s, predicates[best[s, o]], o, round(float(triplet[s, o]), 4)) for s, o in pairs]
+    return best_relations(found, settings.relations)

@@ -1,0 +1,208 @@
+"""The relation head: a MOTIFS network with its vocabularies, as it is saved and used."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
+
+from graph_builders.errors import InputError
+from graph_builders.frames.frequency import FrequencyBias
+from graph_builders.frames.graphs import FrameScores
+from graph_builders.frames.motifs import Motifs, RegionBatch, ordered_pairs, padded, pick
+from graph_builders.frames.regions import FrameProposals, Regions
+
+FORMAT_VERSION = 1
+_SPEC_FILE = "head.json"
+_WEIGHTS_FILE = "head.safetensors"
+
+Chooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class HeadSpec(BaseModel):
+    """All of a head but its weights. In the network, label 0 and name 0 are unknown, and predicate 0 is no relation.
+
+    Attributes:
+        labels: The detector's labels.
+        names: With features, what the head calls objects. Without, objects keep the detector's labels.
+        predicates: The predicates.
+        attributes: The attributes.
+        features: The size of a region's feature, or 0.
+        ranks_objects: Whether it has learned which regions are worth naming.
+        candidates: The most regions of a frame that it reads.
+        dim: The size of its hidden states.
+        dropout: Its rate in training.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    labels: tuple[str, ...]
+    names: tuple[str, ...]
+    predicates: tuple[str, ...]
+    attributes: tuple[str, ...] = ()
+    features: int = Field(0, ge=0)
+    ranks_objects: bool = False
+    candidates: int = Field(36, gt=0)
+    dim: int = Field(128, gt=0, le=4096, multiple_of=2)
+    dropout: float = Field(0.0, ge=0, lt=1)
+
+
+class RelationHead(nn.Module):
+    """Predicts a frame's relations and attributes. Give it to `build_graphs`."""
+
+    def __init__(self, spec: HeadSpec, cells: Tensor, counts: Tensor) -> None:
+        super().__init__()
+        self.spec = spec
+        labels, names, predicates = len(spec.labels) + 1, len(spec.names) + 1, len(spec.predicates) + 1
+        self.network = Motifs(labels, names, predicates, len(spec.attributes), spec.features, spec.dim, spec.dropout)
+        self.frequency = FrequencyBias(names, predicates, cells, counts)
+
+    @property
+    def predicates(self) -> tuple[str, ...]:
+        """The predicates that it knows."""
+        return self.spec.predicates
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The attributes that it knows."""
+        return self.spec.attributes
+
+    @property
+    def uses_features(self) -> bool:
+        """Whether it needs region features, beside labels and boxes."""
+        return self.spec.features > 0
+
+    @property
+    def ranks_objects(self) -> bool:
+        """Whether it scores objects itself, or leaves that to the detector."""
+        return self.spec.ranks_objects
+
+    @property
+    def fingerprint(self) -> str:
+        """A short hash of its vocabularies and weights."""
+        digest = hashlib.blake2b(json.dumps(self.spec.model_dump(), sort_keys=True).encode(), digest_size=8)
+        for name, value in sorted(self._weights().items()):
+            digest.update(name.encode() + value.numpy().tobytes())
+        return digest.hexdigest()
+
+    def save(self, folder: Path | str) -> None:
+        """Write `head.safetensors` and `head.json`."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        values = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.spec.model_dump()}
+        for name, data in ((_WEIGHTS_FILE, save(self._weights())), (_SPEC_FILE, json.dumps(values).encode() + b"\n")):
+            temporary = folder / f".{name}.partial"
+            temporary.write_bytes(data)
+            temporary.replace(folder / name)
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        """The head that `save` wrote, on the CPU."""
+        folder = Path(folder)
+        damaged = f"{folder}: the relation head is damaged; copy it again, or train it again"
+        try:
+            values = dict(json.loads((folder / _SPEC_FILE).read_bytes()))
+            version, fingerprint = int(values.pop("format_version")), values.pop("fingerprint")
+        except OSError as error:
+            raise InputError(f"{folder}: has no {_SPEC_FILE}; give the `relations` folder of a run") from error
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(damaged) from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"{folder}: has format version {version}, newer than this program's; upgrade it")
+        try:
+            weights = load((folder / _WEIGHTS_FILE).read_bytes())
+            with torch.random.fork_rng(devices=[]):  # Loading must not move a seeded caller's random numbers.
+                head = cls(HeadSpec(**values), weights["frequency.cells"], weights["frequency.counts"])
+            head.load_state_dict(weights)
+        except (OSError, ValueError, LookupError, RuntimeError, SafetensorError) as error:
+            raise InputError(damaged) from error
+        if head.fingerprint != fingerprint:
+            raise InputError(damaged)
+        return head.eval()
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+
+    def relate(
+        self,
+        batch: RegionBatch,
+        context: Tensor,
+        chosen: Tensor,
+        names: Tensor,
+        pairs: Tensor,
+        own: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """The attribute logits [B, K, A] of `chosen` [B, K] regions (-1 pads), and the predicate logits of `pairs`."""
+        context, boxes = pick(context, chosen), pick(batch.boxes, chosen)
+        features = None if batch.features is None else pick(batch.features, chosen)
+        attributes = self.network.attribute_logits(context, names, features)[..., : len(self.attributes)]
+        frame, subject, target = pairs.unbind(dim=1)
+        bias = self.frequency(names[frame, subject], names[frame, target], own)
+        return attributes, self.network.predicate_logits(context, names, boxes, chosen >= 0, pairs) + bias
+
+    @torch.no_grad()
+    def predict(
+        self, frames: Sequence[FrameProposals | Regions], labels: Sequence[str], choose: Chooser
+    ) -> list[FrameScores]:
+        """Scores for the objects that `choose(boxes, labels, scores)` picks in each frame."""
+        known = {label: place for place, label in enumerate(self.spec.labels, 1)}
+        renumbered = np.array([known.get(label, 0) for label in labels], dtype=np.int64)
+        nothing = FrameScores(np.zeros(0, dtype=np.int64), (), np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0, 0)))
+        results = [nothing] * len(frames)
+        filled = [place for place, frame in enumerate(frames) if len(frame.boxes)]
+        if not filled:
+            return results
+        best = [
+            np.argsort(-np.asarray(frames[place].scores), kind="stable")[: self.spec.candidates] for place in filled
+        ]
+        read = [self._candidates(frames[place], kept, renumbered) for place, kept in zip(filled, best, strict=True)]
+        batch = RegionBatch.of(read, self.frequency.counts.device)
+        context = self.network.read_regions(batch)
+        names = batch.labels
+        if self.uses_features:
+            names = self.network.name_logits(context, batch.labels)[..., 1:].argmax(dim=-1) + 1
+        scores = self.network.salience(context)[..., 0].sigmoid() if self.ranks_objects else batch.scores
+
+        words, picks, all_scores = [], [], scores.cpu().numpy()
+        for row, (place, kept, named) in enumerate(zip(filled, best, names.tolist(), strict=True)):
+            if self.uses_features:
+                words.append(np.array([self.spec.names[name - 1] for name in named[: len(kept)]]))
+            else:
+                words.append(np.array([labels[frames[place].labels[region]] for region in kept]))
+            picks.append(choose(read[row].boxes, words[row], all_scores[row, : len(kept)]))
+        if not any(len(picked) for picked in picks):
+            return results
+        attributes, predicates = self._chances(batch, context, padded(picks, -1).to(context.device), names)
+        for row, (place, picked) in enumerate(zip(filled, picks, strict=True)):
+            count = len(picked)
+            said = (attributes[row, :count], predicates[row, :count, :count])
+            results[place] = FrameScores(best[row][picked], words[row][picked].tolist(), all_scores[row, picked], *said)
+        return results
+
+    def _candidates(self, frame: FrameProposals | Regions, kept: np.ndarray, renumbered: np.ndarray) -> FrameProposals:
+        features = None
+        if self.uses_features:
+            size = 0 if frame.features is None else frame.features.shape[-1]
+            if frame.features is None or size != self.spec.features:
+                raise InputError(
+                    f"the relation head needs region features of size {self.spec.features}, and these have {size}; "
+                    "use the detector that it was trained with"
+                )
+            features = frame.features[kept]
+        boxes, labels, scores = (np.asarray(values)[kept] for values in (frame.boxes, frame.labels, frame.scores))
+        return FrameProposals(boxes, renumbered[labels], scores, features)
+
+    def _chances(self, batch: RegionBatch, context: Tensor, chosen: Tensor, names: Tensor) -> tuple[np.ndarray, ...]:
+        """The probabilities of attributes, [B, K, A], and of predicates, [B, K, K, P]."""
+        pairs = ordered_pairs(chosen >= 0)
+        attributes, logits = self.relate(batch, context, chosen, pick(names, chosen), pairs)
+        predicates = logits.new_zeros((*chosen.shape, chosen.shape[1], len(self.predicates)))
+        predicates[pairs.unbind(dim=1)] = logits.softmax(dim=1)[:, 1:]
+        return attributes.sigmoid().cpu().numpy(), predicates.cpu().numpy()
