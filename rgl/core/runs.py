@@ -1,0 +1,93 @@
+"""Run folders: their manifest, how they are found, and who may write one."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rgl.core.config import Settings, build
+from rgl.core.errors import InputError
+from rgl.core.files import LOCK_FILE, read_json, sole_writer, write_json
+
+FORMAT_VERSION = 1
+BUNDLED = "bundled"
+MANIFEST = "run.json"
+CONFIG = "config.yaml"
+VOCABULARY = "vocabulary.json"
+WEIGHTS = "model.safetensors"
+
+
+class RunManifest(Settings):
+    """What `run.json` holds.
+
+    Attributes:
+        stage: The stage that wrote the run.
+        data: The fingerprint of what it was trained on.
+        finished: Whether training came to its end.
+        scores: The validation scores of the kept weights.
+        epoch: The epoch that they are from, counted from 1.
+        learnt_context: Whether training saw a sentence that follows another, and so used the context LSTM.
+    """
+
+    format_version: int = FORMAT_VERSION
+    stage: str
+    data: str = ""
+    finished: bool = False
+    scores: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
+    epoch: int = 0
+    learnt_context: bool = False
+
+
+def open_run(run: str | Path | None = None) -> Path:
+    """The folder of a run that this version can read. No run, or the name `bundled`, means the bundled model."""
+    folder = Path(BUNDLED if run is None else run)
+    if run is None or (str(run) == BUNDLED and not folder.exists()):
+        folder = Path(__file__).parents[1] / BUNDLED
+    read_manifest(folder)
+    return folder
+
+
+def read_manifest(folder: Path) -> RunManifest:
+    """A run's manifest."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder}: is not a run (it has no {MANIFEST}); give the --out folder of a training command")
+    values = read_json(path)
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path}: has no format_version; restore the file, or train the run again")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path}: has format version {version}, and this RGL reads {FORMAT_VERSION}; upgrade RGL")
+    return build(RunManifest, values, str(path))
+
+
+def write_manifest(folder: Path, manifest: RunManifest) -> None:
+    """Write a run's manifest, all or nothing."""
+    write_json(folder / MANIFEST, manifest.model_dump())
+
+
+@contextmanager
+def writing_run(folder: Path, *, resume: bool, overwrite: bool) -> Iterator[RunManifest | None]:
+    """Hold `folder` for training, and yield the manifest of the run to go on with, or None for a new one.
+
+    Check every input first, as `overwrite` empties the folder; and write the manifest before any other file, as it
+    is what marks the folder as a run.
+    """
+    if resume and overwrite:
+        raise InputError("--resume and --overwrite contradict each other; give one")
+    with sole_writer(folder):
+        contents = [path for path in folder.iterdir() if path.name != LOCK_FILE and ".partial" not in path.name]
+        if not contents:
+            yield None
+            return
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{folder}: holds files that are not a run; choose a new or empty folder")
+        if resume:
+            yield read_manifest(folder)
+            return
+        if not overwrite:
+            state = "a finished run" if read_manifest(folder).finished else "an unfinished run (--resume goes on)"
+            raise InputError(f"{folder}: holds {state}; choose another folder, or replace it with --overwrite")
+        for path in sorted(contents, key=lambda path: path.name == MANIFEST):
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        yield None
