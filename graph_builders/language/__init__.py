@@ -1,3 +1,5 @@
-"""Sentences to scene graphs."""
+"""Scene graphs of English sentences. spaCy is loaded at the first parse."""
 
-__all__: list[str] = []
+from graph_builders.language.parser import fingerprint, parse, parse_tokens
+
+__all__ = ["fingerprint", "parse", "parse_tokens"]

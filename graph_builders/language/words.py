@@ -1,0 +1,81 @@
+"""Tokens become words that carry spaCy's tags and dependency tree, and the caller's positions."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from graph_builders.errors import InputError
+from graph_builders.language.download import find_model
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+BATCH_SIZE = 128
+
+# Hyphenated words and decimals stay whole; clitics and punctuation are split off, as spaCy's model expects.
+_PIECE = re.compile(
+    r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|m|ll|d)\b|\d+(?:[.,:/]\d+)+\w*|o'clock|\w+(?:[-&]\w+)*|\.+|[^\w\s]", re.IGNORECASE
+)
+
+
+@dataclass(slots=True)
+class Word:
+    """A word or a punctuation mark.
+
+    Attributes:
+        index: Its place among the sentence's words.
+        position: The place of the caller's token that it came from.
+        written: As it was written; `text` is that in lower case.
+        tag: spaCy's Penn Treebank tag; `dep` and `head` are its arc in spaCy's tree.
+        kind: The class that the rules go by, which `tagging` gives it.
+    """
+
+    index: int
+    position: int
+    written: str
+    text: str
+    tag: str
+    dep: str
+    head: int
+    kind: str = ""
+
+
+@cache
+def load_spacy() -> Language:
+    """The tagger and the parser, and the lemmatiser for its word lists alone."""
+    import spacy
+
+    model = find_model()
+    try:
+        return spacy.load(model, exclude=["ner", "senter", "attribute_ruler"], disable=["lemmatizer"])
+    except (OSError, ValueError) as error:
+        raise InputError(f"{model}: spaCy cannot load this model; remove it, and it will be fetched again") from error
+
+
+def split(tokens: Sequence[str]) -> list[tuple[int, str]]:
+    """The words in `tokens`, each with its token's position. A token can hold several ("dog's"), or none."""
+    return [
+        (position, piece)
+        for position, token in enumerate(tokens)
+        for piece in _PIECE.findall(unicodedata.normalize("NFC", token).replace("’", "'"))
+        if piece.isprintable()
+    ]
+
+
+def analyse(sentences: Sequence[Sequence[str]]) -> Iterator[list[Word]]:
+    """Run spaCy over lists of tokens. It sees lower case alone, so that the case of a caption changes nothing."""
+    from spacy.tokens import Doc
+
+    nlp = load_spacy()
+    pieces = [split(tokens) for tokens in sentences]
+    docs = (Doc(nlp.vocab, words=[piece.lower() for _, piece in sentence]) for sentence in pieces)
+    for sentence, doc in zip(pieces, nlp.pipe(docs, batch_size=BATCH_SIZE), strict=True):
+        yield [
+            Word(token.i, position, written, written.lower(), token.tag_, token.dep_, token.head.i)
+            for (position, written), token in zip(sentence, doc, strict=True)
+        ]
