@@ -1,0 +1,30 @@
+"""Raw sentences as tokens, in the manner of ActivityNet-Entities' own."""
+
+import re
+import unicodedata
+
+# Accents and vowel signs, which `\w` leaves out, belong to the word that they are in.
+_MARKS = "".join(chr(code) for code in range(0x300, 0x3100) if unicodedata.category(chr(code)).startswith("M"))
+_LETTERS = rf"[\w{_MARKS}]+"
+_TOKEN = re.compile(
+    rf"""(?:[^\W\d_]\.){{2,}}                                   # U.S.
+       | {_LETTERS}(?:(?:[-']|(?<=\d)[.,:](?=\d)){_LETTERS})*   # t-shirt, man's, 3.5
+       | (?<!\S)'(?:s|re|ve|ll|d|m)\b                           # a clitic that is already apart
+       | \.{{2,}} | -{{2,}} | \S""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CLITIC = re.compile(r"(.+?)(n't|'(?:s|re|ve|ll|d|m))", re.IGNORECASE)
+_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u200b": " ", "\ufeff": None, "\xad": None})
+
+
+def tokenize(text: str) -> list[str]:
+    """Words, clitics and punctuation apart, in their own case.
+
+    >>> tokenize("The man's dog doesn't wear a T-shirt.")
+    ['The', 'man', "'s", 'dog', 'does', "n't", 'wear', 'a', 'T-shirt', '.']
+    """
+    tokens: list[str] = []
+    for token in _TOKEN.findall(unicodedata.normalize("NFC", text.translate(_PLAIN))):
+        parts = _CLITIC.fullmatch(token) if "'" in token else None
+        tokens += parts.groups() if parts else [token]
+    return tokens
