@@ -1,0 +1,123 @@
+"""What a model says of a file, with its evidence. Boxes are (x1, y1, x2, y2) in the file's pixels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from graph_builders.scene_graph import Box, SceneGraph
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """An object word, tied to a box.
+
+    Attributes:
+        word: The word, as it stands in the segment's `words`.
+        index: Its place there.
+        time: When the box is seen; 0 in a photo.
+        box: Where.
+        score: The model's confidence, in 0-1.
+        frame: The place of `time` in the segment's `times`.
+    """
+
+    word: str
+    index: int
+    time: float
+    box: Box
+    score: float
+    frame: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The grounding as JSON values."""
+        return {
+            "word": self.word,
+            "index": int(self.index),
+            "time": round(float(self.time), 3),
+            "box": [round(float(edge), 2) for edge in self.box],
+            "score": round(float(self.score), 4),
+        }
+
+
+@dataclass(frozen=True)
+class WeightedGraph:
+    """A frame's scene graph, and the weight that the refinement's pooling gave each of its nodes.
+
+    Each node type's weights sum to 1 over all the segment's frames. They are None if the model does not pool graphs.
+
+    Attributes:
+        graph: The frame graph.
+        objects: A weight an object.
+        attributes: A weight an object, for the one node that holds all its attributes; 0 if it has none.
+        relations: A weight a relation.
+    """
+
+    graph: SceneGraph
+    objects: tuple[float, ...] | None = None
+    attributes: tuple[float, ...] | None = None
+    relations: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class SegmentDescription:
+    """A segment's sentence.
+
+    Attributes:
+        start: When the segment starts; 0 for a photo.
+        end: When it ends; 0 for a photo.
+        sentence: The sentence, written out.
+        words: Its tokens.
+        groundings: Its object words' boxes, in the order of the words.
+        references: What people wrote of the segment, where that is known.
+        times: The times of the frames that the model saw.
+        selection: (s_r, s_sg) for each word: how much it drew on the regions, and how much on the scene graph.
+            None if the model makes no such choice.
+        graphs: One for each of `times`, or none.
+    """
+
+    start: float
+    end: float
+    sentence: str
+    words: tuple[str, ...] = ()
+    groundings: tuple[Grounding, ...] = ()
+    references: tuple[str, ...] = ()
+    times: tuple[float, ...] = ()
+    selection: tuple[tuple[float, float], ...] | None = None
+    graphs: tuple[WeightedGraph, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The span, the sentence and its groundings as JSON values."""
+        return {
+            "start": round(float(self.start), 3),
+            "end": round(float(self.end), 3),
+            "sentence": self.sentence,
+            "groundings": [grounding.to_dict() for grounding in self.groundings],
+        }
+
+
+@dataclass(frozen=True)
+class Description:
+    """A video's or a photo's description.
+
+    Attributes:
+        file: The file's path, or the video's id where only its features are at hand.
+        width: The width of the frame that the boxes are in: the file's, as displayed.
+        height: Its height.
+        segments: In order of time. A photo has one.
+    """
+
+    file: str
+    width: int
+    height: int
+    segments: tuple[SegmentDescription, ...]
+
+    @property
+    def paragraph(self) -> str:
+        """The segments' sentences, in order."""
+        return " ".join(segment.sentence for segment in self.segments if segment.sentence)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `rgl describe --json` prints."""
+        return {
+            "file": str(self.file),
+            "paragraph": self.paragraph,
+            "segments": [segment.to_dict() for segment in self.segments],
+        }
