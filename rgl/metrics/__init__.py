@@ -1,3 +1,32 @@
-"""Caption, grounding and hallucination scores."""
+"""The metrics of both papers, equal to the official tools: plain functions, without torch or Java."""
 
-__all__: list[str] = []
+from rgl.metrics.grounding import best_proposals, class_mean_accuracy, grounding_by_class, score_grounding
+from rgl.metrics.hallucination import read_synonyms, score_hallucination
+from rgl.metrics.java import coco_missing
+from rgl.metrics.ngrams import CiderD
+from rgl.metrics.scores import Comparison, Scores, ScoreWarning, compare, intervals
+from rgl.metrics.submissions import write_dense_submission, write_grounding_submission
+from rgl.metrics.text import score_captions, score_dense, score_paragraphs
+from rgl.metrics.tokenizer import tokenize
+
+__all__ = [
+    "CiderD",
+    "Comparison",
+    "ScoreWarning",
+    "Scores",
+    "best_proposals",
+    "class_mean_accuracy",
+    "coco_missing",
+    "compare",
+    "grounding_by_class",
+    "intervals",
+    "read_synonyms",
+    "score_captions",
+    "score_dense",
+    "score_grounding",
+    "score_hallucination",
+    "score_paragraphs",
+    "tokenize",
+    "write_dense_submission",
+    "write_grounding_submission",
+]

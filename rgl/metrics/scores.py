@@ -1,0 +1,119 @@
+"""Scores that remember their items, so that they can be resampled without scoring again."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rgl.core.errors import InputError
+
+# From how often each item is drawn, to each metric as a fraction.
+Weighted = Callable[[np.ndarray], Mapping[str, Any]]
+
+
+class ScoreWarning(UserWarning):
+    """The scores are right by the protocol, but probably not what the caller meant to measure."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ScoreWarning, stacklevel=2)
+
+
+def ratio(part: Any, whole: Any) -> np.ndarray:
+    """`part / whole`, and 0 where `whole` is 0."""
+    whole = np.asarray(whole, dtype=float)
+    return np.where(whole == 0, 0.0, part / np.where(whole == 0, 1.0, whole))
+
+
+def f1(precision: Any, recall: Any) -> np.ndarray:
+    return ratio(2 * precision * recall, precision + recall)
+
+
+class Scores(dict[str, float]):
+    """A flat dict of scores, ×100, that `intervals` and `compare` can resample. It pickles as a plain dict."""
+
+    def __init__(self, ids: Sequence[str], weighted: Weighted) -> None:
+        self._ids, self._weighted = tuple(ids), weighted
+        super().__init__({name: 100 * float(value) for name, value in weighted(np.ones(len(ids))).items()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def joined(first: Scores, second: Scores) -> Scores:
+    """The metrics of both, which were taken on the same items."""
+    _check_paired(first, second)
+    return Scores(first._ids, lambda weights: {**first._weighted(weights), **second._weighted(weights)})
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One metric of two systems. `low` and `high` bound `difference`, which is second − first; `p` is two-sided."""
+
+    first: float
+    second: float
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+def intervals(
+    scores: Scores, *, resamples: int = 1000, level: float = 0.95, seed: int = 0
+) -> dict[str, tuple[float, float]]:
+    """Each metric's bootstrap interval. Whole photos or videos are drawn, with replacement."""
+    _check_resampling([scores], resamples, level)
+    return {name: _bounds(values, level) for name, values in _resample(scores, resamples, seed).items()}
+
+
+def compare(
+    first: Scores, second: Scores, *, resamples: int = 1000, level: float = 0.95, seed: int = 0
+) -> dict[str, Comparison]:
+    """A paired bootstrap of two systems' scores on the same references: each draw of items is used for both."""
+    _check_resampling([first, second], resamples, level)
+    _check_paired(first, second)
+    before, after = _resample(first, resamples, seed), _resample(second, resamples, seed)
+    result = {}
+    for name in (name for name in before if name in after):
+        gains = after[name] - before[name]
+        rarer_side = min(int((gains <= 0).sum()), int((gains >= 0).sum()))
+        p = min(1.0, 2 * (rarer_side + 1) / (resamples + 1))
+        result[name] = Comparison(first[name], second[name], second[name] - first[name], *_bounds(gains, level), p)
+    if not result:
+        raise InputError("the two systems share no metric; score both by one protocol, in one eval_mode")
+    return result
+
+
+def _check_paired(first: Scores, second: Scores) -> None:
+    if odd := sorted(set(first._ids) ^ set(second._ids)):
+        raise InputError(f"only one of the two systems is scored on {len(odd)} ids, such as {odd[0]!r}; give both all")
+
+
+def _check_resampling(systems: Sequence[Scores], resamples: int, level: float) -> None:
+    if not all(isinstance(scores, Scores) for scores in systems):
+        raise InputError("a plain dict cannot be resampled; give what a score_ function returned, as it is")
+    if resamples < 2 or not 0 < level < 1:
+        raise InputError(f"{resamples} resamples at level {level}: give 2 or more, and a level between 0 and 1")
+    if any(len(scores._ids) < 2 for scores in systems):
+        raise InputError("a single photo or video cannot be resampled; score more of them")
+
+
+def _draws(items: int, resamples: int, seed: int) -> Iterator[np.ndarray]:
+    random = np.random.default_rng(seed)
+    for _ in range(resamples):
+        yield np.bincount(random.integers(items, size=items), minlength=items).astype(float)
+
+
+def _resample(scores: Scores, resamples: int, seed: int) -> dict[str, np.ndarray]:
+    """Every protocol sorts its ids, so that one seed draws the same items for two systems."""
+    draws = [scores._weighted(weights) for weights in _draws(len(scores._ids), resamples, seed)]
+    values = {name: 100 * np.array([draw[name] for draw in draws], dtype=float) for name in draws[0]}
+    # A draw loses rare classes, which shifts a mean over classes. Keep the draws' spread, and centre it on the score.
+    return {name: np.maximum(drawn - drawn.mean() + scores[name], 0) for name, drawn in values.items()}
+
+
+def _bounds(values: np.ndarray, level: float) -> tuple[float, float]:
+    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)

@@ -1,0 +1,34 @@
+"""The files that the ActivityNet challenges take."""
+
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rgl.core.files import replacing, write_json
+from rgl.metrics.grounding_inputs import read_groundings
+from rgl.metrics.text_inputs import read_events
+
+# Detectors and frame encoders come trained on other data.
+_EXTERNAL_DATA = {"used": True, "details": "Pretrained visual features."}
+
+
+def write_dense_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
+    """Check dense predictions and write them as JSON, adding `version` and `external_data` where they are missing."""
+    results = {video: [event.model_dump() for event in events] for video, events in read_events(predictions).items()}
+    version, external = predictions.get("version", "VERSION 1.0"), predictions.get("external_data", _EXTERNAL_DATA)
+    write_json(Path(path), {"version": version, "results": results, "external_data": external}, indent=None)
+
+
+def write_grounding_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
+    """Check grounding predictions and write a zip that holds `submission_gt.json` or `submission_gen.json`."""
+    mode, videos = read_groundings(predictions)
+    results = {
+        video: {key: segment.model_dump(exclude_none=True) for key, segment in segments.items()}
+        for video, segments in videos.items()
+    }
+    value = {"results": results, "eval_mode": mode, "external_data": predictions.get("external_data", _EXTERNAL_DATA)}
+    with replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"submission_{mode.lower()}.json", json.dumps(value))
