@@ -1,7 +1,7 @@
 """Scene graph encoders for PyTorch Geometric, after Relational Graph Learning (Zhang et al. 2020, section 3.2)."""
 
 from rgl.graphs.convert import from_dgl, from_hetero_data, to_dgl, to_hetero_data
-from rgl.graphs.data import SceneGraphData, to_batch, to_data
+from rgl.graphs.data import to_batch, to_data
 from rgl.graphs.encoder import GraphEncoding, SceneGraphEncoder
 from rgl.graphs.mapping import VisualLanguageMapping, mapping_loss
 from rgl.graphs.mfb import MFB
@@ -15,7 +15,6 @@ __all__ = [
     "GraphEncoding",
     "GraphVocabulary",
     "RoleGCN",
-    "SceneGraphData",
     "SceneGraphEncoder",
     "VisualLanguageMapping",
     "from_dgl",

@@ -3,17 +3,21 @@
 Both hold label ids and structure only: text, spans, boxes and scores stay behind.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.core.errors import InputError
 from rgl.graphs.data import to_data
 from rgl.graphs.vocabulary import GraphVocabulary
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
 
 EdgeType = tuple[str, str, str]
 SUBJECT: EdgeType = ("object", "subject_of", "relation")
@@ -29,6 +33,8 @@ def to_hetero_data(graph: SceneGraph, vocabulary: GraphVocabulary) -> HeteroData
     Its edges are ("object", "subject_of", "relation"), ("relation", "has_object", "object") and
     ("object", "has_attribute", "attribute"). Every type is there, even when it is empty, so any graphs batch together.
     """
+    from torch_geometric.data import HeteroData
+
     labels, edges = _parts(graph, vocabulary)
     data = HeteroData()
     data.set_value_dict("x", labels)

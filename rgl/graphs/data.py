@@ -1,46 +1,28 @@
-"""Scene graphs as PyG data."""
+"""Scene graphs as PyG data.
+
+PyG is imported at first use, here and throughout the package: it takes seconds, and loads transformers if it can.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Batch, Data
 
 from graph_builders.scene_graph import SceneGraph
 from rgl.graphs.vocabulary import GraphVocabulary
 
-_OBJECT_ROWS = ("edge_index", "attribute_owner", "attribute_object")
+if TYPE_CHECKING:
+    from torch_geometric.data import Batch, Data
 
 
-class SceneGraphData(Data):
-    """A scene graph whose nodes are its objects, and whose edges are its relations.
-
-    Attributes:
-        x: [objects], the objects' label ids.
-        edge_index: [2, relations], the rows of each relation's subject and object.
-        edge_attr: [relations], the predicates' label ids.
-        attribute_label: [attributes], the attributes' label ids.
-        attribute_owner: [attributes], the row of each attribute's object.
-        attribute_object: The rows of the objects that have attributes, once each and in order. It is worked out
-            here so that the encoder never waits for the device to learn a shape.
-
-    PyG adds the node count to every field with "index" in its name when it batches. Here that holds only for names
-    that have "edge" in them too, so a `frame_index` of your own keeps its values.
-    """
-
-    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        if key in _OBJECT_ROWS:
-            return self.num_nodes
-        return 0 if _only_looks_like_edges(key) else super().__inc__(key, value, *args, **kwargs)
-
-    def __cat_dim__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        return 0 if _only_looks_like_edges(key) else super().__cat_dim__(key, value, *args, **kwargs)
-
-
-def to_data(graph: SceneGraph, vocabulary: GraphVocabulary) -> SceneGraphData:
+def to_data(graph: SceneGraph, vocabulary: GraphVocabulary) -> Data:
     """One graph's tensors, for a `Dataset` that PyG's `DataLoader` batches."""
+    from rgl.graphs.scene_graph_data import SceneGraphData
+
     return SceneGraphData(**_fields([graph], vocabulary)[0])
 
 
@@ -49,6 +31,10 @@ def to_batch(graphs: Iterable[SceneGraph], vocabulary: GraphVocabulary) -> Batch
 
     It equals `Batch.from_data_list` over `to_data`, but makes no tensors for the single graphs.
     """
+    from torch_geometric.data import Batch
+
+    from rgl.graphs.scene_graph_data import OBJECT_ROWS, SceneGraphData
+
     fields, counts = _fields(list(graphs), vocabulary)
     starts = {key: _longs(np.cumsum([0, *count])) for key, count in counts.items()}
     size = len(counts["x"])
@@ -58,7 +44,7 @@ def to_batch(graphs: Iterable[SceneGraph], vocabulary: GraphVocabulary) -> Batch
     # What `Batch.from_data_list` records, so that indexing and `to_data_list` can take the batch apart.
     batch._num_graphs = size
     batch._slice_dict = starts
-    batch._inc_dict = {key: starts["x"][:-1] if key in _OBJECT_ROWS else _longs([0] * size) for key in fields}
+    batch._inc_dict = {key: starts["x"][:-1] if key in OBJECT_ROWS else _longs([0] * size) for key in fields}
     return batch
 
 
@@ -96,7 +82,3 @@ def _fields(
 
 def _longs(values: Any) -> Tensor:
     return torch.from_numpy(np.asarray(values, dtype=np.int64))
-
-
-def _only_looks_like_edges(key: str) -> bool:
-    return "index" in key and "edge" not in key

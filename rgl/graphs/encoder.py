@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -14,13 +14,15 @@ from torch import Tensor, nn
 
 from rgl.core.errors import InputError
 from rgl.graphs import saving
-from rgl.graphs.data import SceneGraphData
 from rgl.graphs.embedding import LabelEmbedding, LabelVectors, PositionEmbedding
 from rgl.graphs.mapping import VisualLanguageMapping
 from rgl.graphs.mfb import MFB
 from rgl.graphs.pooling import AttentionPooling
 from rgl.graphs.role_gcn import RoleGCN
 from rgl.graphs.vocabulary import GraphVocabulary
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
 
 NODE_TYPES = ("objects", "attributes", "relations")
 
@@ -119,9 +121,7 @@ class SceneGraphEncoder(nn.Module):
         self.mappings = nn.ModuleDict({name: VisualLanguageMapping(dim) for name in NODE_TYPES}) if mapping else None
         self.poolings = nn.ModuleDict({name: AttentionPooling(dim) for name in NODE_TYPES})
 
-    def forward(
-        self, batch: SceneGraphData, features: Tensor | None = None, positions: Tensor | None = None
-    ) -> GraphEncoding:
+    def forward(self, batch: Data, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
         nodes = self._convolve(batch, self._embed_objects(batch.x, features, positions))
         if self.mappings is not None:
             nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
@@ -161,7 +161,7 @@ class SceneGraphEncoder(nn.Module):
             objects = objects + self.positions(positions.to(labels.dtype))
         return objects
 
-    def _convolve(self, batch: SceneGraphData, objects: Tensor) -> list[Tensor]:
+    def _convolve(self, batch: Data, objects: Tensor) -> list[Tensor]:
         def kept(u_o: Tensor, u_a: Tensor, u_r: Tensor) -> list[Tensor]:
             return [self.dropout(rows) for rows in (u_o, u_a.index_select(0, batch.attribute_object), u_r)]
 

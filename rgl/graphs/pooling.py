@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import softmax
 
 
 class AttentionPooling(nn.Module):
@@ -36,7 +35,11 @@ class AttentionPooling(nn.Module):
 
     def forward(self, nodes: Tensor, graph: Tensor, num_graphs: int) -> tuple[Tensor, Tensor, Tensor]:
         wide = torch.promote_types(nodes.dtype, torch.float32)
-        weights = softmax(self.score(nodes).squeeze(1).to(wide), graph, num_nodes=num_graphs)
+        scores = self.score(nodes).squeeze(1).to(wide)
+        highest = scores.new_full((num_graphs,), -torch.inf).scatter_reduce_(0, graph, scores.detach(), "amax")
+        shares = (scores - highest.index_select(0, graph)).exp()
+        totals = shares.new_zeros(num_graphs).index_add_(0, graph, shares)
+        weights = shares / totals.index_select(0, graph)
         sums = weights.new_zeros(num_graphs, nodes.size(1)).index_add_(0, graph, weights.unsqueeze(1) * nodes)
-        present = graph.new_zeros(num_graphs).index_add_(0, graph, torch.ones_like(graph)) > 0
+        present = totals != 0  # True for NaN too, which the null vector must not hide.
         return torch.where(present.unsqueeze(1), sums, self.null), weights, present

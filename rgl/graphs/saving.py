@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from rgl.core import runs
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, replacing
 
@@ -75,15 +76,13 @@ def read_folder(folder: Path) -> SavedEncoder:
 
 def read_run(run: str | os.PathLike[str], side: str) -> SavedEncoder:
     """One of a run's two encoders. The rest of the model is not read."""
-    from rgl.core.runs import open_run
-
     if side not in ("language", "frame"):
         raise InputError(f"side is {side!r}; give 'language' or 'frame'")
-    folder, name = open_run(run), f"{side}_encoder"
-    vocabularies = read_json(folder / "vocabulary.json")
+    folder, name = runs.open_run(Path(run)), f"{side}_encoder"
+    vocabularies = read_json(folder / runs.VOCABULARY)
     if not isinstance(vocabularies, dict) or vocabularies.get(name) is None:
         raise InputError(f"{folder}: this run has no {side} graph encoder; give a run that was trained with one")
-    weights, _ = _read_weights(folder / "model.safetensors", prefix=f"{name}.")
+    weights, _ = _read_weights(folder / runs.WEIGHTS, prefix=f"{name}.")
     return SavedEncoder(folder, vocabularies[name], weights)
 
 

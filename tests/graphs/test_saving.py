@@ -1,0 +1,99 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from torch.testing import assert_close
+
+from graph_builders import InputError
+from rgl.core import runs
+from rgl.core.files import write_json
+from rgl.graphs import GraphVocabulary, SceneGraphEncoder, saving, to_batch
+
+
+@pytest.fixture
+def encoder(vocabulary):
+    return SceneGraphEncoder(vocabulary, 8, depth=2, dropout=0.5, label_embeddings={"man": [1, 2, 3]})
+
+
+@pytest.fixture
+def frame_encoder():
+    vocabulary = GraphVocabulary(("café", "犬"))
+    return SceneGraphEncoder(vocabulary, 8, feature_dim=3, position_dim=5, mapping=True, factors=3)
+
+
+def write_run(folder, **encoders):
+    runs.write_manifest(folder, runs.RunManifest(stage="visual-mapping"))
+    write_json(folder / runs.VOCABULARY, {name: part and part.to_dict() for name, part in encoders.items()})
+    model = torch.nn.ModuleDict({"decoder": torch.nn.Linear(2, 2), **encoders})
+    save_file({name: value.half() for name, value in model.state_dict().items()}, folder / runs.WEIGHTS)
+
+
+def test_a_saved_encoder_gives_the_same_output_from_another_folder(tmp_path, encoder, graphs):
+    encoder.save(str(tmp_path / "new" / "here"))
+    loaded = SceneGraphEncoder.load((tmp_path / "new" / "here").rename(tmp_path / "over there"))
+    assert loaded.to_dict() == encoder.to_dict()
+    batch = to_batch(graphs, loaded.vocabulary)
+    assert_close(vars(loaded(batch)), vars(encoder.eval()(batch)), atol=0, rtol=0)
+
+
+def test_loading_draws_none_of_the_callers_random_numbers(tmp_path, encoder):
+    encoder.save(tmp_path)
+    before = torch.get_rng_state()
+    SceneGraphEncoder.load(tmp_path)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_to_dict_is_json_that_builds_the_same_shapes(frame_encoder):
+    fresh = SceneGraphEncoder.from_dict(json.loads(json.dumps(frame_encoder.to_dict())))
+    fresh.load_state_dict(frame_encoder.state_dict())
+    assert fresh.to_dict() == frame_encoder.to_dict()
+
+
+def test_either_encoder_loads_from_a_half_precision_run(tmp_path, encoder, frame_encoder):
+    write_run(tmp_path, language_encoder=encoder, frame_encoder=frame_encoder)
+    for side, original in (("language", encoder), ("frame", frame_encoder)):
+        loaded = SceneGraphEncoder.from_run(tmp_path, side)
+        assert loaded.vocabulary == original.vocabulary
+        assert_close(loaded.state_dict(), original.state_dict(), atol=1e-3, rtol=1e-3)
+
+
+def test_a_run_without_the_encoder_says_so(tmp_path, encoder):
+    write_run(tmp_path, language_encoder=encoder, frame_encoder=None)
+    with pytest.raises(InputError, match="no frame graph encoder"):
+        SceneGraphEncoder.from_run(tmp_path, "frame")
+    with pytest.raises(InputError, match="'visual'"):
+        SceneGraphEncoder.from_run(tmp_path, "visual")
+    with pytest.raises(InputError, match="use `from_run`"):
+        SceneGraphEncoder.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": saving.FORMAT_VERSION + 1}, "upgrade"),
+        ({"format_version": None}, "holds no scene graph encoder"),
+        ({"settings": {"dim": 9}}, "do not fit"),
+        ({"settings": {"width": 8}}, "width"),
+        ({"vocabulary": []}, "vocabulary"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_refused_in_one_line(tmp_path, encoder, change, message):
+    saving.save(tmp_path, encoder.to_dict() | change, encoder.state_dict())
+    with pytest.raises(InputError, match=rf"\A.*encoder.safetensors: .*{message}.*\Z"):
+        SceneGraphEncoder.load(tmp_path)
+
+
+def test_a_truncated_file_is_refused(tmp_path, encoder):
+    encoder.save(tmp_path)
+    path = tmp_path / saving.ENCODER_FILE
+    path.write_bytes(path.read_bytes()[:-10])
+    with pytest.raises(InputError, match="cannot be read"):
+        SceneGraphEncoder.load(tmp_path)
+
+
+def test_saving_into_a_file_is_refused(tmp_path, encoder):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(InputError, match="cannot be written"):
+        encoder.save(tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "mine"
