@@ -30,18 +30,14 @@ class LabelEmbedding(nn.Module):
                 weight[number] = _direction(label, start[label], dim)
         self.weight = nn.Parameter(weight)
 
-    def drop(self, ids: Tensor) -> Tensor:
-        """In training, `ids` with some swapped for the unknown label's."""
-        if not (self.training and self.dropout):
-            return ids
-        return ids.masked_fill(torch.rand(ids.shape, device=ids.device) < self.dropout, UNKNOWN_ID)
-
-    def table(self) -> Tensor:
-        """Every label's embedding, by id."""
-        return self.weight * self.scale
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.weight.index_select(0, self.drop(ids)) * self.scale
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """A table of embeddings, and each id's row in it."""
+        if self.training and self.dropout:
+            ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < self.dropout, UNKNOWN_ID)
+        if ids.device.type != "cpu" or torch.compiler.is_compiling():  # There, `unique` would stall or split the graph.
+            return self.weight * self.scale, ids
+        used, rows = ids.unique(return_inverse=True)
+        return self.weight.index_select(0, used) * self.scale, rows
 
     def extra_repr(self) -> str:
         return f"{self.weight.size(0)}, {self.weight.size(1)}"

@@ -122,7 +122,7 @@ class SceneGraphEncoder(nn.Module):
         self.poolings = nn.ModuleDict({name: AttentionPooling(dim) for name in NODE_TYPES})
 
     def forward(self, batch: Data, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
-        nodes = self._convolve(batch, self._embed_objects(batch.x, features, positions))
+        nodes = self._convolve(batch, *self._embed_objects(batch.x, features, positions))
         if self.mappings is not None:
             nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
 
@@ -150,25 +150,32 @@ class SceneGraphEncoder(nn.Module):
             relation_weights=weights[2],
         )
 
-    def _embed_objects(self, ids: Tensor, features: Tensor | None, positions: Tensor | None) -> Tensor:
+    def _embed_objects(
+        self, ids: Tensor, features: Tensor | None, positions: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        """A table and each object's row in it; or, where objects are more than their labels, a row an object."""
         _check_rows("features", features, "feature_dim", self.feature_dim, ids.size(0))
         _check_rows("positions", positions, "position_dim", self.position_dim, ids.size(0))
-        objects = labels = self.object_labels(ids)
+        table, rows = self.object_labels(ids)
+        if features is None and positions is None:
+            return table, rows
+        objects = labels = table.index_select(0, rows)
         if self.fusion is not None and features is not None:
             fused = self.fusion(features.to(labels.dtype), labels)
             objects = objects + fused.to(labels.dtype) * self.object_labels.scale
         if self.positions is not None and positions is not None:
             objects = objects + self.positions(positions.to(labels.dtype))
-        return objects
+        return objects, None
 
-    def _convolve(self, batch: Data, objects: Tensor) -> list[Tensor]:
+    def _convolve(self, batch: Data, objects: Tensor, object_label: Tensor | None) -> list[Tensor]:
         def kept(u_o: Tensor, u_a: Tensor, u_r: Tensor) -> list[Tensor]:
             return [self.dropout(rows) for rows in (u_o, u_a.index_select(0, batch.attribute_object), u_r)]
 
         first, *further = self.layers
-        attributes = self.attribute_labels(batch.attribute_label)
-        predicates, predicate_ids = self.predicate_labels.table(), self.predicate_labels.drop(batch.edge_attr)
-        nodes = kept(*first(objects, attributes, predicates, batch.edge_index, batch.attribute_owner, predicate_ids))
+        attributes, attribute_label = self.attribute_labels(batch.attribute_label)
+        relations, relation_label = self.predicate_labels(batch.edge_attr)
+        labels = {"object_label": object_label, "attribute_label": attribute_label, "relation_label": relation_label}
+        nodes = kept(*first(objects, attributes, relations, batch.edge_index, batch.attribute_owner, **labels))
         for layer in further:  # From here on, an object's attributes are one node.
             changes = kept(*layer(*nodes, batch.edge_index, batch.attribute_object))
             nodes = [rows + change for rows, change in zip(nodes, changes, strict=True)]

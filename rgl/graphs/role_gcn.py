@@ -24,11 +24,12 @@ class RoleGCN(nn.Module):
 
     Shapes:
         - input: objects [O, in_dim], attributes [A, in_dim], relations [R, in_dim], edge_index [2, R] (the rows of
-          the subjects, then of the objects), attribute_owner [A] (the row of each attribute's object). With
-          `relation_label` [R], `relations` is a table [labels, in_dim] from which it picks, which is quicker when
-          many relations share a label.
+          the subjects, then of the objects), attribute_owner [A] (the row of each attribute's object).
         - output: :math:`u_o` [O, out_dim], :math:`u_a` [O, out_dim] (zero for an object with no attribute),
           :math:`u_r` [R, out_dim].
+
+    With `object_label` [O], `objects` is a table [labels, in_dim] from which it picks; `attribute_label` [A] and
+    `relation_label` [R] do the same. The linear maps then run once a label, which is quicker when labels repeat.
     """
 
     def __init__(self, in_dim: int, out_dim: int | None = None) -> None:
@@ -55,19 +56,26 @@ class RoleGCN(nn.Module):
         relations: Tensor,
         edge_index: Tensor,
         attribute_owner: Tensor,
+        *,
+        object_label: Tensor | None = None,
+        attribute_label: Tensor | None = None,
         relation_label: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        subject_row, object_row = edge_index[0], edge_index[1]
-        triplets = _mapped_rows(self.from_predicate, relations, relation_label)
-        triplets = triplets + _mapped_rows(self.from_subject, objects, subject_row)
-        triplets = triplets.add_(_mapped_rows(self.from_object, objects, object_row)).relu_()
-        as_roles, u_r = triplets.split([2 * self.out_dim, self.out_dim], dim=1)  # (G_s, G_o), and Eq. 3
+        def of_objects(linear: nn.Linear, rows: Tensor) -> Tensor:
+            return _mapped_rows(linear, objects, rows if object_label is None else object_label[rows])
 
-        u_o, roles = _mean(as_roles.reshape(-1, self.out_dim), edge_index.t().flatten(), objects.size(0))  # Eq. 1
-        u_o = u_o + self.alone(objects).relu_() * (roles == 0)
+        count = (objects if object_label is None else object_label).size(0)
+        triplets = of_objects(self.from_subject, edge_index[0])
+        triplets += _mapped_rows(self.from_predicate, relations, relation_label)
+        triplets += of_objects(self.from_object, edge_index[1])
+        as_roles, u_r = triplets.relu_().split([2 * self.out_dim, self.out_dim], dim=1)  # (G_s, G_o), and Eq. 3
 
-        pairs = _mapped_rows(self.from_owner, objects, attribute_owner) + self.from_attribute(attributes)
-        u_a, _ = _mean(pairs.relu_(), attribute_owner, objects.size(0))  # Eq. 2
+        u_o, roles = _mean(as_roles.reshape(-1, self.out_dim), edge_index.t().flatten(), count)  # Eq. 1
+        u_o = u_o.addcmul(_mapped_rows(self.alone, objects, object_label).relu_(), (roles == 0).to(u_o.dtype))
+
+        pairs = of_objects(self.from_owner, attribute_owner)
+        pairs += _mapped_rows(self.from_attribute, attributes, attribute_label)
+        u_a, _ = _mean(pairs.relu_(), attribute_owner, count)  # Eq. 2
         return u_o, u_a, u_r.contiguous()
 
     def __repr__(self) -> str:

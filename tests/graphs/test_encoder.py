@@ -123,9 +123,10 @@ def test_autocast_stays_close(graphs, vocabulary, dtype):
     assert all(parameter.grad.isfinite().all() for parameter in encoder.parameters())
 
 
-def test_it_compiles_to_one_graph(graphs, vocabulary):
-    encoder = SceneGraphEncoder(vocabulary, 8, **FRAME)
-    inputs = frame_inputs(graphs, vocabulary)
+@pytest.mark.parametrize("settings", [{}, FRAME])
+def test_it_compiles_to_one_graph(graphs, vocabulary, settings):
+    encoder = SceneGraphEncoder(vocabulary, 8, **settings)
+    inputs = frame_inputs(graphs, vocabulary)[: 3 if settings else 1]
     assert_close(vars(torch.compile(encoder, backend="eager", fullgraph=True)(*inputs)), vars(encoder(*inputs)))
 
 

@@ -38,14 +38,18 @@ def paper_layer(layer, e_o, e_a, e_r, pairs, owners):
 )
 def test_role_gcn_is_eq_1_to_3_in_values_and_gradients(pairs, owners, by_label):
     layer = RoleGCN(5, 7)
-    inputs = e_o, e_a, table = [torch.randn(rows, 5, requires_grad=True) for rows in (4, len(owners), 3)]
-    labels = torch.randint(3, (len(pairs),))
+    counts = {"object_label": 4, "attribute_label": len(owners), "relation_label": len(pairs)}
+    labels = {name: torch.randint(3, (count,)) for name, count in counts.items()}
+    tables = [torch.randn(3, 5, requires_grad=True) for _ in labels]
+    nodes = [torch.stack([table[i] for i in ids]) for table, ids in zip(tables, labels.values(), strict=True)]
     structure = torch.tensor(pairs).t(), torch.tensor(owners)
-    got = layer(e_o, e_a, table, *structure, labels) if by_label else layer(e_o, e_a, table[labels], *structure)
-    expected = paper_layer(layer, e_o, e_a, table[labels], pairs, owners)
+    got = layer(*tables, *structure, **labels) if by_label else layer(*nodes, *structure)
+    expected = paper_layer(layer, *nodes, pairs, owners)
     assert_close(got, expected)
-    slopes, leaves = [torch.randn_like(rows) for rows in got], [*inputs, *layer.parameters()]
-    assert_close(torch.autograd.grad(got, leaves, slopes), torch.autograd.grad(expected, leaves, slopes))
+    slopes, leaves = [torch.randn_like(rows) for rows in got], [*tables, *layer.parameters()]
+    assert_close(
+        torch.autograd.grad(got, leaves, slopes, retain_graph=True), torch.autograd.grad(expected, leaves, slopes)
+    )
 
 
 def test_a_mean_over_many_relations_holds_in_bfloat16():
