@@ -32,7 +32,7 @@ class Annotation(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_skeleton(cls, value: Any) -> Any:
-        boxless = isinstance(value, Mapping) and not any(len(value.get(key) or ()) for key in _BOX_FIELDS)
+        boxless = isinstance(value, Mapping) and not (value.get("process_bnd_box") or value.get("frame_ind"))
         return {} if boxless else value
 
     @model_validator(mode="after")
@@ -51,6 +51,9 @@ class Annotation(BaseModel):
         boxes = zip(self.process_idx, self.process_clss, strict=True)
         return [pair for positions, labels in boxes for pair in zip(positions, labels, strict=True)]
 
+    def classes(self) -> set[str]:
+        return {label for labels in self.process_clss for label in labels}
+
     def labels(self) -> dict[int, str]:
         """The class of each annotated position: that which its first box gives it."""
         return dict(sorted(dict(reversed(self.mentions())).items()))
@@ -59,9 +62,6 @@ class Annotation(BaseModel):
         """Each (frame, box) of a word."""
         rows = zip(self.process_idx, self.frame_ind, self.process_bnd_box, strict=True)
         return [(frame, box) for positions, frame, box in rows if position in positions]
-
-
-_BOX_FIELDS = ("process_bnd_box", "frame_ind")
 
 
 class Grounding(BaseModel):

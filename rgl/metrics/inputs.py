@@ -1,11 +1,13 @@
 """What all readers of predictions and references share: files or values in, checked values out."""
 
 import os
+import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import StringConstraints, TypeAdapter, ValidationError
 
@@ -14,6 +16,7 @@ from rgl.core.files import read_json
 from rgl.metrics.scores import warn
 
 T = TypeVar("T")
+_MOST_ZIPPED_BYTES = 2 * 10**9
 
 # A JSON file's path, or its value.
 Source = str | os.PathLike[str] | Mapping[Any, Any] | list[Any] | tuple[Any, ...]
@@ -85,7 +88,22 @@ def name_of(source: Any, role: str) -> str:
 
 
 def load(source: Any, role: str, layout: str) -> Document:
-    return Document(read_json(Path(source)) if is_path(source) else source, name_of(source, role), layout)
+    return Document(_read(Path(source)) if is_path(source) else source, name_of(source, role), layout)
+
+
+def _read(path: Path) -> Any:
+    """A JSON file's value, or that of the one JSON file in a zipped submission."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return read_json(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [file for file in archive.infolist() if file.filename.lower().endswith(".json")]
+            files = [file for file in files if not file.filename.startswith("__MACOSX/")]
+            if len(files) != 1 or files[0].file_size > _MOST_ZIPPED_BYTES:
+                raise InputError(f"{path}: should hold one JSON file, under 2 GB; unzip it, and give the JSON file")
+            return read_json(cast(Path, zipfile.Path(archive, files[0].filename)))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path}: cannot be unzipped ({error}); give the JSON file") from error
 
 
 def each(sources: Any, read: Callable[[Any], T]) -> list[T]:

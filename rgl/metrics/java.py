@@ -1,8 +1,10 @@
 """The official METEOR 1.5 and SPICE: the programs that the `coco` extra brings, each run once over all items."""
 
+import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from rgl.core.errors import InputError
-from rgl.metrics.scores import ratio
+from rgl.metrics.scores import ratio, warn
 
 # Under a locale with decimal commas, or an ASCII one, the programs misread and miswrite.
 _LOCALE = ["-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
@@ -109,5 +111,45 @@ def meteor(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def spice(items: Sequence[Sequence[str]]) -> list[float] | None:
-    """SPICE of each (candidate, references...); or None, with a warning that says what it lacks."""
-    return None
+    """SPICE of each (candidate, references...); or None, with a warning that says why there is none."""
+    folder = _folder("spice")
+    if not all((folder / "lib" / f"stanford-corenlp-3.6.0{part}.jar").is_file() for part in ("", "-models")):
+        warn("SPICE is left out; to download its parser, run: python -m pycocoevalcap.spice.get_stanford_models")
+        return None
+    places = {item: place for place, item in enumerate(dict.fromkeys(map(tuple, items)))}
+    try:
+        scores = _spice(folder / "spice-1.0.jar", list(places))
+    except (ChildProcessError, TimeoutError) as error:
+        warn(f"SPICE is left out: {error}")
+        return None
+    return [scores[places[tuple(item)]] for item in items]
+
+
+def _spice(jar: Path, items: Sequence[Sequence[str]]) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        given, answer = Path(folder, "in.json"), Path(folder, "out.json")
+        records = [{"image_id": place, "test": item[0], "refs": item[1:]} for place, item in enumerate(items)]
+        given.write_text(json.dumps(records), encoding="ascii")
+        _run("SPICE", ["-Xmx8G", *_spice_arguments(jar, given, answer)], "", 600 + 2 * sum(map(len, items)))
+        try:
+            scores = {row["image_id"]: row["scores"]["All"]["f"] for row in json.loads(answer.read_bytes())}
+            # The F-score of no tuples is null.
+            return [float(scores[place] or 0) for place in range(len(items))]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise ChildProcessError("SPICE gave no score for some items; check Java and its memory") from None
+
+
+def _spice_arguments(jar: Path, given: Path, answer: Path) -> list[str | Path]:
+    official: list[str | Path] = ["-jar", jar, given, "-out", answer, "-silent"]
+    try:
+        modules = _run("Java", ["--list-modules"], "", 60)
+    except ChildProcessError:  # Java 8 has no modules
+        return official
+    # SPICE's libraries reflect on these packages, which Java 17 closes.
+    packages = ("lang", "math", "net", "text", "util", "util.concurrent")
+    opened = [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in packages]
+    if "jdk.scripting.nashorn" in modules:
+        return [*opened, *official]
+    if "jdk.compiler" not in modules:
+        raise ChildProcessError("from Java 15 on it needs a JDK; install one (apt install default-jdk-headless)")
+    return [*opened, "-cp", jar, Path(__file__).with_name("RunSpice.java"), given, answer]

@@ -3,6 +3,9 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -18,7 +21,9 @@ class ScoreWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, ScoreWarning, stacklevel=2)
+    """Warn at the line that called into this package."""
+    ours = takewhile(lambda step: step[0].f_globals.get("__package__") == __package__, walk_stack(currentframe()))
+    warnings.warn(message, ScoreWarning, stacklevel=len(list(ours)) + 1)
 
 
 def ratio(part: Any, whole: Any) -> np.ndarray:
