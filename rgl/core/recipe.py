@@ -1,0 +1,171 @@
+"""How pixels became features and graphs. A store and a run hold the same `recipe.json` and `relations/`."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graph_builders.frames import GraphSettings
+from graph_builders.frames.regions import DetectorSettings
+from rgl.core.commit import committing, copy, current
+from rgl.core.errors import InputError
+from rgl.core.files import read_json, write_json
+
+RECIPE_FILE = "recipe.json"
+HEAD_FOLDER = "relations"
+BACKGROUND = "__background__"
+Kind = Literal["photos", "videos", "captions"]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Recipe(BaseModel):
+    """All that decides what a model sees of a photo or a video.
+
+    Attributes:
+        kind: What the store holds. Captions have no visual side.
+        detector: None for captions, and for released features, whose detector we cannot run.
+        classes: The object classes that can be grounded.
+        labels: The names of the regions' labels, where they are not the classes. The first may be `BACKGROUND`.
+        graphs: How frame graphs are pruned.
+        frames: Frames a segment.
+        region_dim: Values a region.
+        temporal_dim: Values a row of frame features.
+        detector_fingerprint: Names the detector and its settings, or the released features.
+        parser_fingerprint: Names the parser that made the language graphs.
+        head_fingerprint: Names the head in `relations/`. Without one, predicates are geometric or imported.
+        import_fingerprint: Names the files that frame graphs were imported from.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = 1
+    kind: Kind
+    detector: DetectorSettings | None = None
+    classes: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    graphs: GraphSettings = Field(default_factory=GraphSettings)
+    frames: int = 0
+    region_dim: int = 0
+    temporal_dim: int = 0
+    detector_fingerprint: str = ""
+    parser_fingerprint: str = ""
+    head_fingerprint: str | None = None
+    import_fingerprint: str | None = None
+
+    @property
+    def region_labels(self) -> tuple[str, ...]:
+        """The names that the regions' labels index."""
+        return self.labels or self.classes
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Recipe:
+        """The recipe of a run or a store."""
+        path = current(Path(folder), RECIPE_FILE)
+        if not path.is_file():
+            raise InputError(f"{folder}: has no {RECIPE_FILE}; give a finished store or run")
+        return read_versioned(path, cls)
+
+    def save(self, folder: str | Path) -> None:
+        """Write `recipe.json` into a folder."""
+        write_json(Path(folder) / RECIPE_FILE, self.model_dump(mode="json"))
+
+
+def read_versioned(path: Path, model: type[Model]) -> Model:
+    """A JSON file of ours, whose model has a `format_version` that defaults to the newest known."""
+    values, known = read_json(path), model.model_fields["format_version"].default
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path}: has no format_version, so rgl did not write it; check the folder")
+    if version > known:
+        raise InputError(f"{path}: has format version {version}, and this rgl reads up to {known}; upgrade rgl")
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{path}, at {place}: {first['msg']}; the file is damaged, so restore or remake it") from error
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short name that changes with any of the JSON values given."""
+    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def folder_fingerprint(folder: Path, pattern: str = "[!.]*") -> str:
+    """A short name for the contents of a folder's files, wherever it lies."""
+    digests = {}
+    for path in folder.rglob(pattern):
+        if path.is_file():
+            with path.open("rb") as file:
+                digests[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "blake2b").hexdigest()
+    return fingerprint(digests)
+
+
+def head_folder(folder: str | Path) -> Path | None:
+    """Where the relation head of a run or a store lies, if its recipe has one."""
+    if Recipe.load(folder).head_fingerprint is None:
+        return None
+    if not (path := current(Path(folder), HEAD_FOLDER)).is_dir():
+        raise InputError(f"{path}: is missing, though {RECIPE_FILE} names a relation head; copy the whole folder")
+    return path
+
+
+def copy_recipe(source: str | Path, target: str | Path) -> None:
+    """Give `target` the recipe and the relation head of `source`, all or nothing."""
+    with committing(Path(target)) as staged:
+        Recipe.load(source).save(staged)
+        if head := head_folder(source):
+            copy(head, staged / HEAD_FOLDER)
+
+
+def check_fit(run: str | Path, store: str | Path) -> None:
+    """Refuse a run and a store whose visual sides were made in different ways. Captions alone fit anything."""
+    ours, theirs = Recipe.load(run), Recipe.load(store)
+    if "captions" in (ours.kind, theirs.kind):
+        return
+    if found := detector_differences(ours, theirs):
+        raise misfit(run, store, found, f"prepare a store with --like {run}")
+    if found := graph_differences(ours, theirs):
+        raise misfit(run, store, found, f"run `rgl prepare graphs {store} --like {run}`")
+
+
+def misfit(run: str | Path, store: str | Path, differences: list[str], mend: str) -> InputError:
+    """The refusal of a run and a store that do not fit."""
+    return InputError(f"{store}: does not fit the run {run}, as they differ in {', '.join(differences)}; {mend}")
+
+
+def detector_differences(a: Recipe, b: Recipe) -> list[str]:
+    """In words, how the regions of two recipes differ."""
+    found = []
+    if a.classes != b.classes:
+        odd = sorted(set(a.classes) ^ set(b.classes))
+        detail = f"only one has {odd[0]!r}" if odd else "in another order"
+        found.append(f"classes ({len(a.classes)} and {len(b.classes)}, {detail})")
+    if (a.region_dim, a.temporal_dim) != (b.region_dim, b.temporal_dim):
+        found.append(f"feature size ({a.region_dim}+{a.temporal_dim} and {b.region_dim}+{b.temporal_dim})")
+    if (a.detector, a.labels, a.detector_fingerprint) != (b.detector, b.labels, b.detector_fingerprint):
+        found.append("detector" + _changes(a.detector, b.detector))
+    return found
+
+
+def graph_differences(a: Recipe, b: Recipe) -> list[str]:
+    """In words, how two recipes make frame graphs of the same regions."""
+    found = []
+    if a.head_fingerprint != b.head_fingerprint:
+        found.append(f"relation head ({a.head_fingerprint or 'none'} and {b.head_fingerprint or 'none'})")
+    if (a.import_fingerprint is None) != (b.import_fingerprint is None):
+        found.append("frame graphs (imported in only one)")
+    if a.graphs != b.graphs:
+        found.append("graph settings" + _changes(a.graphs, b.graphs))
+    return found
+
+
+def _changes(a: BaseModel | None, b: BaseModel | None) -> str:
+    if a is None or b is None:
+        return "" if a is b else " (one has released features)"
+    changes = [f"{name} {value} and {getattr(b, name)}" for name, value in a if value != getattr(b, name)]
+    return f" ({', '.join(changes)})" if changes else ""

@@ -1,0 +1,94 @@
+"""The one path from a detector's regions to what a model sees, for `rgl prepare` and for inference alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graph_builders.frames import FrameProposals, Regions, build_graphs
+from graph_builders.scene_graph import SceneGraph
+from rgl.core.recipe import BACKGROUND, Recipe, head_folder
+from rgl.data.records import SegmentRegions, VideoFeatures
+
+if TYPE_CHECKING:
+    from graph_builders.frames import RelationHead
+
+
+def load_head(folder: str | Path) -> RelationHead | None:
+    """The relation head of a run or a store, if it has one."""
+    if (path := head_folder(folder)) is None:
+        return None
+    from graph_builders.frames import RelationHead
+
+    return RelationHead.load(path)
+
+
+def video_features(
+    segments: Iterable[Sequence[Regions]], recipe: Recipe, head: RelationHead | None = None
+) -> VideoFeatures:
+    """A video's features and frame graphs, from its regions by [segment][frame], just as a store would hold them."""
+    features = pack_regions(segments, recipe)
+    return replace(features, frame_graphs=tuple(map(tuple, frame_graphs(features.regions, recipe, head))))
+
+
+def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> VideoFeatures:
+    """Regions as padded arrays in half precision, with no graphs yet.
+
+    `temporal` has a row for each frame of each segment; where the recipe is for photos, a row for each grid cell.
+    """
+    assert recipe.detector is not None, "released features and captions do not come from pixels"
+    regions, rows, spans = [], [], []
+    for frames in segments:
+        regions.append(_padded(frames, recipe.detector.regions))
+        cells = np.stack([frame.frame for frame in frames]).astype(np.float32)
+        rows.append(cells[0] if recipe.kind == "photos" and len(frames) == 1 else cells.mean(axis=1))
+        start = spans[-1][1] if spans else 0
+        spans.append((start, start + len(rows[-1])))
+    return VideoFeatures(tuple(regions), (), np.concatenate(rows).astype(np.float16), tuple(spans))
+
+
+def frame_graphs(
+    segments: Sequence[SegmentRegions], recipe: Recipe, head: RelationHead | None
+) -> list[list[SceneGraph]]:
+    """The graphs of segments' frames, [segment][frame]. Masked and background proposals are in no graph."""
+    background = 0 if recipe.region_labels[0] == BACKGROUND else -1
+    frames = [
+        (segment, frame, np.flatnonzero(usable))
+        for segment in segments
+        for frame, usable in enumerate(segment.mask & (segment.labels != background))
+    ]
+    proposals = [
+        FrameProposals(s.boxes[f, kept], s.labels[f, kept], s.scores[f, kept], s.features[f, kept].astype(np.float32))
+        for s, f, kept in frames
+    ]
+    graphs = build_graphs(proposals, recipe.region_labels, recipe.graphs, head)
+    placed = (_with_places(graph, kept) for graph, (_, _, kept) in zip(graphs, frames, strict=True))
+    return [[next(placed) for _ in segment.mask] for segment in segments]
+
+
+def _with_places(graph: SceneGraph, kept: np.ndarray) -> SceneGraph:
+    """Count the objects' regions among all proposals, and not among the unmasked."""
+    if len(kept) == 0 or kept[-1] == len(kept) - 1:
+        return graph
+    return replace(graph, objects=tuple(replace(item, region=int(kept[item.region])) for item in graph.objects))
+
+
+def _padded(frames: Sequence[Regions], most: int) -> SegmentRegions:
+    shape = (len(frames), most)
+    packed = SegmentRegions(
+        features=np.zeros((*shape, frames[0].features.shape[-1]), np.float16),
+        boxes=np.zeros((*shape, 4), np.float32),
+        labels=np.zeros(shape, np.int32),
+        scores=np.zeros(shape, np.float32),
+        mask=np.zeros(shape, bool),
+    )
+    for place, frame in enumerate(frames):
+        if count := min(len(frame.boxes), most):
+            packed.mask[place, :count] = True
+            for name in ("features", "boxes", "labels", "scores"):
+                getattr(packed, name)[place, :count] = getattr(frame, name)[:count]
+    return packed

@@ -1,0 +1,81 @@
+"""A store's folder: what it held before, and the one step that makes new contents its own."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from rgl.core.commit import committing, copy, current, remove
+from rgl.core.errors import InputError
+from rgl.core.files import write_json
+from rgl.core.recipe import HEAD_FOLDER, RECIPE_FILE, Recipe
+from rgl.data.store.manifest import (
+    FOLDS_FILE,
+    FOLDS_FOLDER,
+    MANIFEST_FILE,
+    SHARDS_FOLDER,
+    SKIPPED_FILE,
+    SYNONYMS_FILE,
+    TRANSFER_FILE,
+    Manifest,
+    is_finished,
+)
+
+_HEADS = (HEAD_FOLDER, FOLDS_FOLDER, FOLDS_FILE)
+_ENTRIES = (MANIFEST_FILE, RECIPE_FILE, TRANSFER_FILE, SYNONYMS_FILE, SKIPPED_FILE, *_HEADS)
+_SHARD_FILE = re.compile(r"\.?(records|regions|language|frames)-[0-9a-f]{16}\.")
+
+
+def check_free(store: Path) -> None:
+    """Refuse a folder that is no store, if a store's files would replace any of its own."""
+    if not (store / SHARDS_FOLDER).is_dir() and (taken := [name for name in _ENTRIES if (store / name).exists()]):
+        raise InputError(f"{store}: is not a store, and its {taken[0]} would be lost; choose another --out")
+
+
+def finished_error(store: Path, reason: str) -> InputError:
+    """The refusal to change what a finished store holds."""
+    return InputError(f"{store}: is a finished store, {reason}; give --overwrite to replace it, or another --out")
+
+
+def source_name(source: Path, store: Path) -> str:
+    """How a manifest names a folder: from the store if it lies inside, as they then move together."""
+    source, store = Path(os.path.abspath(source)), Path(os.path.abspath(store))  # noqa: PTH100 (links stay links)
+    return (source.relative_to(store) if source.is_relative_to(store) else source).as_posix()
+
+
+def commit(
+    store: Path,
+    manifest: Manifest,
+    recipe: Recipe,
+    heads: Path | None,
+    extras: Mapping[str, bytes | None],
+    keep: Manifest | None,
+) -> None:
+    """Make a manifest and a recipe the store's, all at once, and delete what nothing needs any more.
+
+    Args:
+        store: The folder, with all the manifest's shard files in it.
+        manifest: The new contents.
+        recipe: How they were made.
+        heads: The run or store whose relation heads were used.
+        extras: Other files to write, or with None to delete.
+        keep: The manifest before. Its files stay until the next change, for programs that are reading them now.
+    """
+    entries = {name: current(heads, name) for name in _HEADS} if heads else {}
+    entries = {name: path for name, path in entries.items() if path.exists()}
+    with committing(store) as staged:
+        write_json(staged / MANIFEST_FILE, manifest.model_dump(mode="json"), indent=None)
+        recipe.save(staged)
+        for name, path in entries.items():
+            copy(path, staged / name)
+        if FOLDS_FILE not in entries and is_finished(store):
+            write_json(staged / FOLDS_FILE, {})  # so that a crash cannot leave the last head's folds in force
+        for name, data in extras.items():
+            if data is not None:
+                (staged / name).write_bytes(data)
+    for name in (*(name for name in _HEADS if name not in entries), *(n for n in extras if extras[n] is None)):
+        remove(store / name)
+    needed = manifest.files() | (keep.files() if keep else set())
+    for path in (store / SHARDS_FOLDER).iterdir():
+        if _SHARD_FILE.match(path.name) and path.name not in needed:
+            path.unlink()

@@ -1,0 +1,96 @@
+"""`manifest.json`: which files make up a store. A store is finished once it has one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from rgl.core.commit import current
+from rgl.core.errors import InputError
+from rgl.core.recipe import read_versioned
+
+MANIFEST_FILE = "manifest.json"
+TRANSFER_FILE = "class_transfer.safetensors"
+SYNONYMS_FILE = "synonyms.txt"
+SKIPPED_FILE = "skipped.txt"
+FOLDS_FOLDER = "folds"
+FOLDS_FILE = "folds.json"
+SHARDS_FOLDER = "shards"
+
+SPLITS = ("train", "val", "test", "hidden_test")
+_ALIASES = {"training": "train", "validation": "val", "testing": "test"}
+
+
+def split_name(name: str) -> str:
+    """A split's one name in a store, for the names that data sets give it."""
+    name = name.strip().lower()
+    return _ALIASES.get(name, name)
+
+
+class Shard(BaseModel):
+    """A few videos, and the files in `shards/` that hold a row for each.
+
+    A file is named after all that decides its contents, and never changes. So a file that exists is up to date, which
+    is how work is resumed, shared among processes and kept when a split is added.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    ids: tuple[str, ...]
+    records: str
+    regions: str | None = None
+    language: str | None = None
+    frames: str | None = None
+
+
+class Split(BaseModel):
+    """A split's shards. Its videos' paths start at `source`, which may itself start at the store."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    source: str
+    shards: tuple[Shard, ...]
+
+
+class Manifest(BaseModel):
+    """The contents of a store.
+
+    Attributes:
+        dataset: The `rgl prepare` command that made it.
+        regions_salt: Goes into the names of region files. `--overwrite` changes it, so that all are made anew.
+        graphs_salt: The same for graph files, and `--force`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = 1
+    dataset: str
+    regions_salt: str = ""
+    graphs_salt: str = ""
+    splits: dict[str, Split] = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> Manifest:
+        """The manifest of a finished store."""
+        if is_finished(folder):
+            return read_versioned(current(folder, MANIFEST_FILE), cls)
+        if (folder / SHARDS_FOLDER).is_dir():
+            raise InputError(f"{folder}: this store is unfinished; run the same `rgl prepare` command again to go on")
+        problem = f"is not a store, as it has no {MANIFEST_FILE}" if folder.exists() else "does not exist"
+        raise InputError(f"{folder}: {problem}; give the --out folder of `rgl prepare`")
+
+    def shards(self) -> Iterator[Shard]:
+        """The shards of all splits."""
+        for split in self.splits.values():
+            yield from split.shards
+
+    def files(self) -> set[str]:
+        """The names of all files in use."""
+        return {name for s in self.shards() for name in (s.records, s.regions, s.language, s.frames) if name}
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether a folder holds a store that can be read."""
+    return current(folder, MANIFEST_FILE).is_file()
