@@ -1,0 +1,57 @@
+"""Real systems' output, against the scores that the official tools give it."""
+
+import json
+
+import numpy as np
+import pytest
+
+from rgl.metrics import coco_missing, java, score_captions, score_dense, score_grounding, score_paragraphs
+
+pytestmark = pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
+
+
+@pytest.fixture
+def folder(shared):
+    return shared / "data/metrics"
+
+
+@pytest.fixture
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+def sentence_scores(folder, coco):
+    dense = folder / "dense_predictions.json"
+    return {
+        "captions": score_captions(folder / "caption_predictions.json", folder / "caption_references.json", coco=coco),
+        "dense": score_dense(dense, sorted(folder.glob("dense_references_*.json")), coco=coco),
+        "paragraphs": score_paragraphs(dense, sorted(folder.glob("paragraph_references_*.json")), coco=coco),
+    }
+
+
+def test_sentences(folder, expected):
+    for protocol, scores in sentence_scores(folder, coco=False).items():
+        wanted = {name: value for name, value in expected[protocol].items() if name != "METEOR"}
+        assert {name: scores[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.skipif(bool(coco_missing()), reason="needs the coco extra and Java")
+def test_meteor(folder, expected, monkeypatch):
+    # Java is slow to start: gather the three protocols' items, and ask it once.
+    statistics, asked = java.meteor_statistics, []
+    monkeypatch.setattr(java, "spice", lambda items: None)
+    monkeypatch.setattr(java, "meteor_statistics", lambda items: asked.extend(items) or np.zeros((len(items), 23)))
+    sentence_scores(folder, coco=True)
+    answers = dict(zip(asked, statistics(asked), strict=True))
+    monkeypatch.setattr(java, "meteor_statistics", lambda items: np.array([answers[item] for item in items]))
+    for protocol, scores in sentence_scores(folder, coco=True).items():
+        assert scores["METEOR"] == pytest.approx(expected[protocol]["METEOR"], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("mode", "lemmas", "tolerance"), [("gt", None, 1e-5), ("gen", "grounding_lemmas.json", 1e-5), ("gen", None, 0.1)]
+)
+def test_grounding(folder, expected, mode, lemmas, tolerance):
+    predictions, references = folder / f"grounding_predictions_{mode}.json", folder / "grounding_references.json"
+    scores = score_grounding(predictions, references, lemmas=lemmas and folder / lemmas)
+    assert scores == pytest.approx(expected[f"grounding_{mode}"], abs=tolerance)
