@@ -122,14 +122,17 @@ def copy_recipe(source: str | Path, target: str | Path) -> None:
             copy(head, staged / HEAD_FOLDER)
 
 
-def check_fit(run: str | Path, store: str | Path) -> None:
-    """Refuse a run and a store whose visual sides were made in different ways. Captions alone fit anything."""
+def check_fit(run: str | Path, store: str | Path, *, graphs: bool = True) -> None:
+    """Refuse a run and a store whose visual sides were made in different ways.
+
+    Captions alone fit anything. For a model that reads no frame graphs, `graphs=False` lets those differ.
+    """
     ours, theirs = Recipe.load(run), Recipe.load(store)
     if "captions" in (ours.kind, theirs.kind):
         return
     if found := detector_differences(ours, theirs):
         raise misfit(run, store, found, f"prepare a store with --like {run}")
-    if found := graph_differences(ours, theirs):
+    if graphs and (found := graph_differences(ours, theirs)):
         raise misfit(run, store, found, f"run `rgl prepare graphs {store} --like {run}`")
 
 

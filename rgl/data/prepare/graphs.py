@@ -21,10 +21,11 @@ from rgl.data.records import SegmentRegions, Video
 from rgl.data.store.lines import decode_video, encode_graphs, read_lines, write_lines
 from rgl.data.store.manifest import FOLDS_FILE, FOLDS_FOLDER, SHARDS_FOLDER, Manifest, Shard
 from rgl.data.store.reader import open_regions, reading
-from rgl.data.store.released import ReleasedFile
 
 if TYPE_CHECKING:
     from graph_builders.frames import RelationHead
+
+_FRAMES_AT_ONCE = 128
 
 
 @dataclass
@@ -69,13 +70,19 @@ class _Part:
             lines = read_lines(self.store / SHARDS_FOLDER / self.shard.records)
             return [decode_video(line, self.split, self.source) for line in lines]
 
-    def regions(self, features: bool) -> Iterator[tuple[Video, Sequence[SegmentRegions]]]:
+    def batches(self, features: bool) -> Iterator[list[tuple[Video, Sequence[SegmentRegions]]]]:
+        """Its videos with their proposals: enough at once to keep a head busy, and never a whole shard's features."""
         assert self.shard.regions is not None
+        batch, frames = [], 0
         with reading(self.store, self.shard.regions):
             file = open_regions(self.store, self.shard.regions, self.source)
             for row, video in enumerate(self.videos()):
-                released = isinstance(file, ReleasedFile)
-                yield video, file.regions(row, video, features) if released else file.read(row, video).regions
+                regions: Sequence[SegmentRegions] = file.regions(row, video, features)
+                batch.append((video, regions))
+                frames += sum(len(segment.mask) for segment in regions)
+                if frames >= _FRAMES_AT_ONCE or row == len(self) - 1:
+                    yield batch
+                    batch, frames = [], 0
 
 
 def make_graphs(
@@ -116,14 +123,16 @@ def _relate(
     path: Path, part: _Part, *, recipe: Recipe, heads: Heads | None, imported: ImportedGraphs | None
 ) -> Iterator[None]:
     lines = []
-    for video, regions in part.regions(features=heads is not None and heads.head().uses_features):
-        graphs = frame_graphs(regions, recipe, heads.head(video.id) if heads else None)
-        for segment, found, frames in zip(video.segments, regions, graphs, strict=True):
-            for frame in range(len(frames)):
-                if imported and imported.has(video, segment, frame):
-                    frames[frame] = imported.graph(video, segment, frame, found, recipe.graphs)
-        lines.append(encode_graphs(graphs))
-        yield
+    for batch in part.batches(features=heads is not None and heads.head().uses_features):
+        chosen = [heads.head(video.id) if heads else None for video, _ in batch]
+        built = {}
+        for head in dict.fromkeys(chosen):
+            own = [s for (_, regions), its in zip(batch, chosen, strict=True) if its is head for s in regions]
+            built[head] = iter(frame_graphs(own, recipe, head))
+        for (video, regions), head in zip(batch, chosen, strict=True):
+            graphs = [next(built[head]) for _ in regions]
+            lines.append(encode_graphs(imported.over(graphs, video, regions, recipe.graphs) if imported else graphs))
+            yield
     write_lines(path, lines)
 
 

@@ -1,6 +1,7 @@
 """Frame graphs that Scene-Graph-Benchmark made, tied to a store's own frames and regions."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -45,7 +46,19 @@ class ImportedGraphs:
         """Whether there is a graph for a frame."""
         return (video.id, _key(segment.key), frame) in self._places
 
-    def graph(
+    def over(
+        self, built: list[list[SceneGraph]], video: Video, regions: Sequence[SegmentRegions], settings: GraphSettings
+    ) -> list[list[SceneGraph]]:
+        """A video's graphs, [segment][frame]: the imported one where there is one, and else the one that was built."""
+        return [
+            [
+                self._graph(video, segment, frame, found, settings) if self.has(video, segment, frame) else graph
+                for frame, graph in enumerate(graphs)
+            ]
+            for segment, found, graphs in zip(video.segments, regions, built, strict=True)
+        ]
+
+    def _graph(
         self, video: Video, segment: Segment, frame: int, regions: SegmentRegions, settings: GraphSettings
     ) -> SceneGraph:
         """A frame's graph, with boxes in 0-1, and each object tied to the proposal that overlaps it most."""

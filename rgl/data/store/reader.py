@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, fingerprint
-from rgl.data.records import Video, VideoFeatures
+from rgl.data.records import SegmentRegions, Video, VideoFeatures
 from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_video
 from rgl.data.store.manifest import SHARDS_FOLDER, SYNONYMS_FILE, TRANSFER_FILE, Manifest, Shard, Split, split_name
 from rgl.data.store.regions import RegionFile
@@ -67,14 +67,14 @@ class Store:
 
     def features(self, video: Video, graphs: bool = True) -> VideoFeatures:
         """What a model sees of a video. With `graphs=False` its `frame_graphs` are left empty."""
-        shard, row = self._split(video.split).find(video.id)
-        if shard.regions is None:
-            raise InputError(f"{self.path}: holds captions alone; use a store of photos or videos")
-        with reading(self._folder, shard.regions):
-            if shard.regions not in self._files:
-                self._files[shard.regions] = open_regions(self._folder, shard.regions, self._split(video.split).source)
-            features: VideoFeatures = self._files[shard.regions].read(row, video)
+        with self._regions(video) as (file, row):
+            features = file.read(row, video)
         return replace(features, frame_graphs=self.frame_graphs(video)) if graphs else features
+
+    def regions(self, video: Video, features: bool = True) -> tuple[SegmentRegions, ...]:
+        """Each segment's proposals. With `features=False`, released features are not read, and have no values."""
+        with self._regions(video) as (file, row):
+            return file.regions(row, video, features)
 
     def frame_graphs(self, video: Video) -> Graphs:
         """[segment][frame]. Captions have no frames."""
@@ -100,6 +100,17 @@ class Store:
                 raise InputError(f"{self.path}: has no split {name!r}; choose from {', '.join(self.splits)}")
             self._videos[name] = self._split(known) if known != name else _Videos(self, name)
         return self._videos[name]
+
+    @contextmanager
+    def _regions(self, video: Video) -> Iterator[tuple[RegionFile | ReleasedFile, int]]:
+        split = self._split(video.split)
+        shard, row = split.find(video.id)
+        if shard.regions is None:
+            raise InputError(f"{self.path}: holds captions alone; use a store of photos or videos")
+        with reading(self._folder, shard.regions):
+            if shard.regions not in self._files:
+                self._files[shard.regions] = open_regions(self._folder, shard.regions, split.source)
+            yield self._files[shard.regions], row
 
     def _line(self, name: str, row: int) -> Any:
         with reading(self._folder, name):

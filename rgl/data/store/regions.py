@@ -57,6 +57,10 @@ class RegionFile:
             arrays = {name: file[name] for name in (*_REGION_ARRAYS, "temporal")}
             self._layout = {name: (a.id.get_offset(), a.dtype, a.shape[1:]) for name, a in arrays.items()}
 
+    def regions(self, row: int, video: Video, features: bool = True) -> tuple[SegmentRegions, ...]:
+        """Each segment's proposals. Their features are small, so they always come too."""
+        return self.read(row, video).regions
+
     def read(self, row: int, video: Video) -> VideoFeatures:
         """The features of the video in `row`, without frame graphs."""
         first, count = int(self._starts[row]), len(video.segments)
