@@ -1,6 +1,6 @@
 """Toy videos, in which a coloured shape moves past a white one while a grey one stands by.
 
-    A red circle moves left above a square.  A blue diamond moves up beside a circle after the red one.
+    A red circle above a square is moving left.  A blue diamond beside a circle is moving up after the red one.
 
 A path and its reverse are equally likely, so the direction word can be known only from the order of the frames. The
 last colour is that of the previous segment's mover, and is drawn apart from everything in the present segment. The
@@ -35,7 +35,7 @@ _RATE = 5
 _SECONDS = ANNOTATED_FRAMES / _RATE
 _SPLIT_NAMES = {"train": "training", "val": "validation", "test": "testing"}
 _ENCODER = {"preset": "ultrafast", "qp": "18", "threads": "1"}
-_MOVER_WORD, _STILL_WORD = 2, 7
+_MOVER_WORD, _STILL_WORD = 2, 5
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _annotation(scenes: list[_Scene], number: int, chance: random.Random) -> dic
     scene = scenes[number]
     mover, still = scene.mover, scene.still
     context = f" after the {scenes[number - 1].mover.colour} one" if number else ""
-    sentence = f"A {mover.colour} {mover.shape} moves {scene.direction} {scene.relation} a {still.shape}{context}."
+    sentence = f"A {mover.colour} {mover.shape} {scene.relation} a {still.shape} is moving {scene.direction}{context}."
     frames = [chance.randrange(ANNOTATED_FRAMES) for _ in range(2)]
     boxes = [mover.box(frames[0]), still.box(frames[1])]
     return {

@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def find_shots(path: Path, shortest: float = SHORTEST, longest: float = LONGEST)
         return [(0.0, 0.0)]
     edges = [0.0]
     with VideoReader(path) as reader:
-        for time in _cuts(_changes(reader)):
+        for time in _cuts(_looks(reader)):
             if edges[-1] + shortest <= time <= info.duration - shortest and time < info.duration:
                 edges.append(round(time, 6))
     spans: list[tuple[float, float]] = []
@@ -43,32 +44,36 @@ def find_shots(path: Path, shortest: float = SHORTEST, longest: float = LONGEST)
     return spans
 
 
-def _changes(reader: VideoReader) -> Iterator[tuple[float, float]]:
-    """Each frame's time, and how far it is from the nearest of the frames just before: a flash's end is no change."""
-    recent: deque[np.ndarray] = deque(maxlen=2)
+class _Look(NamedTuple):
+    """A frame's thumbnail, and its distance from the one before."""
+
+    time: float
+    thumbnail: np.ndarray
+    change: float
+
+
+def _looks(reader: VideoReader) -> Iterator[_Look]:
+    last = None
     for time, frame in reader:
         thumbnail = np.asarray(reader.image(frame, _THUMBNAIL), dtype=np.float32) / 255
-        distances = [float(np.abs(thumbnail - earlier).mean()) for earlier in recent]
-        if len(distances) == 2 and distances[0] < _LEAST_CHANGE / 2 and distances[1] >= _LEAST_CHANGE:
-            yield time, math.nan
-        elif distances:
-            yield time, distances[-1]
-        recent.append(thumbnail)
+        yield _Look(time, thumbnail, 0.0 if last is None else _distance(last, thumbnail))
+        last = thumbnail
 
 
-def _cuts(changes: Iterable[tuple[float, float]]) -> Iterator[float]:
-    """The times of changes that stand out from their neighbours, as a quick pan's do not."""
-    window = deque([(0.0, 0.0)] * (2 * _NEIGHBOURS + 1), maxlen=2 * _NEIGHBOURS + 1)
-    for entry in _padded(changes):
-        window.append(entry)
-        time, change = window[_NEIGHBOURS]
-        if change >= _LEAST_CHANGE and not math.isnan(window[_NEIGHBOURS + 1][1]):
-            sizes = [0.0 if math.isnan(size) else size for _, size in window]
-            before, after = sizes[:_NEIGHBOURS], sizes[_NEIGHBOURS + 1 :]
-            if change >= _CONTRAST * max(median(before), median(after)):
-                yield time
+def _cuts(looks: Iterator[_Look]) -> Iterator[float]:
+    """The times of changes that stand out from their neighbours, unlike a pan's, and that last, unlike a flash's."""
+    before: deque[_Look] = deque(maxlen=_NEIGHBOURS)
+    after = deque(islice(looks, _NEIGHBOURS))
+    while after:
+        after.extend(islice(looks, 1))
+        look = after.popleft()
+        if look.change >= _LEAST_CHANGE:
+            usual = max(median(other.change for other in side) if side else 0.0 for side in (before, after))
+            lasting = min(_distance(old.thumbnail, new.thumbnail) for old in before for new in (look, *after))
+            if look.change >= _CONTRAST * usual and lasting >= look.change / 2:
+                yield look.time
+        before.append(look)
 
 
-def _padded(changes: Iterable[tuple[float, float]]) -> Iterator[tuple[float, float]]:
-    yield from changes
-    yield from [(0.0, 0.0)] * _NEIGHBOURS
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.abs(first - second).mean())

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from rgl.data.media import find_shots
+from tests.numbered_videos import write_numbered
+
+
+def shot(seed, frames, speed=0):
+    """A pan over a blotchy scene."""
+    blots = np.random.default_rng(seed).integers(0, 256, (4, 16, 3), np.uint8)
+    scene = np.asarray(Image.fromarray(blots).resize((320, 48), Image.Resampling.BICUBIC))
+    return [np.roll(scene, speed * frame, axis=1)[:, :80].copy() for frame in range(frames)]
+
+
+def shots(tmp_path, pictures, **limits):
+    return np.round(find_shots(write_numbered(tmp_path / "a.mp4", pictures=pictures), **limits), 3).tolist()
+
+
+def test_cuts_divide_a_video(tmp_path):
+    assert shots(tmp_path, shot(0, 30) + shot(1, 25, 1) + shot(2, 40)) == [[0, 3], [3, 5.5], [5.5, 9.5]]
+
+
+@pytest.mark.parametrize("speed", [0, 1, 12])
+def test_a_still_or_a_pan_is_one_shot(tmp_path, speed):
+    assert shots(tmp_path, shot(0, 60, speed)) == [[0, 6]]
+
+
+def test_a_sudden_pan_and_a_flash_are_no_cuts(tmp_path):
+    flash = np.full((48, 80, 3), 255, np.uint8)
+    assert shots(tmp_path, [*shot(0, 25), flash, *shot(0, 25), *shot(0, 29, 12)]) == [[0, 8]]
+
+
+def test_shots_keep_within_their_limits(tmp_path):
+    pictures = shot(0, 10) + shot(1, 20) + shot(2, 90) + shot(3, 10)
+    assert shots(tmp_path, pictures, shortest=2, longest=6) == [[0, 3], [3, 8], [8, 13]]
+
+
+def test_one_frame_and_a_photo(tmp_path):
+    assert shots(tmp_path, shot(0, 1)) == [[0, 0.1]]
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
+    assert find_shots(tmp_path / "a.png") == [(0, 0)]
