@@ -91,7 +91,7 @@ def score_dense(predictions: Source, references: Source, *, coco: bool = False, 
     if (np.bincount(corpora) <= 1).all():
         warn("CIDEr is 0: the dense protocol weighs words within each video, and no video has two items to weigh by")
 
-    by_video = {}
+    by_video: dict[str, np.ndarray] = {}
     for rows, finish in _measure(items, corpora, coco) + _meaning(written, items, coco, graph):
         sums = np.zeros((len(ids) * len(_THRESHOLDS), rows.shape[1]))
         np.add.at(sums, corpora, rows)
