@@ -1,5 +1,80 @@
-"""`rgl train`."""
+"""`rgl pretrain-language-gcn` and `rgl train`."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, cast
 
 import typer
 
+from rgl.cli.score import warnings_as_notes
+from rgl.core.errors import InputError
+
 app = typer.Typer()
+
+Config = Annotated[
+    str | None, typer.Option(metavar="NAME_OR_FILE", help="A preset, such as rgl-small, or a YAML file.")
+]
+Data = Annotated[Path, typer.Option(metavar="STORE", help="A store; for relations, also VRD's triplets.")]
+Out = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
+Init = Annotated[str | None, typer.Option(metavar="RUN", help="The run to start from; its config is the default.")]
+Epochs = Annotated[int | None, typer.Option(help="In place of the config's number of epochs.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run that is there.")]
+
+
+class _Stage(StrEnum):
+    RELATIONS = "relations"
+    VISUAL_MAPPING = "visual-mapping"
+    CAPTIONING = "captioning"
+    SELF_CRITICAL = "self-critical"
+
+
+@app.command("pretrain-language-gcn")
+def pretrain_language_gcn(
+    data: Data,
+    out: Out,
+    config: Config = None,
+    init: Init = None,
+    epochs: Epochs = None,
+    overrides: Set = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Stage 1: learn to rebuild sentences from their graphs."""
+    options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
+    _train("language", config, data, out, init, options)
+
+
+@app.command()
+def train(
+    stage: Annotated[_Stage, typer.Option(help="What to train.")],
+    data: Data,
+    out: Out,
+    config: Config = None,
+    init: Init = None,
+    epochs: Epochs = None,
+    overrides: Set = None,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train stage 2, a model with no language graph, a relation head, or on CIDEr."""
+    options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
+    _train(stage.value, config, data, out, init, options)
+
+
+def _train(stage: str, config: str | None, data: Path, out: Path, init: str | None, options: dict[str, Any]) -> None:
+    if stage == _Stage.RELATIONS:
+        if config is not None or init is not None:
+            raise InputError("the relations stage takes no --config or --init; change its settings with --set")
+        from rgl.training.relations import train_relations
+
+        scores = train_relations(data, out, **options)
+    else:
+        from rgl.training import train as train_captioner
+
+        with warnings_as_notes():
+            scores = train_captioner(cast(Any, stage), config, data, out, init=init, **options)
+    if scores:
+        print(json.dumps(scores))

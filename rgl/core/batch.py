@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
@@ -19,6 +19,10 @@ PLACE_DIM = 5
 """A region's place is its box and its frame's position in the segment."""
 POSITION_DIM = 4
 """A segment's position is its start and end as shares of the video, its rank, and the number of segments."""
+
+COUNTS = ("words", "segments", "node types", "boxed", "matches", "regions")
+"""What losses are averaged over: words, segments with a sentence, node types of the language graphs, boxed words that
+some proposal matches, such pairs of a word and a proposal, and positive regions."""
 
 T = TypeVar("T")
 
@@ -120,22 +124,24 @@ class Batch:
 
     Attributes:
         ids: The videos' ids.
+        sizes: The number of segments of each.
         language: A language graph a sentence: for training, and for the oracle.
-        counts: For each loss, the number of terms that it sums in this batch.
+        counts: How many there are of each thing in `COUNTS`, for the losses' means.
     """
 
     ids: tuple[str, ...]
+    sizes: tuple[int, ...]
     order: Order
     visual: Visual | None
     words: Words | None = None
     targets: Targets | None = None
     language: GraphBatch | None = None
-    counts: dict[str, int] | None = None
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 def to_device(value: T, device: torch.device) -> T:
     """A batch, or any part of one, on `device`."""
     item: Any = value
     if is_dataclass(value):
-        return replace(item, **{field.name: to_device(getattr(item, field.name), device) for field in fields(item)})
+        return replace(item, **{part.name: to_device(getattr(item, part.name), device) for part in fields(item)})
     return item.to(device) if hasattr(item, "to") else value

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def read_text(path: Path) -> str:
 def read_json(path: Path) -> Any:
     """A JSON file's value. JSON Lines give the list of their values."""
     text = read_text(path)
-    decoder, values, place = json.JSONDecoder(), [], 0
+    decoder, values, place = json.JSONDecoder(object_pairs_hook=partial(_without_repeats, path)), [], 0
     try:
         while True:
             while place < len(text) and text[place].isspace():
@@ -43,11 +44,22 @@ def read_json(path: Path) -> Any:
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}; mend the JSON") from error
+    except InputError:
+        raise
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: its JSON nests too deeply or has too long a number; check the file") from error
     if not values:
         raise InputError(f"{path}: is empty; give a JSON file")
     return values[0] if len(values) == 1 else values
+
+
+def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        for key, value in pairs:
+            if values[key] != value:
+                raise InputError(f"{path}: gives the key {key!r} twice, with different values; remove one")
+    return values
 
 
 @contextmanager
@@ -64,10 +76,18 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write a file, all or nothing."""
+    try:
+        with replacing(path) as temporary:
+            temporary.write_bytes(data)
+    except OSError as error:  # A full disk's error names no file.
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text, all or nothing."""
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_bytes(path, text.encode("utf-8", errors="backslashreplace"))
 
 
 def write_json(path: Path, value: Any, indent: int | None = 1) -> None:

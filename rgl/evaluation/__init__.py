@@ -1,3 +1,5 @@
 """A model over a split: predictions and scores."""
 
-__all__: list[str] = []
+from rgl.evaluation.evaluating import evaluate
+
+__all__ = ["evaluate"]

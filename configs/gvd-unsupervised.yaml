@@ -1,0 +1,5 @@
+# GVD with no box supervision and no self-attention.
+extends: gvd
+model:
+  regions: {layers: 0}
+loss: {attention: 0, grounding: 0, classification: 0}

@@ -1,0 +1,3 @@
+# RGL without the context generator.
+extends: rgl
+model: {context: false}

@@ -1,0 +1,3 @@
+# RGL without the object grounding loss.
+extends: rgl
+loss: {grounding: 0}

@@ -1,0 +1,4 @@
+# RGL without the scene graph.
+extends: rgl
+model:
+  graph: {kind: none}

@@ -1,0 +1,23 @@
+# RGL for a few thousand photos and two cores.
+text: {max_words: 16, min_count: 5}
+model:
+  word_dim: 256
+  hidden: 256
+  attention_dim: 128
+  dropout: 0.3
+  regions: {layers: 1, heads: 4, feedforward: 256, location_dim: 32, dropout: 0.1}
+  temporal: {enabled: false}
+  graph: {kind: refined, dim: 128, min_count: 3, hide: 0.5}
+loss: {attention: 0.2, grounding: 0.2, classification: 0.1, mapping: 1.0, label_smoothing: 0.1, positives: any}
+search: {beam: 3, length_penalty: 0.7}
+train:
+  pretrain_epochs: 3
+  epochs: 8
+  batch_size: 100
+  lr: 2.0e-3
+  transferred_lr: 0.02
+  schedule: cosine
+  warmup: 0.2
+  weight_decay: 0.05
+  clip: 1.0
+self_critical: {epochs: 3, lr: 1.5e-4}

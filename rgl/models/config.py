@@ -1,0 +1,88 @@
+"""The model's settings. The defaults are the RGL paper's."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from rgl.core.config import Settings
+
+
+class RegionConfig(Settings):
+    """The region encoder (GVD Eq. 4-5)."""
+
+    per_frame: PositiveInt | None = Field(None, description="Keep only a frame's best proposals")
+    grounding_aware: bool = Field(True, description="Add the class similarities and the location to each region")
+    location_dim: PositiveInt = 300
+    layers: NonNegativeInt = Field(2, description="Self-attention layers; 0 turns self-attention off")
+    heads: PositiveInt = 8
+    feedforward: PositiveInt = 512
+    dropout: float = Field(0.2, ge=0, lt=1, description="Inside the self-attention layers")
+
+
+class TemporalConfig(Settings):
+    """The Bi-GRU and the attention over frame features (GVD §4.2)."""
+
+    enabled: bool = True
+    layers: PositiveInt = 2
+    scope: Literal["video", "segment"] = Field("video", description="What the Bi-GRU reads as one sequence")
+
+
+class GraphConfig(Settings):
+    """The relational graph encoder (RGL §3.2)."""
+
+    kind: Literal["refined", "visual", "oracle", "none"] = Field(
+        "refined", description="What the decoder reads: the mapped frame graph, the unmapped one, the sentence's own"
+    )
+    dim: PositiveInt = 1000
+    depth: PositiveInt = 1
+    attend: Literal["pooled", "nodes"] = Field("pooled", description="The three pooled vectors, or the nodes as well")
+    min_count: PositiveInt = Field(2, description="Rarer labels are unknown")
+    dropout: float = Field(0.1, ge=0, lt=1)
+    hide: float = Field(0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
+    noise: NonNegativeFloat = Field(0.5, description="Stage 1: the deviation of the noise on the normalised graph")
+
+    @property
+    def needs_language(self) -> bool:
+        """Whether the model has a language side, and so a first stage."""
+        return self.kind in ("refined", "oracle")
+
+
+class ModelConfig(Settings):
+    """One model, of which RGL, GVD, the baselines and the ablations are settings."""
+
+    word_dim: PositiveInt = 512
+    hidden: PositiveInt = 1024
+    attention_dim: PositiveInt = 512
+    dropout: float = Field(0.5, ge=0, lt=1)
+    context: bool = Field(True, description="The context LSTM (RGL Eq. 8)")
+    regions: RegionConfig = RegionConfig()
+    temporal: TemporalConfig = TemporalConfig()
+    graph: GraphConfig = GraphConfig()
+
+    @model_validator(mode="after")
+    def _divisible(self) -> Self:
+        if self.hidden % 2 or (self.regions.layers and self.hidden % self.regions.heads):
+            raise ValueError(f"hidden ({self.hidden}) must be even, and a multiple of regions.heads")
+        return self
+
+
+class LossConfig(Settings):
+    """The λ of each loss, beside the sentence's cross-entropy."""
+
+    attention: NonNegativeFloat = 0.1
+    grounding: NonNegativeFloat = 0.1
+    classification: NonNegativeFloat = 0.1
+    mapping: NonNegativeFloat = 1.0
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    positives: Literal["each", "any"] = Field(
+        "each", description="The papers' −Σ γ log a, which asks for each matching region, or −log Σ γ a"
+    )
+
+
+class SearchConfig(Settings):
+    """How sentences are written."""
+
+    beam: PositiveInt = Field(1, description="1 is greedy search")
+    max_words: PositiveInt = 20
+    length_penalty: NonNegativeFloat = Field(0.0, description="Beams are ranked by log-probability / length ** this")
+    block_repeats: NonNegativeInt = Field(0, description="No run of this many words twice in a paragraph; 0 is off")

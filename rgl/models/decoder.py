@@ -1,0 +1,158 @@
+"""The sentence generator: a two-layer LSTM with the selection mechanism (RGL §3.3.1)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from rgl.models.attention import Attention, Memory, Reader
+from rgl.models.config import ModelConfig
+from rgl.models.reuse import reused
+
+REGIONS, FRAMES, GRAPH = "regions", "frames", "graph"
+
+
+class State(NamedTuple):
+    """Both LSTMs' hidden and cell states, [rows, hidden] each."""
+
+    h1: Tensor
+    c1: Tensor
+    h2: Tensor
+    c2: Tensor
+
+
+class Step(NamedTuple):
+    """One word's outcome: the new state, the region scores before their softmax [rows, R], and (s_r, s_sg)."""
+
+    state: State
+    attention: Tensor
+    selection: Tensor
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a round's n sentences are written from.
+
+    Attributes:
+        start: [n, word_dim], x₀ of Eq. 8, which stands before the first word.
+        summary: [n, hidden], v̄ᵍ; None with no visual input.
+        memories: What each attention looks at.
+    """
+
+    start: Tensor
+    summary: Tensor | None
+    memories: Mapping[str, Memory]
+
+
+def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """An LSTM's new hidden and cell state, from its gates in PyTorch's order."""
+    enter, forget, candidate, leave = gates.chunk(4, dim=-1)
+    cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
+    return leave.sigmoid() * cell.tanh(), cell
+
+
+class Selection(nn.Module):
+    """How much to take from the regions and from the graph: a softmax over a score for each attended vector."""
+
+    def __init__(self, hidden: int, graph_dim: int, dim: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(hidden, dim, bias=False)
+        self.regions = nn.Linear(hidden, dim, bias=False)
+        self.graph = nn.Linear(graph_dim, dim, bias=False)
+        self.bias = nn.Parameter(torch.zeros(2, dim))
+        self.vector = nn.Parameter(torch.empty(dim).uniform_(-(dim**-0.5), dim**-0.5))
+
+
+class Decoder(nn.Module):
+    """The weights of Eq. 5-7.
+
+    An LSTM's matrix is kept as a block for each of its inputs. Blocks whose input is known beforehand are applied
+    outside the word loop, and a decoder trained on text alone loads into one that sees.
+
+    Args:
+        sources: The size of each thing to attend to: REGIONS, FRAMES, GRAPH.
+    """
+
+    def __init__(self, config: ModelConfig, words: int, sources: Mapping[str, int]) -> None:
+        super().__init__()
+        hidden, gates = config.hidden, 4 * config.hidden
+        self.embed = nn.Embedding(words, config.word_dim)
+        self.first_word = nn.Linear(config.word_dim, gates)
+        self.first_summary = nn.Linear(hidden, gates, bias=False) if REGIONS in sources else None
+        self.first_states = nn.Linear(2 * hidden, gates, bias=False)
+        self.attentions = nn.ModuleDict({k: Attention(dim, hidden, config.attention_dim) for k, dim in sources.items()})
+        selects = REGIONS in sources and GRAPH in sources
+        self.selection = Selection(hidden, sources[GRAPH], config.attention_dim) if selects else None
+        self.second_states = nn.Linear(2 * hidden, gates)
+        self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
+        self.output = nn.Linear(hidden, words)
+        self.dropout = nn.Dropout(config.dropout)
+        with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
+            self.first_word.bias[hidden : 2 * hidden] = 1
+            self.second_states.bias[hidden : 2 * hidden] = 1
+
+    def attention(self, source: str) -> Attention:
+        """The attention over one source."""
+        attention = self.attentions[source]
+        assert isinstance(attention, Attention)
+        return attention
+
+    def word_gates(self, inputs: Tensor) -> Tensor:
+        """What word embeddings add to the first LSTM's gates."""
+        return self.first_word(self.dropout(inputs))
+
+    def logits(self, h2: Tensor) -> Tensor:
+        """Eq. 7, before its softmax."""
+        return self.output(self.dropout(h2))
+
+
+class Stepper:
+    """The decoder's one step, which teacher forcing and every search share. It serves one forward pass."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self._first, self._second = reused(decoder.first_states.weight), reused(decoder.second_states.weight)
+        self._sources = {name: reused(layer.get_parameter("weight")) for name, layer in decoder.second_sources.items()}
+        if (selection := decoder.selection) is not None:
+            self._selectors = [reused(layer.weight) for layer in (selection.query, selection.regions, selection.graph)]
+
+    def begin(self, evidence: Evidence, width: int = 1) -> State:
+        """Turn to a round of sentences, with `width` consecutive rows for each, and give the state to start from."""
+        decoder = self.decoder
+        self._readers = {k: Reader(decoder.attention(k), memory, width) for k, memory in evidence.memories.items()}
+        self._summary = None
+        if decoder.first_summary is not None:
+            self._summary = decoder.first_summary(evidence.summary).repeat_interleave(width, dim=0)
+        zeros = decoder.output.weight.new_zeros(len(evidence.start) * width, decoder.output.in_features)
+        return State(zeros, zeros, zeros, zeros)
+
+    def __call__(self, word_gates: Tensor, state: State) -> Step:
+        """Read a word. With fewer rows than the state has, the sentences at its end are over and are dropped."""
+        rows = len(word_gates)
+        h1, c1, h2, c2 = state if rows == len(state.h1) else (part[:rows] for part in state)
+
+        gates = word_gates + self._first.linear(torch.cat([h1, h2], dim=-1))  # Eq. 5
+        h1, c1 = lstm_update(gates if self._summary is None else gates + self._summary[:rows], c1)
+
+        attended, scores = {}, {}
+        for name, reader in self._readers.items():
+            attended[name], scores[name] = reader(h1)
+        selection = self._select(h1, attended)
+        if selection.shape[1]:
+            attended[REGIONS] = selection[:, :1] * attended[REGIONS]
+            attended[GRAPH] = selection[:, 1:] * attended[GRAPH]
+
+        gates = self._second.linear(torch.cat([h1, h2], dim=-1)) + self.decoder.second_states.bias  # Eq. 6
+        for name, vector in attended.items():
+            gates = gates + self._sources[name].linear(vector)
+        h2, c2 = lstm_update(gates, c2)
+        return Step(State(h1, c1, h2, c2), scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
+
+    def _select(self, h1: Tensor, attended: Mapping[str, Tensor]) -> Tensor:
+        if (selection := self.decoder.selection) is None:
+            return h1.new_zeros(len(h1), 0)
+        query, regions, graph = (weight.linear for weight in self._selectors)
+        candidates = torch.stack([regions(attended[REGIONS]), graph(attended[GRAPH])], dim=1)
+        return ((candidates + query(h1)[:, None] + selection.bias).tanh() @ selection.vector).softmax(-1)

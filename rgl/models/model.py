@@ -1,0 +1,268 @@
+"""The whole model: encoders, decoder and losses (RGL Figure 2)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch_geometric.utils import to_dense_batch
+
+from rgl.core.batch import END, PLACE_DIM, Batch, Order, Visual, to_device
+from rgl.core.ragged import Ragged
+from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder, mapping_loss
+from rgl.models import search
+from rgl.models.attention import Memory
+from rgl.models.config import LossConfig, ModelConfig, SearchConfig
+from rgl.models.context import Context, ContextGenerator
+from rgl.models.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence, Stepper
+from rgl.models.grounding import classification_loss, grounding_scores, localization_loss
+from rgl.models.regions import RegionEncoder, normalize
+from rgl.models.search import Trace
+from rgl.models.temporal import GlobalEncoder, TemporalEncoder
+
+_MFB_FACTORS = 2
+_LABEL_DROPOUT = 0.05  # Teaches the unknown label's embedding.
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """What the data decides about a model.
+
+    Attributes:
+        region_dim: 0 for a model of text alone.
+        class_head: The shapes of the detector's class head; empty with no classes.
+        recurrent: Whether the frame features are a sequence in time.
+        language_labels: The language graphs' labels, for a model with a language side.
+        frame_labels: The frame graphs' labels, for a model that reads them. Without them, it reads language graphs.
+    """
+
+    words: int
+    region_dim: int = 0
+    temporal_dim: int = 0
+    class_head: Mapping[str, list[int]] = field(default_factory=dict)
+    recurrent: bool = False
+    language_labels: GraphVocabulary | None = None
+    frame_labels: GraphVocabulary | None = None
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch's inputs, encoded once for all of its sentences and words.
+
+    Attributes:
+        summary: [S, hidden], v̄ᵍ.
+        memories: The regions' and the frames' memory, a group a segment.
+        class_logits: [N, K].
+        graph: The graphs that the decoder reads: one a segment, or, for language graphs, one a sentence.
+    """
+
+    summary: Tensor | None
+    memories: Mapping[str, Memory]
+    class_logits: Tensor | None
+    graph: GraphEncoding | None
+
+
+class Model(nn.Module):
+    """RGL, and with other settings GVD, the baselines and the ablations."""
+
+    def __init__(self, config: ModelConfig, shapes: Shapes) -> None:
+        super().__init__()
+        self.config, self.shapes = config, shapes
+        sees, graph = shapes.region_dim > 0, config.graph
+        self.region_encoder = RegionEncoder(config, shapes.region_dim, shapes.class_head) if sees else None
+        self.global_encoder = GlobalEncoder(config, shapes.temporal_dim) if sees else None
+        self.temporal_encoder = None
+        if sees and config.temporal.enabled:
+            self.temporal_encoder = TemporalEncoder(config, shapes.temporal_dim, shapes.recurrent)
+        self.language_encoder = self._graph_encoder(shapes.language_labels)
+        self.frame_encoder = self._graph_encoder(
+            shapes.frame_labels, feature_dim=shapes.region_dim, position_dim=PLACE_DIM, mapping=graph.kind == "refined"
+        )
+        sources = {
+            REGIONS: config.hidden if sees else 0,
+            FRAMES: config.hidden if self.temporal_encoder else 0,
+            GRAPH: graph.dim if graph.kind != "none" else 0,
+        }
+        self.context = ContextGenerator(config)
+        self.decoder = Decoder(config, shapes.words, {name: dim for name, dim in sources.items() if dim})
+        self._language_frozen = False
+
+    def _graph_encoder(self, labels: GraphVocabulary | None, **options: Any) -> SceneGraphEncoder | None:
+        if labels is None:
+            return None
+        graph = self.config.graph
+        return SceneGraphEncoder(
+            labels,
+            graph.dim,
+            depth=graph.depth,
+            factors=_MFB_FACTORS,
+            dropout=graph.dropout,
+            label_dropout=_LABEL_DROPOUT,
+            **options,
+        )
+
+    @property
+    def reads_language(self) -> bool:
+        """Whether the decoder reads the reference sentence's graph: in stage 1, and as the oracle."""
+        return self.language_encoder is not None and self.frame_encoder is None
+
+    def freeze_language(self) -> None:
+        """Fix the label embeddings, the GCN and the pooling of the language side (Algorithm 1, line 11)."""
+        assert self.language_encoder is not None
+        self.language_encoder.requires_grad_(False).eval()
+        self._language_frozen = True
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen language side is a fixed target, so it takes no dropout."""
+        super().train(mode)
+        if self._language_frozen and self.language_encoder is not None:
+            self.language_encoder.eval()
+        return self
+
+    def encode(self, batch: Batch) -> Encoded:
+        """Run every encoder."""
+        graph = None
+        if self.frame_encoder is not None:
+            assert batch.visual is not None and batch.visual.graphs is not None
+            frames = batch.visual.graphs
+            graph = self.frame_encoder(frames.graphs, frames.features.to(self._dtype), frames.places)
+        elif self.language_encoder is not None:
+            graph = self.language_encoder(batch.language)
+        if batch.visual is None:
+            return Encoded(None, {}, None, graph)
+        return Encoded(*self._encode_visual(batch.visual), graph)
+
+    def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
+        assert self.region_encoder is not None and self.global_encoder is not None
+        regions, logits = self.region_encoder(visual.features.to(self._dtype), visual.places, visual.regions)
+        memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
+        if self.temporal_encoder is not None:
+            rows = self.temporal_encoder(visual.temporal.to(self._dtype), visual.sequences)
+            memories[FRAMES] = self.decoder.attention(FRAMES).remember(
+                rows.index_select(0, visual.span_rows), visual.spans
+            )
+        return self.global_encoder(visual.summary, visual.position), memories, logits
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        return self.decoder.output.weight.dtype
+
+    def _graph_memory(self, graph: GraphEncoding) -> Memory:
+        """ũ: the three pooled vectors first, and then, as an option, the nodes."""
+        count, own = len(graph.pooled), self.config.graph
+        values, mask = [graph.pooled], [torch.ones_like(graph.present)]
+        if own.attend == "nodes":
+            for nodes, owners in (
+                (graph.objects, graph.object_graph),
+                (graph.attributes, graph.attribute_graph),
+                (graph.relations, graph.relation_graph),
+            ):
+                if len(nodes):
+                    dense, real = to_dense_batch(normalize(nodes), owners, batch_size=count)
+                    values.append(dense.to(graph.pooled.dtype))
+                    mask.append(real)
+        vectors = torch.cat(values, dim=1)
+        if self.training and self.reads_language and not self._language_frozen:
+            # A decoder that is fed perfect graphs learns to copy them, and to ignore the regions.
+            shown = torch.rand(count, 1, 1, device=vectors.device) >= own.hide
+            vectors = (vectors + own.noise * torch.randn_like(vectors)) * shown
+            mask[1:] = [real & shown[:, 0] for real in mask[1:]]
+        return Memory(self.decoder.attention(GRAPH).key(vectors), vectors, torch.cat(mask, dim=1))
+
+    def _paragraphs(
+        self, encoded: Encoded, order: Order, run: Callable[[Stepper, Evidence, slice], Trace]
+    ) -> list[Trace]:
+        """Run each round of sentences, and carry each paragraph's context into the next round."""
+        stepper, traces, first = Stepper(self.decoder), list[Trace](), 0
+        graph = None if encoded.graph is None else self._graph_memory(encoded.graph)
+        context: Context | None = None
+        for count in order.rounds:
+            rows = slice(first, first := first + count)
+            segments, previous = order.segments[rows], order.previous[rows]
+            if traces and self.config.context:
+                before = None if context is None else (context[0][previous], context[1][previous])
+                context = self.context.advance(traces[-1].last[previous], before)
+            memories = {name: memory.take(segments) for name, memory in encoded.memories.items()}
+            if graph is not None:
+                own = torch.arange(rows.start, rows.stop, device=segments.device)
+                memories[GRAPH] = graph.take(own if self.reads_language else segments)
+            start = self.context(count, context, memories[GRAPH].values[:, :3] if graph is not None else None)
+            summary = None if encoded.summary is None else encoded.summary.index_select(0, segments)
+            traces.append(run(stepper, Evidence(start, summary, memories), rows))
+        return traces
+
+    def read(self, encoded: Encoded, batch: Batch) -> Trace:
+        """Feed the batch's sentences to the decoder."""
+        words = batch.words
+        assert words is not None
+
+        def run(stepper: Stepper, evidence: Evidence, rows: slice) -> Trace:
+            return search.force(stepper, evidence, words.ids[rows], words.steps[rows])
+
+        return _join(self._paragraphs(encoded, batch.order, run))
+
+    @torch.no_grad()
+    def write(
+        self, encoded: Encoded, order: Order, config: SearchConfig, dangling: Tensor, *, sample: bool = False
+    ) -> Trace:
+        """Write a sentence for each place in `order`. Each one's context is the model's own earlier sentences."""
+        history: Tensor | None = None
+
+        def run(stepper: Stepper, evidence: Evidence, rows: slice) -> Trace:
+            nonlocal history
+            previous = order.previous[rows]
+            earlier = previous.new_zeros(len(previous), 0) if history is None else history[previous]
+            rules = search.Rules(config, dangling, earlier)
+            if config.beam > 1 and not sample:
+                trace = search.beam(stepper, evidence, rules)
+            else:
+                trace = search.greedy(stepper, evidence, rules, sample=sample)
+            history = torch.cat([earlier, trace.ids], dim=1)
+            return trace
+
+        return _join(self._paragraphs(encoded, order, run))
+
+    def word_losses(self, trace: Trace, steps: Sequence[int], smoothing: float = 0.0) -> Tensor:
+        """−log p of each word of the sentences read, [B, T], and 0 after their ends."""
+        live = to_device(Ragged.of(steps), trace.ids.device)
+        logits = self.decoder.logits(live.unpad(trace.hidden)).float()
+        losses = functional.cross_entropy(logits, live.unpad(trace.ids), reduction="none", label_smoothing=smoothing)
+        return live.pad(losses)
+
+    def losses(self, encoded: Encoded, batch: Batch, config: LossConfig) -> dict[str, Tensor]:
+        """Each loss, summed over the terms that `batch.counts` counts, and not yet weighted."""
+        assert batch.words is not None
+        trace = self.read(encoded, batch)
+        losses = {"sentence": self.word_losses(trace, batch.words.steps, config.label_smoothing).sum()}
+        if self.language_encoder is not None and self.frame_encoder is not None and config.mapping:
+            assert encoded.graph is not None
+            language = self.language_encoder(batch.language)
+            mapped = encoded.graph.pooled.index_select(0, batch.order.segments)
+            losses["mapping"] = mapping_loss(mapped, language.pooled, language.present, reduction="none").sum()
+        if (targets := batch.targets) is not None:
+            assert batch.visual is not None and encoded.class_logits is not None
+            attention = trace.attention[targets.sentences, targets.steps]
+            if config.attention:
+                losses["attention"] = localization_loss(attention, targets, config.positives)
+            if config.grounding:
+                logits, segments = batch.visual.regions.pad(encoded.class_logits), batch.order.segments
+                scores = grounding_scores(logits, attention, segments[targets.sentences], targets.classes)
+                losses["grounding"] = localization_loss(scores, targets, config.positives)
+            if config.classification:
+                losses["classification"] = classification_loss(encoded.class_logits, targets)
+        return losses
+
+
+def _join(traces: Sequence[Trace]) -> Trace:
+    if len(traces) == 1:
+        return traces[0]
+    steps = max(trace.ids.shape[1] for trace in traces)
+
+    def padded(trace: Trace, name: str) -> Tensor:
+        tensor = getattr(trace, name)
+        missing = (0, 0) * (tensor.dim() - 2) + (0, steps - tensor.shape[1])
+        return tensor if name == "last" else functional.pad(tensor, missing, value=END)
+
+    return Trace(*(torch.cat([padded(trace, item.name) for trace in traces]) for item in fields(Trace)))

@@ -1,0 +1,111 @@
+"""The grounding-aware region encoder (GVD §4.4)."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rgl.core.batch import PLACE_DIM
+from rgl.core.ragged import Ragged
+from rgl.models.config import ModelConfig
+
+_LARGE_GROUP = 256
+
+
+def embedding(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
+    """GVD's embedding layer: linear, ReLU, dropout."""
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), nn.Dropout(dropout))
+
+
+def normalize(values: Tensor) -> Tensor:
+    """Layer normalisation with nothing to learn."""
+    return functional.layer_norm(values, values.shape[-1:])
+
+
+class RegionClassifier(nn.Module):
+    """W_cᵀR + B of GVD Eq. 4, in the shape of the detector's own class head, from which it starts.
+
+    Args:
+        shapes: The head's tensors, as `Detector.class_transfer` names them.
+    """
+
+    def __init__(self, shapes: Mapping[str, list[int]]) -> None:
+        super().__init__()
+        self.head = nn.ParameterDict({name: nn.Parameter(torch.zeros(shape)) for name, shape in sorted(shapes.items())})
+        nn.init.normal_(self.head["class_weight"], std=0.01)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The regions R [N, D] and their class logits [N, K]."""
+        if "scale_weight" in self.head:
+            cosines = functional.normalize(self._layer("embed", features), dim=-1) @ self.head["class_weight"].T
+            scale = functional.elu(self._layer("scale", features)) + 1
+            return features, (cosines + self._layer("shift", features)) * scale + self.head["class_bias"]
+        if "embed_weight" in self.head:
+            features = self._layer("embed", features).relu_()
+        return features, self._layer("class", features)
+
+    def _layer(self, name: str, inputs: Tensor) -> Tensor:
+        return functional.linear(inputs, self.head[f"{name}_weight"], self.head[f"{name}_bias"])
+
+
+class SelfAttention(nn.Module):
+    """A Transformer encoder layer over each segment's regions. Only the attention itself ever sees padding."""
+
+    def __init__(self, dim: int, heads: int, feedforward: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project = nn.Linear(dim, 3 * dim)
+        self.merge = nn.Linear(dim, dim)
+        self.feedforward = nn.Sequential(nn.Linear(dim, feedforward), nn.ReLU(True), nn.Linear(feedforward, dim))
+        self.norms = nn.ModuleList([nn.LayerNorm(dim), nn.LayerNorm(dim)])
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, rows: Tensor, groups: Ragged) -> Tensor:
+        """[N, dim] to [N, dim]."""
+        projected = self.project(rows)
+        if groups.full:
+            attended = groups.unpad(self._attend(groups.pad(projected)))
+        elif max(groups.sizes) >= _LARGE_GROUP:  # A call a group then costs less than the padding would.
+            attended = torch.cat([self._attend(part[None])[0] for part in projected.split(groups.sizes) if len(part)])
+        else:
+            visible = groups.mask | ~groups.mask.any(1, keepdim=True)
+            attended = groups.unpad(self._attend(groups.pad(projected), visible[:, None, None]))
+        rows = self.norms[0](rows + self.dropout(self.merge(attended)))
+        return self.norms[1](rows + self.dropout(self.feedforward(rows)))
+
+    def _attend(self, projected: Tensor, mask: Tensor | None = None) -> Tensor:
+        query, key, value = (part.transpose(1, 2) for part in projected.unflatten(-1, (3, self.heads, -1)).unbind(2))
+        return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+
+
+class RegionEncoder(nn.Module):
+    """R̃ = W_g [R | M_s(R) | M_l] (GVD Eq. 5), then self-attention.
+
+    Each of the three parts is normalised first, or the class probabilities would be lost beside the features.
+    """
+
+    def __init__(self, config: ModelConfig, feature_dim: int, head: Mapping[str, list[int]]) -> None:
+        super().__init__()
+        own = config.regions
+        self.classifier = RegionClassifier(head) if head else None
+        self.location = embedding(PLACE_DIM, own.location_dim, config.dropout) if own.grounding_aware else None
+        classes = head["class_bias"][0] if head else 0
+        if "embed_weight" in head and "scale_weight" not in head:
+            feature_dim = head["embed_weight"][0]
+        extra = classes + own.location_dim if own.grounding_aware else 0
+        self.project = embedding(feature_dim + extra, config.hidden, config.dropout)
+        self.layers = nn.ModuleList(
+            SelfAttention(config.hidden, own.heads, own.feedforward, own.dropout) for _ in range(own.layers)
+        )
+
+    def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
+        """The encodings [N, hidden] and the class logits [N, K]."""
+        regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
+        parts = [regions]
+        if self.location is not None:
+            parts += [logits.softmax(-1), self.location(places)]
+        encoded = self.project(torch.cat([normalize(part) for part in parts if part.shape[1]], dim=-1))
+        for layer in self.layers:
+            encoded = layer(encoded, groups)
+        return encoded, logits

@@ -1,0 +1,157 @@
+"""Ways to run the decoder over a round of sentences: teacher forcing, greedy search, sampling and beam search.
+
+No loop here waits for a GPU: lengths come from the host, and a search stops early only on the CPU.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from rgl.core.batch import END, UNKNOWN
+from rgl.models.config import SearchConfig
+from rgl.models.decoder import Evidence, State, Stepper
+
+_BANNED = -1e9
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The course of n sentences over T steps. Steps after a sentence's END mean nothing.
+
+    Attributes:
+        ids: [n, T], the word of each step, padded with END.
+        hidden: [n, T, hidden], h².
+        attention: [n, T, R], the region scores before their softmax.
+        selection: [n, T, 2], s_r and s_sg; [n, T, 0] for a model with no selection.
+        last: [n, hidden], h² at each sentence's last step.
+    """
+
+    ids: Tensor
+    hidden: Tensor
+    attention: Tensor
+    selection: Tensor
+    last: Tensor
+
+
+def force(stepper: Stepper, evidence: Evidence, ids: Tensor, steps: Sequence[int]) -> Trace:
+    """Feed the decoder the sentences `ids` [n, T], longest first. A sentence costs only its own `steps`."""
+    decoder, count = stepper.decoder, len(steps)
+    live = torch.arange(steps[0])[:, None] < torch.tensor(steps)
+    slots = live.flatten().nonzero()[:, 0].to(ids.device)
+    words = decoder.embed(ids[:, : steps[0] - 1].T.flatten()[slots[count:] - count])
+    inputs = decoder.word_gates(torch.cat([evidence.start.to(words.dtype), words]))
+
+    state, outcomes = stepper.begin(evidence), []
+    for gates in inputs.split(live.sum(1).tolist()):
+        state, attention, selection = stepper(gates, state)
+        outcomes.append((state.h2, attention, selection))
+
+    def unpack(parts: Sequence[Tensor]) -> Tensor:
+        rows = torch.cat(list(parts))
+        padded = rows.new_zeros(ids.shape[1] * count, rows.shape[1]).index_copy(0, slots, rows)
+        return padded.view(ids.shape[1], count, rows.shape[1]).transpose(0, 1)
+
+    hidden, attention, selection = (unpack(parts) for parts in zip(*outcomes, strict=True))
+    return Trace(ids, hidden, attention, selection, _at(hidden, torch.tensor(steps, device=ids.device) - 1))
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a search may not write.
+
+    Attributes:
+        dangling: [words], true for a word such as "a" that cannot end a sentence.
+        earlier: [n, any], the paragraph's words so far, for the blocking of repeats.
+    """
+
+    config: SearchConfig
+    dangling: Tensor
+    earlier: Tensor
+
+    def apply(self, scores: Tensor, written: Tensor) -> Tensor:
+        """`scores` [rows, words] for the word after `written` [rows, t], with the forbidden ones far down."""
+        banned = torch.zeros_like(scores, dtype=torch.bool)
+        if self.config.block_repeats:
+            earlier = self.earlier.repeat_interleave(len(written) // len(self.earlier), dim=0)
+            banned = _repeats(torch.cat([earlier, written], dim=1), self.config.block_repeats, scores.shape[1])
+        banned[:, UNKNOWN] = True
+        banned[:, END] = self.dangling[written[:, -1]] if written.shape[1] else True
+        scores = scores.masked_fill(banned, _BANNED)
+        if written.shape[1] == self.config.max_words:
+            scores[:, END + 1 :] = -torch.inf
+        return scores
+
+
+def _repeats(history: Tensor, length: int, words: int) -> Tensor:
+    """[rows, words], true for a word that would complete a run of `length` words already in `history`."""
+    hits = history.new_zeros(len(history), words)
+    if history.shape[1] >= length:
+        runs = history.unfold(1, length, 1)
+        same = (runs[:, :, :-1] == history[:, None, history.shape[1] - length + 1 :]).all(-1)
+        hits.scatter_add_(1, runs[:, :, -1], (same & (runs != END).all(-1)).long())
+    return hits > 0
+
+
+def greedy(stepper: Stepper, evidence: Evidence, rules: Rules, *, sample: bool = False) -> Trace:
+    """Take the likeliest word at each step, or draw one."""
+    decoder, inputs = stepper.decoder, evidence.start
+    state, outcomes = stepper.begin(evidence), []
+    written = torch.zeros(len(inputs), 0, dtype=torch.long, device=inputs.device)
+    over = torch.zeros(len(inputs), dtype=torch.bool, device=inputs.device)
+    for _ in range(rules.config.max_words + 1):
+        state, attention, selection = stepper(decoder.word_gates(inputs), state)
+        outcomes.append((state.h2, attention, selection))
+        scores = rules.apply(decoder.logits(state.h2).float(), written)
+        if sample:  # The Gumbel trick: unlike `multinomial`, it checks nothing on the host.
+            scores = scores - torch.empty_like(scores).exponential_().log()
+        words = scores.argmax(-1).masked_fill(over, END)
+        written, over = torch.cat([written, words[:, None]], dim=1), words == END
+        if _all_on_cpu(over):
+            break
+        inputs = decoder.embed(words)
+    hidden, attention, selection = (torch.stack(parts, dim=1) for parts in zip(*outcomes, strict=True))
+    return Trace(written, hidden, attention, selection, _at(hidden, (written != END).sum(1)))
+
+
+def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
+    """Keep the `beam` likeliest unfinished sentences at each step, and return the best that was finished."""
+    decoder, config, count = stepper.decoder, rules.config, len(evidence.start)
+    width, device = config.beam, evidence.start.device
+    state, inputs = stepper.begin(evidence, width), evidence.start.repeat_interleave(width, dim=0)
+    written = torch.zeros(count * width, 0, dtype=torch.long, device=device)
+    totals = functional.pad(torch.zeros(count, 1, device=device), (0, width - 1), value=-torch.inf)
+    first_rows = torch.arange(count, device=device) * width
+    best = torch.full((count,), -torch.inf, device=device)
+    best_ids = torch.full((count, config.max_words + 1), END, device=device)
+
+    for length in range(1, config.max_words + 2):
+        state = stepper(decoder.word_gates(inputs), state).state
+        scores = rules.apply(decoder.logits(state.h2).float().log_softmax(-1), written)
+        scores = scores.view(count, width, -1) + totals[..., None]
+
+        ended, row = (scores[..., END] / length**config.length_penalty).max(1)
+        ids = functional.pad(written[first_rows + row], (0, config.max_words + 2 - length), value=END)
+        best_ids, best = torch.where((ended > best)[:, None], ids, best_ids), torch.maximum(ended, best)
+
+        scores[..., END] = -torch.inf
+        totals, choices = scores.flatten(1).topk(width)
+        if _all_on_cpu(totals[:, 0] / (config.max_words + 1) ** config.length_penalty <= best):
+            break
+        rows, words = (first_rows[:, None] + choices // scores.shape[2]).flatten(), choices.flatten() % scores.shape[2]
+        state, inputs = State(*(part[rows] for part in state)), decoder.embed(words)
+        written = torch.cat([written[rows], words[:, None]], dim=1)
+
+    trace = force(stepper, evidence, best_ids[:, :length], [length] * count)
+    last = _at(trace.hidden, (trace.ids != END).sum(1))
+    return Trace(trace.ids, trace.hidden, trace.attention, trace.selection, last)
+
+
+def _at(hidden: Tensor, steps: Tensor) -> Tensor:
+    return hidden[torch.arange(len(hidden), device=hidden.device), steps]
+
+
+def _all_on_cpu(flags: Tensor) -> bool:
+    return flags.device.type == "cpu" and bool(flags.all())

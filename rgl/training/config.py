@@ -1,0 +1,73 @@
+"""The settings of training, and the whole config that a preset or a run holds."""
+
+import math
+from typing import Literal
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from rgl.core.config import Settings
+from rgl.inference.captioner import CaptionerConfig
+from rgl.models.config import LossConfig
+
+Stage = Literal["language", "visual-mapping", "captioning", "self-critical"]
+
+
+class TrainConfig(Settings):
+    """The optimiser (Adam) and the loop."""
+
+    epochs: PositiveInt = 40
+    pretrain_epochs: PositiveInt | None = Field(None, description="For stage 1, where it differs from `epochs`")
+    batch_size: PositiveInt = Field(64, description="Sentences a step, over all processes")
+    lr: PositiveFloat = 1.25e-4
+    transferred_lr: NonNegativeFloat = Field(0.1, description="The share of `lr` for weights from the detector")
+    schedule: Literal["step", "cosine"] = "step"
+    decay: PositiveFloat = Field(1.0, description="The step schedule's factor, applied every `decay_every` epochs")
+    decay_every: PositiveInt = 3
+    warmup: NonNegativeFloat = Field(0.0, description="Epochs over which the rate rises from zero")
+    weight_decay: NonNegativeFloat = Field(0.0, description="Decoupled, on matrices that are not transferred")
+    clip: PositiveFloat = Field(5.0, description="The largest norm of the gradient")
+    seed: NonNegativeInt = 0
+    precision: Literal["fp32", "bf16", "fp16"] | None = Field(None, description="By default the launcher's, or fp32")
+    accumulate: PositiveInt = Field(1, description="Passes that a process's share of a batch is split into")
+    compile: bool = Field(False, description="Run the region encoder through torch.compile")
+    workers: NonNegativeInt = Field(0, description="Processes that read batches")
+    save_minutes: NonNegativeFloat = Field(5.0, description="The longest time between checkpoints")
+    log_every: PositiveInt = Field(50, description="Steps to a line of the log")
+    tensorboard: bool = False
+
+    def rate(self, epoch: float, epochs: int) -> float:
+        """The share of the learning rate at a point of training, which is counted in epochs from 0."""
+        rise = min(epoch / self.warmup, 1.0) if self.warmup else 1.0
+        if self.schedule == "cosine":
+            return rise * (1 + math.cos(math.pi * epoch / epochs)) / 2
+        return rise * float(self.decay ** (epoch // self.decay_every))
+
+
+class SelfCriticalConfig(Settings):
+    """Fine-tuning on CIDEr."""
+
+    epochs: PositiveInt = 10
+    lr: PositiveFloat = 5e-5
+    samples: int = Field(5, ge=2, description="Sentences drawn for a segment; each one's baseline is the others' mean")
+    sentence: NonNegativeFloat = Field(0.0, description="The λ of the references' cross-entropy")
+
+
+class Config(CaptionerConfig):
+    """A preset. The defaults are the RGL paper's."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    loss: LossConfig = LossConfig()
+    train: TrainConfig = TrainConfig()
+    self_critical: SelfCriticalConfig = SelfCriticalConfig()
+
+    def epochs(self, stage: Stage) -> int:
+        """How long a stage trains."""
+        if stage == "self-critical":
+            return self.self_critical.epochs
+        return (self.train.pretrain_epochs if stage == "language" else None) or self.train.epochs
+
+
+def epochs_key(stage: Stage) -> str:
+    """The setting that `--epochs` stands for in a stage."""
+    return {"language": "train.pretrain_epochs", "self-critical": "self_critical.epochs"}.get(stage, "train.epochs")

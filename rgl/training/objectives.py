@@ -1,0 +1,104 @@
+"""What training minimises. An objective gives each loss as a sum, so that shares of a batch can be added up."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rgl.core.batch import END, Batch, to_device
+from rgl.data.batching import arrange, arrange_words
+from rgl.data.store.reader import Store
+from rgl.data.text import words_of
+from rgl.graphs import SceneGraphEncoder
+from rgl.inference.captioner import Captioner
+from rgl.metrics import CiderD
+from rgl.models.model import Encoded
+from rgl.training.config import Config
+
+
+class Likelihood(nn.Module):
+    """L(S) + λ_M L(M) + λ_R L(R) + λ_L L(G) + λ_c L_cls (RGL Eq. 9 and 12, GVD Eq. 1), each a mean over its terms."""
+
+    def __init__(self, captioner: Captioner, config: Config) -> None:
+        super().__init__()
+        self.model, self.config = captioner.model, config
+        self.max_words: int | None = config.text.max_words
+        self.weights: dict[str, float] = {"sentence": 1.0} | config.loss.model_dump(
+            include={"mapping", "attention", "grounding", "classification"}
+        )
+        # GVD's λ go with a mean over the pairs of a word and a matching proposal, which is what its code takes.
+        boxed = "matches" if config.loss.positives == "each" else "boxed"
+        self._counted_by = {"mapping": "node types", "attention": boxed, "grounding": boxed}
+        self._counted_by |= {"sentence": "words", "policy": "words", "classification": "regions", "reward": "segments"}
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Each loss's sum over the batch."""
+        return self.model.losses(self.model.encode(batch), batch, self.config.loss)
+
+    def means(self, sums: Mapping[str, Tensor], counts: Mapping[str, int]) -> dict[str, Tensor]:
+        """A share's part in the means over a batch that has `counts` terms in all; `loss` is their weighted total."""
+        means = {name: value / max(counts[self._counted_by[name]], 1) for name, value in sums.items()}
+        return means | {"loss": torch.stack([self.weights[name] * value for name, value in means.items()]).sum()}
+
+
+class SelfCritical(Likelihood):
+    """The policy gradient of CIDEr-D (Rennie et al. 2017), beside the references' grounding and mapping losses.
+
+    END counts as a word in the reward, so that a sentence is paid for ending as the references do, and not in "with a".
+    """
+
+    def __init__(self, captioner: Captioner, config: Config, store: Store) -> None:
+        super().__init__(captioner, config)
+        self.max_words = None
+        self.weights |= {"sentence": config.self_critical.sentence, "policy": 1.0, "reward": 0.0}
+        self._dangling, encode = captioner.dangling, captioner.vocabulary.encode
+        self._cider = CiderD(
+            [[*encode(words_of(sentence.tokens).values()), END] for sentence in segment.sentences]
+            for video in store.videos("train")
+            for segment in video.segments
+            if segment.sentences
+        )
+
+    def train(self, mode: bool = True) -> Self:
+        """Without dropout, so that the model that is scored is the one that drew the sentences."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.Dropout | SceneGraphEncoder):
+                module.eval()
+        return self
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The likelihood's sums, the policy loss, and the sum over segments of the samples' mean reward."""
+        encoded = self.model.encode(batch)
+        return self.model.losses(encoded, batch, self.config.loss) | self._policy(encoded, batch)
+
+    def _policy(self, encoded: Encoded, batch: Batch) -> dict[str, Tensor]:
+        assert batch.words is not None
+        device, chained, count = batch.words.ids.device, self.config.model.context, self.config.self_critical.samples
+        references: dict[tuple[int, int], list[list[int]]] = {}
+        for key, ids in zip(batch.order.keys, batch.words.ids.tolist(), strict=True):
+            references.setdefault(key[:2], []).append(_through_end(ids))
+        keys = [(*segment, sample) for segment in references for sample in range(count)]
+
+        order = to_device(arrange(batch.sizes, dict.fromkeys(keys, 0), chained), device)
+        search = self.config.search.model_copy(update={"block_repeats": 0})
+        drawn = self.model.write(encoded, order, search, self._dangling.to(device), sample=True)
+        samples = dict(zip(order.keys, map(_through_end, drawn.ids.tolist()), strict=True))
+        rewards = self._cider.score([samples[key] for key in keys], [references[key[:2]] for key in keys])
+        rewards = np.reshape(rewards, (-1, count))
+        advantages = dict(
+            zip(keys, ((rewards - rewards.mean(1, keepdims=True)) * count / (count - 1)).flat, strict=True)
+        )
+
+        order, words = (to_device(part, device) for part in arrange_words(batch.sizes, samples, chained))
+        losses = self.model.word_losses(self.model.read(encoded, replace(batch, order=order, words=words)), words.steps)
+        # Weighted as if there were one sample for each reference, since the references' words are what is counted.
+        weights = losses.new_tensor([advantages[key] * len(references[key[:2]]) / count for key in order.keys])
+        return {"policy": (losses.sum(1) * weights).sum(), "reward": losses.new_tensor(100 * rewards.mean(1).sum())}
+
+
+def _through_end(ids: list[int]) -> list[int]:
+    return ids[: ids.index(END) + 1]

@@ -1,0 +1,109 @@
+"""`train`: one stage, from its inputs to a finished run folder."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import get_args
+
+import yaml
+
+from rgl.core.config import flatten, load_config
+from rgl.core.devices import start_accelerator
+from rgl.core.errors import InputError
+from rgl.core.files import write_text
+from rgl.core.progress import note
+from rgl.core.recipe import copy_recipe, fingerprint
+from rgl.core.runs import CONFIG, RunManifest, open_run, write_manifest, writing_run
+from rgl.data.store.reader import Store
+from rgl.inference.captioner import Captioner
+from rgl.training.checkpoint import CHECKPOINT
+from rgl.training.config import Config, Stage, epochs_key
+from rgl.training.logs import check_tensorboard
+from rgl.training.loop import Loop
+from rgl.training.stages import start
+
+_FREE_ON_RESUME = {
+    f"train.{name}" for name in ("accumulate", "compile", "workers", "save_minutes", "log_every", "tensorboard")
+}
+
+
+def train(
+    stage: Stage,
+    config: str | Path | None,
+    data: str | Path,
+    out: str | Path,
+    *,
+    init: str | Path | None = None,
+    epochs: int | None = None,
+    overrides: Sequence[str] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+) -> dict[str, float]:
+    """Train a stage, and give the validation scores of the weights kept, which are those with the best CIDEr.
+
+    Args:
+        stage: `language` (stage 1), `visual-mapping` (stage 2), `captioning` or `self-critical`.
+        config: A preset's name or a YAML file; None for the config of `init`.
+        data: A store's folder.
+        out: The run's folder.
+        init: The run to start from.
+        overrides: Settings as `dotted.key=value`.
+        resume: Go on with the run in `out`, if there is one.
+        overwrite: Replace the run in `out`.
+    """
+    if stage not in get_args(Stage):
+        raise InputError(f"no stage is called {stage!r}; choose from {', '.join(get_args(Stage))}")
+    if config is None and init is None:
+        raise InputError("no config is given; name a preset or a YAML file, such as --config rgl-small")
+    overrides = [*overrides, *([] if epochs is None else [f"{epochs_key(stage)}={epochs}"])]
+    settings = load_config(Config, open_run(init) / CONFIG if config is None else config, overrides)
+    store, folder = Store(data), Path(out)
+    if init is not None and open_run(init).resolve() == folder.resolve():
+        raise InputError(f"{folder}: is both --init and --out; choose another folder for the new run")
+    if settings.train.tensorboard:
+        check_tensorboard()
+    accelerator = start_accelerator(settings.train.precision)
+    captioner = start(stage, settings, store, init)
+    used = [split for split in ("train", "val") if split in store.splits]
+    manifest = RunManifest(
+        stage=stage,
+        data=fingerprint(store.fingerprint_of(*used), captioner.vocabulary.words),
+        learnt_context=any(sum(bool(s.sentences) for s in video.segments) > 1 for video in store.videos("train")),
+    )
+
+    with ExitStack() as stack:
+        if accelerator.is_main_process:
+            if before := stack.enter_context(writing_run(folder, resume=resume, overwrite=overwrite)):
+                _check_resume(folder, before, manifest, settings, stage)
+            _lay_out(folder, manifest, settings, captioner, store)
+            weights = sum(weight.numel() for weight in captioner.model.parameters() if weight.requires_grad)
+            note(f"Training {weights / 1e6:.1f}M weights on {accelerator.num_processes} × {accelerator.device.type}")
+        accelerator.wait_for_everyone()
+        progress = Loop(stage, settings, captioner, store, folder, accelerator).run()
+        if accelerator.is_main_process:
+            outcome = {"finished": True, "scores": progress.best, "epoch": progress.best_epoch}
+            write_manifest(folder, manifest.model_copy(update=outcome))
+        accelerator.wait_for_everyone()
+    return progress.best if accelerator.is_main_process else {}
+
+
+def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings: Config, stage: Stage) -> None:
+    mend = "repeat the command that began it, or start again with --overwrite"
+    if before.stage != now.stage:
+        raise InputError(f"{folder}: is a run of the {before.stage} stage; {mend}")
+    if before.data != now.data:
+        raise InputError(f"{folder}: was begun on other data, or from another --init; {mend}")
+    if before.finished and not (folder / CHECKPOINT).is_file():
+        raise InputError(f"{folder}: is finished and has no {CHECKPOINT}; give it as --init to a new run")
+    if (folder / CONFIG).is_file():
+        old, new = flatten(load_config(Config, folder / CONFIG).model_dump()), flatten(settings.model_dump())
+        for key in sorted(new.keys() - _FREE_ON_RESUME - {epochs_key(stage)}):
+            if old[key] != new[key]:
+                raise InputError(f"{folder}: was begun with {key}={old[key]}, not {new[key]}; {mend}")
+
+
+def _lay_out(folder: Path, manifest: RunManifest, settings: Config, captioner: Captioner, store: Store) -> None:
+    write_manifest(folder, manifest)
+    write_text(folder / CONFIG, yaml.safe_dump(settings.model_dump(), sort_keys=False))
+    captioner.save_vocabularies(folder)
+    copy_recipe(store.path, folder)
