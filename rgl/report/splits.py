@@ -1,0 +1,55 @@
+"""A page of a model's sentences for the first videos of a split, beside their references."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rgl.core.devices import default_device
+from rgl.data.loader import load_example
+from rgl.data.media import sample_times
+from rgl.data.records import Video
+from rgl.data.store.reader import Store
+from rgl.evaluation.evaluating import load_for
+from rgl.inference import adapting
+from rgl.inference.captioner import Captioner
+from rgl.inference.description import Description, SegmentDescription
+from rgl.inference.presenting import Scene, present_written
+from rgl.report.page import write_page
+
+_SEGMENTS = 24
+
+
+def write_split_page(
+    run: str | Path | None,
+    data: str | Path,
+    split: str,
+    path: Path,
+    *,
+    scores: Mapping[str, float],
+    overrides: Sequence[str] = (),
+    oracle: bool = False,
+) -> None:
+    """Describe the split's first videos, up to some two dozen segments, and write their page."""
+    store = Store(data)
+    captioner = load_for(run, store, default_device(), oracle=oracle)
+    descriptions: list[Description] = []
+    for video in store.videos(split):
+        segments = tuple(_segments(captioner, store, video, overrides))
+        descriptions.append(Description(str(video.path or video.id), video.width, video.height, segments))
+        if sum(len(description.segments) for description in descriptions) >= _SEGMENTS:
+            break
+    title = f"{store.path.name}, {split}" + (" (oracle: the model read the references' graphs)" if oracle else "")
+    write_page(descriptions, path, title=title, scores=scores)
+
+
+def _segments(
+    captioner: Captioner, store: Store, video: Video, overrides: Sequence[str]
+) -> Iterator[SegmentDescription]:
+    model = captioner.model
+    sees = model.region_encoder is not None
+    example = load_example(store, video, captioner.collator, language=model.reads_language, sees=sees)
+    (paragraph,) = adapting.write(captioner, [example], captioner.search_with(overrides))
+    for segment, told, graphs in zip(video.segments, paragraph, store.frame_graphs(video), strict=True):
+        times = sample_times(segment.start, segment.end, len(graphs)) if graphs else []
+        described = present_written(captioner, told, Scene(segment, times, graphs, (video.width, video.height)))
+        yield replace(described, references=tuple(sentence.text for sentence in segment.sentences))

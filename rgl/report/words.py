@@ -1,0 +1,54 @@
+"""A sentence's object words, and the colours that tie them to their boxes in every output."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from rgl.inference.description import SegmentDescription
+
+# Light enough for dark text to be read on them, and to be seen on a dark frame.
+_COLOURS = ("#ffc53d", "#4ccbf5", "#ff8fb8", "#6fdc8c", "#c0a5ff", "#ff9f5a", "#5fe0d0", "#d4e157")
+
+
+class Piece(NamedTuple):
+    """A stretch of a sentence, and its place in the segment's words if it is one."""
+
+    text: str
+    word: int | None = None
+
+
+def word_colours(segment: SegmentDescription) -> dict[int, str]:
+    """A colour for the place of each grounded word."""
+    places = sorted({grounding.index for grounding in segment.groundings})
+    return {place: _COLOURS[number % len(_COLOURS)] for number, place in enumerate(places)}
+
+
+def pieces(segment: SegmentDescription) -> list[Piece]:
+    """The sentence as it is written, cut at its words. Where the words are not all in it, they stand in for it."""
+    words = dict(enumerate(segment.words)) or {grounding.index: grounding.word for grounding in segment.groundings}
+    text, found, place = segment.sentence, [], 0
+    for index, word in sorted(words.items()):
+        match = re.compile(re.escape(word), re.IGNORECASE).search(text, place)
+        if match is None:
+            return [piece for at, other in words.items() for piece in (Piece(" "), Piece(other, at))][1:]
+        found += [Piece(text[place : match.start()]), Piece(match[0], index)]
+        place = match.end()
+    return [piece for piece in (*found, Piece(text[place:])) if piece.text]
+
+
+def frame_times(segment: SegmentDescription) -> list[float]:
+    """The times of the frames to show: those that the model saw, or at the least those with a box."""
+    times = segment.times or sorted({grounding.time for grounding in segment.groundings})
+    return list(times) or [(segment.start + segment.end) / 2]
+
+
+def frame_of(segment: SegmentDescription, time: float) -> int:
+    """The place in `frame_times` of the frame nearest to `time`."""
+    times = frame_times(segment)
+    return min(range(len(times)), key=lambda frame: abs(times[frame] - time))
+
+
+def key_frame(segment: SegmentDescription) -> int:
+    """The frame with the most boxes, or else the middle one."""
+    frames = Counter(frame_of(segment, grounding.time) for grounding in segment.groundings)
+    return frames.most_common(1)[0][0] if frames else len(frame_times(segment)) // 2
