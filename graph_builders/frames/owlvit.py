@@ -68,6 +68,17 @@ class OwlVitDetector:
         states = torch.tensor(features, dtype=torch.float32, device=self._device)
         return self._logits(states, self._embed_words(words)).cpu().numpy()
 
+    @torch.no_grad()
+    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's best box among all patches, and not only among those that the classes would keep."""
+        boxes, scores = [], []
+        for image in images:
+            patches = torch.from_numpy(self._states([image])[0][1:]).to(self._device).float()
+            logits, best = self._logits(patches, self._embed_words(words)).max(dim=0)
+            boxes.append(self._boxes(patches, best))
+            scores.append(logits.sigmoid().cpu().numpy())
+        return np.stack(boxes), np.stack(scores)
+
     def class_transfer(self) -> dict[str, np.ndarray]:
         """OWL-ViT's class head, with the classes' text embeddings as its weights."""
         head = self._network.class_head
@@ -130,6 +141,10 @@ class OwlVitDetector:
             frame=torch.cat([pooled.expand(len(cells), -1), cells], dim=1).cpu().numpy(),
         )
 
+    def _boxes(self, patches: Tensor, chosen: Tensor) -> np.ndarray:
+        centre, size = (self._network.box_head(patches[chosen]) + self._box_bias[chosen]).sigmoid().split(2, dim=1)
+        return torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1).cpu().numpy()
+
     def _best_boxes(self, patches: Tensor, logits: Tensor) -> tuple[Tensor, np.ndarray]:
         """The patches that NMS keeps, and their boxes.
 
@@ -140,9 +155,7 @@ class OwlVitDetector:
         order = logits.argsort(descending=True, stable=True)
         boxes = np.zeros((0, 4), dtype=np.float32)
         for batch in order.split(2 * wanted):
-            centre, size = (self._network.box_head(patches[batch]) + self._box_bias[batch]).sigmoid().split(2, dim=1)
-            corners = torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1)
-            boxes = np.concatenate([boxes, corners.cpu().numpy()])
+            boxes = np.concatenate([boxes, self._boxes(patches, batch)])
             kept = nms(boxes, -np.arange(len(boxes)), self.settings.nms, wanted)
             if len(kept) == wanted:
                 break

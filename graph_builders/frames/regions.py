@@ -67,8 +67,8 @@ class Detector(Protocol):
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         """The regions of each RGB image."""
 
-    def score(self, features: np.ndarray, words: Sequence[str]) -> np.ndarray:
-        """[N, words] logits of region features against any words, in the classes or not."""
+    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's best box [images, words, 4] and its score [images, words], be the word a class or not."""
 
     def class_transfer(self) -> dict[str, np.ndarray]:
         """The detector's class head for its K classes, which starts the captioner's region classifier.

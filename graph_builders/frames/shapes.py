@@ -51,6 +51,15 @@ class ShapeDetector:
         """[N, words] logits. It knows the shapes and the colours; any other word fits nothing."""
         return features @ _word_weights(words).T - _SLOPE / 2
 
+    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's best region. In a frame with no shape, it is an empty box that scores 0."""
+        boxes, scores = np.zeros((len(images), len(words), 4)), np.zeros((len(images), len(words)))
+        for place, regions in enumerate(self.detect(images)):
+            if len(regions.boxes):
+                logits = self.score(regions.features, words)
+                boxes[place], scores[place] = regions.boxes[logits.argmax(0)], 1 / (1 + np.exp(-logits.max(0)))
+        return boxes, scores
+
     def class_transfer(self) -> dict[str, np.ndarray]:
         """`score` for the classes, as a linear classifier."""
         bias = np.full(len(self.classes), -_SLOPE / 2, np.float32)

@@ -1,5 +1,36 @@
 """`rgl demo`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from rgl.cli.evaluate import headline, table_row
+from rgl.cli.outputs import check_folder
+from rgl.cli.score import warnings_as_notes
+
 app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the videos, runs and page.")] = Path("demo"),
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as model.context=false.")
+    ] = None,
+) -> None:
+    """Train both stages on drawn videos, score them, and write a page of grounded paragraphs."""
+    from rgl.data.toy import TOY_CHANCE
+    from rgl.evaluation import evaluate
+    from rgl.report.splits import write_split_page
+    from rgl.training.demo import toy_scores, train_on_toy
+
+    check_folder(out)
+    with warnings_as_notes():
+        store, run = train_on_toy(out, overrides or [])
+        scores, words = evaluate(run, store, "test") or {}, toy_scores(run, store, "test")
+    print(f"On unseen videos:\n{table_row(scores)}")
+    for name, value in words.items():
+        print(f"{name}: {value:.1f}% of the words right (chance: {TOY_CHANCE[name.partition(',')[0]]:.0f}%)")
+    write_split_page(run, store, "test", page := out / "report.html", scores=words | headline(scores))
+    print(f"Grounded paragraphs: {page}")
