@@ -11,6 +11,12 @@ def seeded():
 
 
 @pytest.fixture
+def dgl(monkeypatch):
+    monkeypatch.setenv("DGLBACKEND", "pytorch")  # Without it, DGL writes a file in the home folder.
+    return pytest.importorskip("dgl")
+
+
+@pytest.fixture
 def graphs():
     """Both roles in one object, a loop, a repeated relation, a lone object, and graphs that lack each type of node."""
     climb = SceneGraph(

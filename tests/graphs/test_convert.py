@@ -8,12 +8,6 @@ from graph_builders import InputError, Relation, SceneGraph, SceneObject
 from rgl.graphs import from_dgl, from_hetero_data, to_dgl, to_hetero_data
 
 
-@pytest.fixture
-def dgl(monkeypatch):
-    monkeypatch.setenv("DGLBACKEND", "pytorch")  # Without it, DGL writes a file in the home folder.
-    return pytest.importorskip("dgl")
-
-
 def test_hetero_data_has_the_papers_three_types_of_node(graphs, vocabulary):
     data = to_hetero_data(graphs[0], vocabulary)
     assert data.validate()
