@@ -13,7 +13,7 @@ from rgl.core.files import read_text
 from rgl.core.progress import note, track
 from rgl.core.recipe import Recipe
 from rgl.data.annotation import MAX_TOKENS, Mends
-from rgl.data.annotation.mending import _unit_box as unit_box
+from rgl.data.annotation.mending import unit_box
 from rgl.data.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 

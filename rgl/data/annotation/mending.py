@@ -6,7 +6,7 @@ from pathlib import Path
 from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 from rgl.data.annotation.drafts import Draft, DraftSegment
-from rgl.data.annotation.tokens import tokenize
+from rgl.data.annotation.tokens import plain_text, tokenize
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 
 MAX_TOKENS = 500
@@ -75,7 +75,7 @@ def _sentences(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tu
         text = " ".join(filter(None, segment.tokens))
         sentences = [Sentence(text, segment.tokens, _mentions(segment, size, mends))]
     else:
-        sentences = [Sentence(" ".join(text.split()), tuple(tokenize(text))) for text in segment.sentences]
+        sentences = [Sentence(plain_text(text), tuple(tokenize(text))) for text in segment.sentences]
     for sentence in sentences:
         if not sentence.tokens:
             mends.add("blank sentences, left out", segment.place)
@@ -99,13 +99,14 @@ def _mentions(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tup
         if labels.setdefault(index, word.label) != word.label:
             mends.add("words with two classes, given the first", segment.place)
         known = boxes.setdefault(index, [])
-        box = word.box and _unit_box(word.box, size, segment.place, mends)
+        box = word.box and unit_box(word.box, size, segment.place, mends)
         if box and FrameBox(word.frame, box) not in known:
             known.append(FrameBox(word.frame, box))
     return tuple(Mention(index, labels[index], tuple(boxes[index])) for index in sorted(labels))
 
 
-def _unit_box(box: Box, size: tuple[int, int], place: str, mends: Mends) -> Box | None:
+def unit_box(box: Box, size: tuple[int, int], place: str, mends: Mends) -> Box | None:
+    """A box in pixels as one in 0-1, mended; None if it is outside the frame."""
     (x1, x2), (y1, y2), (width, height) = sorted(box[::2]), sorted(box[1::2]), size
     if (x1, y1, x2, y2) != box:
         mends.add("boxes with reversed corners, turned round", place)

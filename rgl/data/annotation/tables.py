@@ -26,6 +26,7 @@ _NAMES = {
 _NEEDED = ("file", "start", "end", "sentence")
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
+_TOTALS = ("total", "totals", "sum")
 _UNIT = re.compile(r"[(\[]\s*(?:s|secs?|seconds|(?:h+:)?m+:ss?)\s*[)\]]")
 _TIME_LIKE = re.compile(r"\s*[\d.,:]*\d\s*")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -143,6 +144,9 @@ def _drafts(rows: Iterable[_Row], mends: Mends) -> list[Draft]:
         name = row["file"].strip().replace("\\", "/")
         if not name:
             raise InputError(f"{place}: names no file; fill it in on every row")
+        if name.lower().rstrip(":") in _TOTALS and not any(map(str.isalpha, row["sentence"])):
+            mends.add("rows of totals, left out", place)
+            continue
         draft = drafts.setdefault(name, Draft(name))
         if split := row.get("split", "").strip():
             split = split_name(split, place)

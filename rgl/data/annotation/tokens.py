@@ -15,6 +15,12 @@ _TOKEN = re.compile(
 )
 _CLITIC = re.compile(r"(.+?)(n't|'(?:s|re|ve|ll|d|m))", re.IGNORECASE)
 _PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u200b": " ", "\ufeff": None, "\xad": None})
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")
+
+
+def plain_text(text: str) -> str:
+    """One line, with straight quotation marks, composed accents, single spaces and nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", _CONTROLS.sub(" ", text).translate(_PLAIN)).split())
 
 
 def tokenize(text: str) -> list[str]:
@@ -24,7 +30,7 @@ def tokenize(text: str) -> list[str]:
     ['The', 'man', "'s", 'dog', 'does', "n't", 'wear', 'a', 'T-shirt', '.']
     """
     tokens: list[str] = []
-    for token in _TOKEN.findall(unicodedata.normalize("NFC", text.translate(_PLAIN))):
+    for token in _TOKEN.findall(plain_text(text)):
         parts = _CLITIC.fullmatch(token) if "'" in token else None
         tokens += parts.groups() if parts else [token]
     return tokens

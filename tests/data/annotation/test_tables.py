@@ -39,10 +39,11 @@ def test_encodings(read, encoding):
         "Clips, second batch\n\n" + CLEAN.replace("\n", ",,\n") + ",,,\n\n# to be checked\n",
         CLEAN.replace('"', ""),
         ROWS,
+        CLEAN.replace("He leaves", "He\xa0leaves") + "Total,4.5,67,\n",
         '{"file": "my café.mp4", "start": 0, "end": 4.5, "sentence": "A man sits, then waves."}\n'
         '{"file": "my café.mp4", "start": 4.5, "end": "1:02.5", "sentence": "He leaves."}',
     ],
-    ids=["semicolons", "other columns", "title", "no quotes", "no header", "json lines"],
+    ids=["semicolons", "other columns", "title", "no quotes", "no header", "totals", "json lines"],
 )
 def test_ordinary_tables_read_like_the_clean_one(read, text):
     assert read(text) == read(CLEAN)
