@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
 
-from rgl.metrics.inputs import Document, Source, load
+from rgl.metrics.inputs import Document, Source, composed, load
 
 _REFERENCES = (
     'grounding references are {"annotations": {video: {"segments": {segment: '
@@ -18,6 +18,7 @@ _PREDICTIONS = (
 
 # Like the official script, take the first four numbers: some systems add a frame and a score.
 Box = Annotated[list[FiniteFloat], Field(min_length=4), AfterValidator(lambda numbers: numbers[:4])]
+Label = Annotated[str, AfterValidator(lambda label: composed(label).strip().lower())]
 
 
 class Annotation(BaseModel):
@@ -26,7 +27,7 @@ class Annotation(BaseModel):
     tokens: list[str] = []
     process_bnd_box: list[Box] = []
     frame_ind: list[NonNegativeInt] = []
-    process_clss: list[list[str]] = []
+    process_clss: list[list[Label]] = []
     process_idx: list[list[NonNegativeInt]] = []
 
     @model_validator(mode="before")
@@ -67,7 +68,7 @@ class Annotation(BaseModel):
 class Grounding(BaseModel):
     """A predicted segment: for each word, its class, its position and a box on every frame."""
 
-    clss: list[str] | None = None
+    clss: list[Label] | None = None
     idx_in_sent: list[int] | None = None
     bbox_for_all_frames: list[list[Box]]
 
@@ -115,7 +116,7 @@ def read_lemmas(source: Source) -> dict[str, str]:
     lemmas = document.table(document.value, str)
     if not lemmas:
         raise document.refuse("is empty")
-    return lemmas
+    return {word: lemma.strip() for word, lemma in lemmas.items()}
 
 
 def read_split(source: Source, split: str) -> list[str]:

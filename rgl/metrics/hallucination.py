@@ -9,7 +9,7 @@ import numpy as np
 
 from rgl.core.errors import InputError
 from rgl.core.files import read_text
-from rgl.metrics.inputs import Source, load, match_ids, name_of
+from rgl.metrics.inputs import Source, composed, load, match_ids, name_of
 from rgl.metrics.scores import Scores, ratio, warn
 from rgl.metrics.text_inputs import read_caption_predictions, read_caption_references
 from rgl.metrics.tokenizer import tokenize
@@ -23,7 +23,7 @@ def read_synonyms(path: str | os.PathLike[str]) -> list[list[str]]:
     """The groups of a synonym file: one a line, its words parted by commas, semicolons or tabs."""
     groups: list[list[str]] = []
     lines: dict[str, int] = {}
-    for number, line in enumerate(read_text(Path(path)).splitlines(), 1):
+    for number, line in enumerate(composed(read_text(Path(path))).splitlines(), 1):
         if line.lstrip().startswith("#"):
             continue
         if re.search(r"[\[\]{}<>:|=]", line):
@@ -49,9 +49,8 @@ class _Lexicon:
         # Singulars first: the classes "dog" and "dogs" are one object.
         for name, number in sorted(names, key=lambda entry: entry[0] != _singular(entry[0])):
             key = name if name and name[-1] in _ONLY_PLURAL else _singular(name)
-            alone = len(groups[number]) == 1
             known = self._groups.setdefault(key, number)
-            self._groups[name] = known if alone else number
+            self._groups[name] = known if len(groups[number]) == 1 else number
         self._longest = max(map(len, self._groups), default=0)
 
     def find(self, sentence: str) -> Iterator[int]:

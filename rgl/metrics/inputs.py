@@ -1,6 +1,7 @@
 """What all readers of predictions and references share: files or values in, checked values out."""
 
 import os
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -9,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import StringConstraints, TypeAdapter, ValidationError
+from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError
 
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
@@ -21,8 +22,14 @@ _MOST_ZIPPED_BYTES = 2 * 10**9
 # A JSON file's path, or its value.
 Source = str | os.PathLike[str] | Mapping[Any, Any] | list[Any] | tuple[Any, ...]
 
-Sentence = Annotated[str, StringConstraints(max_length=5_000)]
-Paragraph = Annotated[str, StringConstraints(max_length=100_000)]
+
+def composed(text: str) -> str:
+    """An accented letter as one character, however it was typed."""
+    return unicodedata.normalize("NFC", text)
+
+
+Sentence = Annotated[str, StringConstraints(max_length=5_000), AfterValidator(composed)]
+Paragraph = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(composed)]
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class Document:
         """An id as text, so that 7, 7.0 and "7" are one."""
         if key is None or isinstance(key, bool | list | dict):
             raise self.refuse("an id should be a number or a string", *place)
-        return str(int(key) if isinstance(key, float) and key.is_integer() else key).strip()
+        return composed(str(int(key) if isinstance(key, float) and key.is_integer() else key).strip())
 
     def inner(self, key: str) -> tuple[Any, ...]:
         """The value under `key` and then its place, or the whole value where it comes without that wrapping."""

@@ -15,6 +15,8 @@ from rgl.core.errors import InputError
 # From how often each item is drawn, to each metric as a fraction.
 Weighted = Callable[[np.ndarray], Mapping[str, Any]]
 
+_FEW_ITEMS = 30
+
 
 class ScoreWarning(UserWarning):
     """The scores are right by the protocol, but probably not what the caller meant to measure."""
@@ -101,8 +103,11 @@ def _check_resampling(systems: Sequence[Scores], resamples: int, level: float) -
         raise InputError("a plain dict cannot be resampled; give what a score_ function returned, as it is")
     if resamples < 2 or not 0 < level < 1:
         raise InputError(f"{resamples} resamples at level {level}: give 2 or more, and a level between 0 and 1")
-    if any(len(scores._ids) < 2 for scores in systems):
+    items = min(len(scores._ids) for scores in systems)
+    if items < 2:
         raise InputError("a single photo or video cannot be resampled; score more of them")
+    if items < _FEW_ITEMS:
+        warn(f"a bootstrap of only {items} photos or videos gives intervals too narrow, and p too small, to rely on")
 
 
 def _draws(items: int, resamples: int, seed: int) -> Iterator[np.ndarray]:

@@ -74,7 +74,7 @@ def score_dense(predictions: Source, references: Source, *, coco: bool = False, 
     names = name_of(predictions, "predictions"), name_of(references, "references")
     ids = sorted(set().union(*true))
     match_ids(said, ids, names, "they score 0")
-    _check_events(said, names[0])
+    _check_segments(said, true, names)
 
     written, numbers = [], []
     for place, video in enumerate(ids):
@@ -137,11 +137,16 @@ def _repetition(sentences: Sequence[str]) -> float:
     return 1 - len(set(grams)) / len(grams) if grams else 0.0
 
 
-def _check_events(said: Mapping[str, Sequence[Event]], name: str) -> None:
+def _check_segments(
+    said: Mapping[str, Sequence[Event]], true: Sequence[Mapping[str, Timeline]], names: tuple[str, str]
+) -> None:
     if long := sum(len(events) > _MOST_EVENTS for events in said.values()):
-        warn(f"{name}: {long} videos have over {_MOST_EVENTS} segments; only their first {_MOST_EVENTS} are scored")
-    if empty := sum(event.timestamp[1] <= event.timestamp[0] for events in said.values() for event in events):
-        warn(f"{name}: {empty} segments do not end after they start; they match no reference, as in the official tool")
+        warn(f"{names[0]}: {long} videos have over {_MOST_EVENTS} segments; only their first {_MOST_EVENTS} are scored")
+    predicted = [event.timestamp for events in said.values() for event in events]
+    annotated = [span for part in true for timeline in part.values() for span in timeline.timestamps]
+    for name, spans in zip(names, (predicted, annotated), strict=True):
+        if empty := sum(end <= start for start, end in spans):
+            warn(f"{name}: {empty} segments do not end after they start; they match nothing, as in the official tool")
 
 
 def _pairs(events: Sequence[Event], timelines: Sequence[Timeline]) -> Iterator[tuple[int, Item]]:

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, model_validator
 
-from rgl.metrics.inputs import Document, Paragraph, Sentence, Source, is_path, load
+from rgl.metrics.inputs import Document, Paragraph, Sentence, Source, is_path, load, name_of
+from rgl.metrics.scores import warn
 
 _CAPTIONS = 'captions are [{"image_id", "caption"}, ...], {id: caption} or a COCO annotation file'
 _DENSE = 'dense predictions are {"results": {video: [{"sentence", "timestamp": [start, end]}, ...]}}'
@@ -76,14 +77,16 @@ def read_caption_predictions(source: Source) -> dict[str, str]:
 
 
 def read_caption_references(source: Source) -> dict[str, list[str]]:
-    """The references of one file or value, or those of a list of files together. Blank ones are no references."""
+    """The references of one file or value, or those of a list of files together."""
     several = isinstance(source, list | tuple) and all(map(is_path, source))
     references: dict[str, list[str]] = {}
     parts: Any = source if several else [source]
     for part in parts:
         for key, sentences in _captions(load(part, "references", _CAPTIONS)).items():
-            references.setdefault(key, []).extend(filter(str.strip, sentences))
-    return {key: sentences for key, sentences in references.items() if sentences}
+            references.setdefault(key, []).extend(sentences)
+    if blank := sum(not sentence.strip() for sentences in references.values() for sentence in sentences):
+        warn(f"{name_of(source, 'references')}: {blank} blank references are left out")
+    return {key: kept for key, sentences in references.items() if (kept := list(filter(str.strip, sentences)))}
 
 
 def read_events(source: Source) -> dict[str, list[Event]]:

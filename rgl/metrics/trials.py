@@ -125,12 +125,22 @@ def try_all(predictions: Source, references: Source, lemmas: Source | None, vide
             # Where two boxes give one word two classes, the official script counts both only on generated sentences.
             classes = frozenset(annotation.labels().values() if mode == "GT" else annotation.classes())
             segments.append(SegmentTrials(place, found is not None, classes, precision, recall))
+    _explain_zero(segments, mode, names[0])
     counts = np.array([len(said.get(video, ())) for video in ids])
     return Trials(mode, ids, segments, counts, sum(map(len, said.values())) - int(counts.sum()))
 
 
 _Said = Mapping[str, Mapping[str, Grounding]]
 _True = Mapping[str, Mapping[str, Annotation]]
+
+
+def _explain_zero(segments: Sequence[SegmentTrials], mode: str, name: str) -> None:
+    trials = [trial for segment in segments if segment.predicted for trial in (*segment.precision, *segment.recall)]
+    if not any(trial.located for trial in trials):
+        field = "idx_in_sent" if mode == "GT" else "clss"
+        warn(f"{name}: grounding scores 0, since no entry of {field} is an annotated word of its segment")
+    elif not any(trial.hit for trial in trials):
+        warn(f"{name}: grounding scores 0, since no box matches; check that boxes are in the references' pixels")
 
 
 def _check_segments(said: _Said, true: _True, names: tuple[str, str]) -> None:
@@ -156,9 +166,7 @@ def _check_boxes(said: _Said, true: _True, names: tuple[str, str]) -> None:
                 predicted += frames
     for name, rows in zip(names, (predicted, annotated), strict=True):
         boxes = np.array(rows).reshape(-1, 4)
-        if not len(boxes):
-            warn(f"{name}: no word is grounded in any annotated segment, so every score is 0")
-        elif 0 < boxes.max() <= 1:
+        if 0 < boxes.max(initial=0) <= 1:
             raise InputError(f"{name}: all boxes lie within 0-1; give them in pixels")
         if backwards := int((boxes[:, 2:] < boxes[:, :2]).any(axis=1).sum()):
             warn(f"{name}: {backwards} of {len(boxes)} boxes are reversed and cannot match; boxes are x1, y1, x2, y2")

@@ -41,8 +41,7 @@ def test_captions_with_chair_and_intervals(rgl):
     scores = json.loads(result.out)
     assert scores["CHAIR_s_low"] < scores["CHAIR_s"] == 50 < scores["CHAIR_s_high"]
     assert "METEOR" not in scores
-    assert result.err.count("\n") == 1
-    assert "rgl-scenegraph[coco]" in result.err
+    assert result.err.count("rgl-scenegraph[coco]") == 1
 
 
 @pytest.mark.parametrize("protocol", ["dense", "paragraphs"])

@@ -56,6 +56,7 @@ GENERATED = submission(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*no box matches")
 @pytest.mark.parametrize(
     ("true", "said", "accuracy"),
     [
@@ -136,7 +137,9 @@ def test_a_split_leaves_other_videos_out():
 def test_videos_are_resampled_whole():
     twice = {"annotations": dict.fromkeys("vw", TRUE["annotations"]["v"])}
     scores = score_grounding({**GENERATED, "results": dict.fromkeys("vw", GENERATED["results"]["v"])}, twice)
-    for name, bounds in intervals(scores, resamples=20).items():
+    with pytest.warns(ScoreWarning, match="only 2 photos or videos"):
+        drawn = intervals(scores, resamples=20)
+    for name, bounds in drawn.items():
         assert bounds == pytest.approx((scores[name],) * 2)
 
 
@@ -161,10 +164,17 @@ def test_bad_input_is_refused(said, true, message):
 
 
 def test_zeros_are_explained():
-    with pytest.warns(ScoreWarning, match="no word is grounded"):
+    with pytest.warns(ScoreWarning, match="no entry of clss"):
         assert set(score_grounding(submission("gen", prediction(), prediction()), TRUE).values()) == {0}
-    with pytest.warns(ScoreWarning, match="2 of 2 boxes are reversed"):
+    with pytest.warns(ScoreWarning) as caught:
         score_grounding(submission("GT", prediction(("cat", 2, [[50, 0, 9, 9]] * 2)), prediction()), TRUE)
+    assert "2 of 2 boxes are reversed" in str(caught[0].message)
+    assert "no box matches" in str(caught[1].message)
+
+
+def test_classes_match_in_any_letter_case():
+    said = submission("gen", prediction((" Dog", 0, [LEFT])))
+    assert score_grounding(said, references(annotation("DOG", (0, 0, LEFT))))["F1_all"] == 100
 
 
 @pytest.mark.parametrize(("mode", "name"), [("GT", "submission_gt.json"), ("gen", "submission_gen.json")])

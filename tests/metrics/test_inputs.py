@@ -23,6 +23,7 @@ TIMELINES = {"v": {"sentences": ["a dog", "one cat"], "timestamps": [[0, 1], [1,
         ("\n".join(json.dumps({key: [sentence]}) for key, sentence in SAID.items()), "utf-8"),
         (json.dumps([{**record, "image_id": float(record["image_id"])} for record in RECORDS]), "utf-8"),
         (json.dumps({"annotations": RECORDS}), "utf-8"),
+        (json.dumps(RECORDS, ensure_ascii=False).replace("é", "e\u0301"), "utf-8"),
     ],
 )
 def test_ordinary_files_score_alike(tmp_path, text, encoding):
@@ -68,6 +69,11 @@ def test_ids_on_one_side_are_counted():
     assert scores == score_captions(SAID, TRUE)
     assert "no prediction for 1 of the 3" in str(caught[0].message)
     assert "no reference for 2 of the 4" in str(caught[1].message)
+
+
+def test_blank_references_are_left_out_and_counted():
+    with pytest.warns(ScoreWarning, match="1 blank references"):
+        assert score_captions(SAID, {**TRUE, 2: [*TRUE[2], " "]}) == score_captions(SAID, TRUE)
 
 
 def test_dense_submission_has_the_official_fields(tmp_path):
