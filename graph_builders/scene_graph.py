@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graph_builders.errors import InputError
+
+if TYPE_CHECKING:
+    from networkx import DiGraph, MultiDiGraph
 
 Box = tuple[float, float, float, float]
 
@@ -93,6 +96,50 @@ class SceneGraph:
             tuple(Relation(**relation) for relation in values["relations"]),
             values.get("text", ""),
         )
+
+    def to_factual(self) -> str:
+        """The graph as FACTUAL writes it: `( man , wear , hat ) , ( hat , is , red )`."""
+        from graph_builders import conversions
+
+        return conversions.to_factual(self)
+
+    @classmethod
+    def from_factual(cls, facts: str, text: str = "") -> SceneGraph:
+        """The graph that a FACTUAL string holds; `text` is its caption."""
+        from graph_builders import conversions
+
+        return conversions.from_factual(facts, text)
+
+    def to_sng(self) -> dict[str, Any]:
+        """The graph as SceneGraphParser's dict of `entities` and `relations`."""
+        from graph_builders import conversions
+
+        return conversions.to_sng(self)
+
+    @classmethod
+    def from_sng(cls, values: Mapping[str, Any], text: str = "") -> SceneGraph:
+        """The graph that `sng_parser.parse` gave; `text` is its sentence."""
+        from graph_builders import conversions
+
+        return conversions.from_sng(values, text)
+
+    def to_networkx(self) -> MultiDiGraph:
+        """A node for each object, numbered as here, and an edge for each relation. Their fields are the data."""
+        from graph_builders import conversions
+
+        return conversions.to_networkx(self)
+
+    @classmethod
+    def from_networkx(cls, graph: DiGraph) -> SceneGraph:
+        """The inverse of `to_networkx`. Edges need a `predicate`; a node with no `label` goes by its name."""
+        from graph_builders import conversions
+
+        return conversions.from_networkx(graph)
+
+    def _repr_svg_(self) -> str:
+        from graph_builders import drawing
+
+        return drawing.to_svg(self)
 
 
 def _plain(node: SceneObject | Relation) -> dict[str, Any]:

@@ -2,19 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Literal, overload
+from functools import cache
+from typing import Any, Literal, overload
 
 from graph_builders.errors import InputError
+from graph_builders.language.learnt import WEIGHTS
 from graph_builders.scene_graph import SceneGraph
 
 Backend = Literal["rules", "sng"]
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it with every change that gives some sentence another graph: stores record it."""
 
 MAX_CHARACTERS = 5000
-WEIGHTS = Path(__file__).with_name("weights.json")
 _CHUNK = 512
 
 _Sentence = tuple[str, Sequence[str]]
@@ -80,7 +80,7 @@ def _run(sentences: list[_Sentence], backend: Backend, processes: int) -> Iterat
         raise InputError(f"there is no parser backend {backend!r}; choose 'rules' or 'sng'")
     if processes < 1:
         raise InputError(f"cannot parse in {processes} processes; give 1 or more")
-    work = _parse_chunk
+    work = _parse_chunk if backend == "rules" else _parse_chunk_with_sng
     chunks = [sentences[start : start + _CHUNK] for start in range(0, len(sentences), _CHUNK)]
     if processes == 1 or len(chunks) < 2:
         for chunk in chunks:
@@ -99,6 +99,21 @@ def _run(sentences: list[_Sentence], backend: Backend, processes: int) -> Iterat
             yield from graphs
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _parse_chunk_with_sng(sentences: list[_Sentence]) -> list[SceneGraph]:
+    return [SceneGraph.from_sng(load_sng().parse(text), text) for text, _ in sentences]
+
+
+@cache
+def load_sng() -> Any:
+    from graph_builders.language.download import find_model
+
+    try:
+        import sng_parser
+    except ImportError as error:
+        raise InputError("the sng backend needs SceneGraphParser; run pip install 'rgl-scenegraph[sng]'") from error
+    return sng_parser.Parser("spacy", model=str(find_model()))
 
 
 def _parse_chunk(sentences: list[_Sentence]) -> list[SceneGraph]:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,31 @@ _PIECE = re.compile(
 )
 
 
+class Kind(StrEnum):
+    """The classes of words, and of the phrases that they make."""
+
+    OPEN = "open"  # not settled yet
+    NOUN = "noun"  # the last word of a noun phrase
+    MODIFIER = "modifier"  # an adjective, or a noun or participle that works as one
+    VERB = "verb"
+    DETERMINER = "determiner"
+    NUMBER = "number"
+    PRONOUN = "pronoun"
+    POSSESSIVE = "possessive"  # his
+    GENITIVE = "genitive"  # 's
+    BE = "be"
+    AUXILIARY = "auxiliary"
+    NOT = "not"
+    ADVERB = "adverb"
+    PREPOSITION = "preposition"
+    AND = "and"
+    COMMA = "comma"
+    RELATIVE = "relative"  # who
+    SUBORDINATOR = "subordinator"  # while
+    STOP = "stop"
+    SKIP = "skip"
+
+
 @dataclass(slots=True)
 class Word:
     """A word or a punctuation mark.
@@ -33,6 +59,7 @@ class Word:
         written: As it was written; `text` is that in lower case.
         tag: spaCy's Penn Treebank tag; `dep` and `head` are its arc in spaCy's tree.
         kind: The class that the rules go by, which `tagging` gives it.
+        name: The usual name of the expression that it opens ("on top of" for "atop"), where that is not its text.
     """
 
     index: int
@@ -42,7 +69,8 @@ class Word:
     tag: str
     dep: str
     head: int
-    kind: str = ""
+    kind: Kind = Kind.OPEN
+    name: str = ""
 
 
 @cache

@@ -1,5 +1,58 @@
 """`rgl parse`."""
 
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
+from rgl.core.errors import InputError
+
 app = typer.Typer()
+
+
+@app.command()
+def parse(
+    sentences: Annotated[
+        list[str] | None, typer.Argument(metavar="[SENTENCE...]", help="English sentences, each in quotes.")
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option(metavar="LINES.txt", help="A text file with a sentence a line. Blank lines are skipped."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object a sentence.")] = False,
+    backend: Annotated[
+        Literal["rules", "sng"], typer.Option(help="Our rules, or SceneGraphParser (the extra `sng`).")
+    ] = "rules",
+    processes: Annotated[int, typer.Option(metavar="N", help="Share a large file among N processes.")] = 1,
+) -> None:
+    """Turn sentences into scene graphs: objects, attributes and relations."""
+    from rich.console import Console
+
+    from graph_builders.drawing import to_tree
+    from graph_builders.language.parser import stream
+    from rgl.core.progress import track
+
+    if not sentences and file is None:
+        raise InputError('there is nothing to parse; give a sentence, as in rgl parse "a dog runs", or --file')
+    texts = [*(sentences or []), *(_read_sentences(file) if file else [])]
+    graphs = stream(texts, backend, processes)
+    console = Console()
+    # On a terminal the graphs themselves show the progress.
+    for graph in graphs if console.is_terminal else track(graphs, "Parsing", len(texts)):
+        if as_json:
+            print(json.dumps(graph.to_dict()))
+        else:
+            console.print(to_tree(graph))
+
+
+def _read_sentences(path: Path) -> list[str]:
+    from graph_builders.language.parser import check_sentence
+    from rgl.core.files import read_text
+
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    for number, line in enumerate(lines, 1):
+        check_sentence(line, f"{path}, line {number}")
+    if not any(lines):
+        raise InputError(f"{path}: is empty; give a file with a sentence a line")
+    return [line for line in lines if line]

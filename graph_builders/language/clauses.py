@@ -1,0 +1,204 @@
+"""Clauses: which nouns are listed together, and who does what."""
+
+from graph_builders.language import lexicon
+from graph_builders.language.learnt import Chooser, Option
+from graph_builders.language.phrases import Form, Phrase, at
+from graph_builders.language.words import Kind
+
+_VERBS = (Kind.VERB, Kind.BE)
+_JOINS = (Kind.AND, Kind.COMMA)
+NEAREST = 5  # how many of the nouns before it a phrase can belong to
+
+
+def find_subjects(phrases: list[Phrase], choose: Chooser) -> None:
+    """Set the nouns' mates and the verbs' subjects, and tell every phrase its clause."""
+    _Reader(phrases, choose).read()
+
+
+class _Reader:
+    """Reads phrases from left to right, and keeps track of the clause that it is in."""
+
+    def __init__(self, phrases: list[Phrase], choose: Chooser) -> None:
+        self.phrases, self.choose = phrases, choose
+        self._open_clause()
+
+    def _open_clause(self) -> None:
+        # The verbs share this list, so one that comes before its subject gets it too: "wearing a hat, a man walks".
+        self.subjects: list[Phrase] = []
+        self.nouns: list[Phrase] = []
+        self.verbs: list[Phrase] = []
+        self.gap: list[Phrase] = []
+
+    def read(self) -> None:
+        for index, phrase in enumerate(self.phrases):
+            if phrase.kind == Kind.STOP:
+                self._open_clause()
+            elif phrase.kind == Kind.NOUN:
+                self._place_noun(index)
+                self.nouns.append(phrase)
+            elif phrase.kind in _VERBS:
+                phrase.subjects = self._subjects_of(index)
+                phrase.gap, self.gap = self.gap, []
+                self.verbs.append(phrase)
+            elif phrase.kind == Kind.PREPOSITION:
+                phrase.subjects = self.subjects
+            phrase.clause = self.nouns
+
+    @property
+    def _has_tense(self) -> bool:
+        return any(verb.finite for verb in self.verbs)
+
+    def _place_noun(self, index: int) -> None:
+        noun, before = self.phrases[index], at(self.phrases, index - 1)
+        verb = self._verb_after(index)
+        if before.kind in _JOINS and self.nouns and not self._opens_clause(index, verb):
+            self._list_with_earlier(noun, before)
+        elif before.kind == Kind.PREPOSITION:
+            acts = verb is not None and verb.finite and (bool(self.verbs) or noun.head.text in lexicon.SUBJECT_PRONOUNS)
+            if before.label in ("as", "after", "before", "until") and acts:
+                before.kind = Kind.SUBORDINATOR
+                self._become_subject(noun)
+        elif before.kind == Kind.BE and not self.subjects:  # "there is a cat", "on the bed is a cat"
+            self.subjects.append(noun)
+            self.verbs.clear()
+        elif before.kind in (Kind.NOUN, Kind.RELATIVE) and self.subjects:
+            if verb and (before.kind == Kind.RELATIVE or verb is at(self.phrases, index + 1)):
+                self._open_relative_clause(noun, before)
+        elif before.kind not in _VERBS and not (before.kind == Kind.MODIFIER and self.subjects):
+            self._become_subject(noun)
+
+    def _become_subject(self, noun: Phrase) -> None:
+        if self.subjects or self._has_tense:
+            self._open_clause()
+        self.subjects.append(noun)
+
+    def _open_relative_clause(self, noun: Phrase, before: Phrase) -> None:
+        """ "the hat (that) the man wears", and "a man whose hat falls"."""
+        antecedent = self.nouns[-1]
+        self._become_subject(noun)
+        if before.label == "whose":
+            noun.owner = antecedent
+        else:
+            self.gap = [antecedent]
+
+    def _verb_after(self, index: int) -> Phrase | None:
+        """The verb that the noun at `index` would be the subject of: the next, past "in a hat" and "and a dog"."""
+        for step in range(index + 1, index + 12, 2):
+            link = at(self.phrases, step)
+            if link.kind in _VERBS:
+                return link
+            if link.kind not in (Kind.PREPOSITION, Kind.AND) or at(self.phrases, step + 1).kind != Kind.NOUN:
+                return None
+            if link.kind == Kind.AND and at(self.phrases, step + 1).animate and not self.phrases[index].animate:
+                return None
+        return None
+
+    def _opens_clause(self, index: int, verb: Phrase | None) -> bool:
+        """Whether the noun after an "and" or a comma is a new subject, and not the next in a list."""
+        noun, last = self.phrases[index], self.nouns[-1]
+        if not self.subjects:
+            return noun.animate or verb is not None or at(self.phrases, index - 1).kind == Kind.COMMA
+        if noun.head.text in lexicon.SUBJECT_PRONOUNS and self.verbs:
+            return True
+        if at(self.phrases, index - 2).kind not in (Kind.NOUN, Kind.COMMA):
+            return bool(self.verbs)
+        if verb and verb.finite and verb.head.text.endswith("s") and at(self.phrases, index - 1).kind == Kind.COMMA:
+            return noun.animate or self._has_tense
+        if verb and verb.finite:
+            return self._has_tense or (bool(self.verbs) and noun.animate and not last.animate)
+        if verb and self._has_tense and noun.animate and at(self.phrases, index - 1).kind == Kind.COMMA:
+            return True
+        return bool(self.verbs) and noun.animate and not last.animate and (verb is not None or self._has_tense)
+
+    def _list_with_earlier(self, noun: Phrase, join: Phrase) -> None:
+        """In "a man in a hat and a woman", the woman goes with the man, and not with the hat."""
+        last = self.nouns[-1]
+        if last not in self.subjects and not (noun.animate and not last.animate and self._subject_is_animate):
+            last.mates = noun.mates = last.group
+            noun.mates.append(noun)
+            return
+        if last in self.subjects:
+            last.mates = noun.mates = last.group
+            noun.mates.append(noun)
+        # A new list: the verbs so far are not about this noun.
+        self.subjects = [*self.subjects, noun]
+
+    @property
+    def _subject_is_animate(self) -> bool:
+        return any(subject.animate for subject in self.subjects) and not self._has_tense
+
+    def _subjects_of(self, index: int) -> list[Phrase]:
+        verb, before = self.phrases[index], at(self.phrases, index - 1)
+        if not self.nouns:
+            return self.subjects
+        if before.kind == Kind.RELATIVE:
+            verb.finite = False  # the main verb is still to come
+            return self._antecedent(before)
+        if before.kind == Kind.AND and self.verbs:
+            alike = [other for other in self.verbs if other.finite] if verb.finite else self.verbs
+            return alike[-1].subjects if alike else self.subjects
+        if controller := self._controller(index):
+            return controller
+        if verb.finite:
+            return self._tensed_subjects(verb, before)
+        if before.kind == Kind.NOUN or (before.kind == Kind.COMMA and verb.form == Form.PASSIVE):
+            return self._participle_subjects(verb)
+        if before.kind == Kind.COMMA or before.is_word(Kind.PREPOSITION, "by", "before", "after"):
+            return self.subjects
+        active = [other for other in self.verbs if other.form != Form.PASSIVE]
+        return active[-1].subjects if active else self.subjects
+
+    def _antecedent(self, relative: Phrase) -> list[Phrase]:
+        """ "Who" goes back to a person, and "which" or "that" to the nearest noun."""
+        people = [noun for noun in self.nouns if noun.animate] if relative.label == "who" else []
+        return (people or self.nouns)[-1].group
+
+    def _controller(self, index: int) -> list[Phrase]:
+        """The child in "helps a child (to) ride"."""
+        verb = self.phrases[index]
+        start = index - 1 - at(self.phrases, index - 1).is_word(Kind.PREPOSITION, "to")
+        governor, noun = at(self.phrases, start - 1), at(self.phrases, start)
+        if governor.kind == Kind.VERB and governor.label in lexicon.CONTROLS and noun.kind == Kind.NOUN:
+            bare = verb.head.text == verb.label or (verb.form == Form.ING and governor.label != "make")
+            if bare and (noun.animate or start == index - 1):
+                return noun.group
+        return []
+
+    def _tensed_subjects(self, verb: Phrase, before: Phrase) -> list[Phrase]:
+        """A clause's second tensed verb has the subject that the tree gives it, if that stands right before it."""
+        by_tree = before.head.dep.startswith("nsubj")
+        if self._has_tense and before.kind == Kind.NOUN and (by_tree or before.animate) and before not in self.subjects:
+            return before.group
+        return self.subjects or self.nouns[0].group
+
+    def _participle_subjects(self, verb: Phrase) -> list[Phrase]:
+        """Who holds, in "a man next to a boy holding a bat": the learnt model chooses among the nouns before."""
+        nouns = candidates(self.nouns)
+        options = [
+            Option(self._participle_features(verb, noun, rank, nouns[0]), (noun.label, verb.label, ""))
+            for rank, noun in enumerate(nouns)
+        ]
+        noun = nouns[self.choose(options)] if len(nouns) > 1 else nouns[0]
+        if noun in self.subjects and noun is not self.subjects[-1]:
+            return self.subjects
+        return noun.group
+
+    def _participle_features(self, verb: Phrase, noun: Phrase, rank: int, nearest: Phrase) -> list[str]:
+        role = f"{min(rank, 2)} {noun in self.subjects}"
+        return [
+            f"doer {role} {verb.form}",
+            f"doer animate {noun.animate} {verb.form}",
+            f"doer both {role} {noun.animate} {nearest.animate} {verb.form}",
+            f"doer verb {verb.label} {noun.animate}",
+            f"doer verb rank {verb.label} {rank == 0}",
+            f"doer noun {noun.noun} {verb.form}",
+            f"doer clothes {noun.noun in lexicon.CLOTHES}",
+            f"doer tree {verb.head.head == noun.head.index} {verb.head.dep} {rank == 0}",
+            f"doer after {role} {self.verbs[-1].label if self.verbs else ''}",
+        ]
+
+
+def candidates(nouns: list[Phrase]) -> list[Phrase]:
+    """The nouns that a later phrase can belong to, nearest first: the last of each list, and always the first noun."""
+    lasts = [noun for noun in nouns if noun is noun.group[-1] or noun is nouns[-1]]
+    return lasts[::-1] if len(lasts) <= NEAREST else [*lasts[:-NEAREST:-1], lasts[0]]

@@ -1,0 +1,248 @@
+"""Relations, and the attributes that verbs and copulas give."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from graph_builders.language import lexicon
+from graph_builders.language.clauses import candidates
+from graph_builders.language.learnt import Chooser, Option
+from graph_builders.language.phrases import Form, Phrase, at
+from graph_builders.language.words import Kind
+
+
+class Link(NamedTuple):
+    """A relation from each of some nouns to each of some others."""
+
+    subjects: list[Phrase]
+    predicate: str
+    objects: list[Phrase]
+
+
+def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
+    """All the relations. What is said of a noun alone ("is red", "smiles") is added to its attributes."""
+    links: list[Link] = []
+    for index, phrase in enumerate(phrases):
+        if phrase.kind == Kind.NOUN:
+            links += _possessions(phrase)
+        elif phrase.kind == Kind.VERB:
+            links += _verb_links(phrases, index)
+        elif phrase.kind == Kind.BE:
+            links += _copula_links(phrases, index)
+        elif phrase.kind == Kind.MODIFIER:
+            _describe(phrases, index)
+        elif phrase.kind == Kind.PREPOSITION and not _follows_verb(phrases, index):
+            if at(phrases, index + 1).kind == Kind.NOUN:
+                links += _preposition_links(phrases, index, links[-1].predicate if links else "", choose)
+            else:
+                _complete_with(phrases, index, links)
+    return links
+
+
+def _possessions(noun: Phrase) -> Iterator[Link]:
+    """ "the dog's collar", "his hat"."""
+    while noun.owner:
+        yield Link([noun.owner], "have", [noun])
+        noun = noun.owner
+
+
+def _prepositions(phrases: list[Phrase], start: int) -> tuple[list[str], Phrase]:
+    """The run of prepositions and particles from `start`, and the phrase after it."""
+    end = start
+    while at(phrases, end).kind == Kind.PREPOSITION:
+        end += 1
+    return [phrase.label for phrase in phrases[start:end]], at(phrases, end)
+
+
+def _follows_verb(phrases: list[Phrase], index: int) -> bool:
+    while at(phrases, index).kind == Kind.PREPOSITION:
+        index -= 1
+    return at(phrases, index).kind == Kind.VERB or (
+        at(phrases, index).kind == Kind.BE and bool(phrases[index].subjects)
+    )
+
+
+def _name(verb: Phrase, *rest: str) -> str:
+    words = [verb.label, *rest] if verb.kind == Kind.VERB or not rest else rest
+    return " ".join(["not", *words] if verb.negated else words)
+
+
+def _verb_link(verb: Phrase, preposition: str, objects: list[Phrase]) -> Link:
+    """A verb with a preposition. Passives turn round: "painted by a boy", "covered in snow"."""
+    if verb.form == Form.PASSIVE:
+        by_agent = preposition == "by" and (verb.label not in lexicon.PLACINGS or objects[0].animate)
+        if by_agent or (verb.label in lexicon.SPREADS and preposition in ("with", "in")):
+            return Link(objects, _name(verb), verb.subjects)
+    if verb.label in lexicon.WEARS and preposition == "in":
+        return Link(verb.subjects, "wear", objects)
+    if verb.label == "make" and preposition == "out of":
+        preposition = "of"
+    return Link(verb.subjects, _name(verb, preposition), objects)
+
+
+def _verb_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
+    verb = phrases[index]
+    prepositions, target = _prepositions(phrases, index + 1)
+    if target.kind == Kind.NOUN and prepositions:
+        # Of "sits down on a bench", the last preposition is the one that places the sitter.
+        yield _verb_link(verb, prepositions[-1], target.group)
+    elif target.kind == Kind.NOUN:
+        yield from _object_links(phrases, index)
+    elif verb.gap:
+        stranded = prepositions[-1:] if target.kind != Kind.VERB else []  # "the bench that he sits on"
+        yield Link(verb.subjects, _name(verb, *stranded), verb.gap)
+    elif not prepositions and (shared := _shared_object(phrases, index)):
+        yield Link(verb.subjects, _name(verb), shared)
+    elif target.kind != Kind.MODIFIER or verb.label not in lexicon.LINKING:
+        state = verb.head.text if verb.form == Form.PASSIVE else verb.label
+        particles = [word for word in prepositions[:1] if word in ("up", "down", "out", "off")]
+        for subject in verb.subjects:
+            subject.attributes.append(" ".join(["not"] * verb.negated + [state, *particles]))
+
+
+def _object_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
+    """A direct object, with a particle after it ("picks the ball up") or a second object ("gives a dog a bone")."""
+    verb, objects = phrases[index], phrases[index + 1].group
+    after, later = at(phrases, index + 2), at(phrases, index + 3)
+    particle = after.is_word(Kind.PREPOSITION, *lexicon.PARTICLES) and later.kind != Kind.NOUN
+    if particle and verb.label != "have":
+        yield Link(verb.subjects, _name(verb, after.label), objects)
+    elif after.kind == Kind.NOUN and after.clause is verb.clause and verb.label in lexicon.GIVES:
+        yield Link(verb.subjects, _name(verb), after.group)
+        yield Link(verb.subjects, _name(verb, "to"), objects)
+    else:
+        yield Link(verb.subjects, _name(verb), objects)
+
+
+def _shared_object(phrases: list[Phrase], index: int) -> list[Phrase]:
+    """The car in "washes and dries a car"."""
+    verb, join, other, noun = (at(phrases, index + step) for step in range(4))
+    shares = join.kind == Kind.AND and other.kind == Kind.VERB and noun.kind == Kind.NOUN
+    return noun.group if shares and verb.label not in lexicon.INTRANSITIVE and verb.form == other.form else []
+
+
+def _copula_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
+    """ "is on the table", "is a chef"."""
+    copula = phrases[index]
+    prepositions, target = _prepositions(phrases, index + 1)
+    objects = target.group if target.kind == Kind.NOUN else copula.gap
+    if objects and objects[0] not in copula.subjects and copula.subjects:
+        yield Link(copula.subjects, _name(copula, *prepositions[-1:]), objects)
+    elif prepositions and not objects and target.kind != Kind.VERB:
+        for subject in copula.subjects:  # "the lamp is on"
+            subject.attributes.append(_name(copula, prepositions[0]))
+
+
+def _describe(phrases: list[Phrase], index: int) -> None:
+    """Adjectives away from their noun: "the water is cold", "the sky looks grey", "with its mouth open"."""
+    before = at(phrases, index - 1)
+    if before.kind in (Kind.AND, Kind.COMMA):
+        earlier = (phrase for phrase in reversed(phrases[:index]) if phrase.kind in (Kind.BE, Kind.NOUN))
+        before = next(earlier, before)
+    if before.kind == Kind.BE or (before.kind == Kind.VERB and before.label in lexicon.LINKING):
+        nouns = before.subjects
+    else:
+        nouns = [before] if before.kind == Kind.NOUN else []
+    for noun in nouns:
+        noun.attributes += [f"not {word}" if before.negated else word for word in phrases[index].attributes]
+
+
+def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose: Chooser) -> Iterator[Link]:
+    """A preposition that could belong to several things: the learnt model chooses among the readings."""
+    preposition, target = phrases[index], at(phrases, index + 1)
+    nouns = [noun for noun in preposition.clause if noun.head.index < preposition.head.index]
+    if not nouns or (preposition.subjects and preposition.subjects[0].head.index > preposition.head.index):
+        yield Link(preposition.subjects, preposition.label, target.group)  # "in a kitchen, a man cooks"
+        return
+    readings = list(_of_readings(nouns[-1], target) if preposition.label == "of" else _readings(phrases, index, nouns))
+    options = [
+        Option(
+            _features(how, host, preposition, target, previous),
+            (link.subjects[-1].label, link.predicate, (link.objects[0].referent or link.objects)[0].label),
+        )
+        for how, host, link in readings
+    ]
+    if readings:
+        yield readings[choose(options) if len(options) > 1 else 0][2]
+
+
+def _complete_with(phrases: list[Phrase], index: int, links: list[Link]) -> None:
+    """ "a man with a hat on" wears it, and in "a cake with a candle on top", the candle is on top of the cake."""
+    if links and links[-1].predicate in ("with", "have") and at(phrases, index - 1) in links[-1].objects:
+        holders, _, held = links[-1]
+        if phrases[index].label == "on" and all(holder.animate for holder in holders):
+            links[-1] = Link(holders, "wear", held)
+        elif phrases[index].label in ("on top of", "inside", "in front of", "under"):
+            links[-1] = Link(held, phrases[index].label, holders)
+
+
+_Reading = tuple[str, Phrase, Link]
+
+
+def _of_readings(noun: Phrase, target: Phrase) -> Iterator[_Reading]:
+    """ "the tail of a dog", "a cup of tea", "a plate of food"."""
+    if noun.noun in lexicon.DEPICTIONS:
+        yield "depiction", noun, Link(noun.group, "of", target.group)
+        return
+    if noun.noun not in lexicon.CONTAINERS:
+        yield "part", noun, Link(target.group, "have", noun.group)
+    yield "holder", noun, Link([noun], "have", target.group)
+    yield "inside", noun, Link(target.group, "in", [noun])
+    yield "upon", noun, Link(target.group, "on", [noun])
+
+
+def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterator[_Reading]:
+    preposition, target = phrases[index], phrases[index + 1]
+    verb = _last_verb(phrases, index)
+    if verb:
+        transitive = phrases[phrases.index(verb) + 1].kind == Kind.NOUN
+        yield f"verb {transitive}", verb, _verb_link(verb, preposition.label, target.group)
+        if _belongs_to_verb(preposition, verb, transitive):
+            return
+    for rank, noun in enumerate(candidates(nouns)):
+        if noun in target.referent or (target.owner and noun in target.owner.referent and rank > 0):
+            continue
+        if verb and noun in verb.subjects and preposition.label in lexicon.VERBAL_PREPOSITIONS:
+            continue  # "jumps into a pool" is never just "into"
+        wears = preposition.label == "in" and noun.animate and target.noun in lexicon.CLOTHES
+        how = f"noun {min(rank, 2)} {noun in preposition.subjects}"
+        yield how, noun, Link(noun.group, "wear" if wears else preposition.label, target.group)
+
+
+def _last_verb(phrases: list[Phrase], index: int) -> Phrase | None:
+    verb = next((phrase for phrase in reversed(phrases[:index]) if phrase.kind in (Kind.VERB, Kind.BE)), None)
+    if verb and verb.clause is phrases[index].clause and verb.subjects and verb.label not in ("have", "be"):
+        return verb
+    return None
+
+
+def _belongs_to_verb(preposition: Phrase, verb: Phrase, transitive: bool) -> bool:
+    """In "ties a braid with a band" and "jumps from a board into the sea", spaCy's tree is to be trusted."""
+    if preposition.head.head != verb.head.index or verb.label in ("wear", "hold"):
+        return False
+    return preposition.label in (lexicon.PURPOSES if transitive else lexicon.VERBAL_PREPOSITIONS) and verb.finite
+
+
+def _features(how: str, host: Phrase, preposition: Phrase, target: Phrase, previous: str) -> list[str]:
+    word, kind = preposition.label, how.partition(" ")[0]
+    if word == "of":
+        return [
+            f"of {how}",
+            f"of {how} first {host.noun}",
+            f"of {how} second {target.noun}",
+            f"of {how} {target.determiner} {target.animate}",
+        ]
+    return [
+        f"host {how}",
+        f"host {how} {word}",
+        f"host {how} after {previous}",
+        f"host {how} after {previous.rpartition(' ')[2]} {word}",
+        f"host {how} tree {preposition.head.head == host.head.index}",
+        f"host {how} animate {host.animate} {target.animate}",
+        f"host {how} target {target.noun}",
+        f"host {kind} {host.noun}",
+        f"host {kind} {host.noun} {word}",
+        f"host animate {host.animate} {word} {target.noun}",
+        f"host clothes {host.noun in lexicon.CLOTHES} {word} {target.noun in lexicon.CLOTHES}",
+        f"host owned {how} {target.owner is not None}",
+        f"host pair {host.noun} {target.noun}",
+    ]
