@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from graph_builders.frames.detector import load_detector
 from graph_builders.frames.graphs import GraphSettings, build_graphs
+from graph_builders.frames.picture import draw_frame_graph
 from graph_builders.frames.regions import Detector, DetectorSettings, FrameProposals, Regions
 from graph_builders.frames.scene_graph_benchmark import from_scene_graph_benchmark
 
@@ -18,6 +19,7 @@ __all__ = [
     "Regions",
     "RelationHead",
     "build_graphs",
+    "draw_frame_graph",
     "from_scene_graph_benchmark",
     "load_detector",
 ]

@@ -7,7 +7,7 @@ _BACKOFF_WEIGHT = 4.0
 
 
 class FrequencyBias(nn.Module):
-    """log P(predicate | subject's label, object's label), with predicate 0 for no relation.
+    """log P(predicate | subject's label, object's label), with predicate 0 for no relation, times a learned weight.
 
     Only the pairs of labels that were seen are kept: a full table for 1,600 labels would take gigabytes. A rare pair
     backs off to what each of its labels does alone.
@@ -29,6 +29,7 @@ class FrequencyBias(nn.Module):
     def __init__(self, labels: int, predicates: int, cells: Tensor, counts: Tensor) -> None:
         super().__init__()
         self.labels = labels
+        self.weight = nn.Parameter(torch.ones(()))
         keys, rows = ((cells[:, 0] * labels + cells[:, 1]) * predicates + cells[:, 2]).unique(return_inverse=True)
         counts = torch.zeros(len(keys)).index_add_(0, rows, counts)
         pair, predicate = keys // predicates, keys % predicates
@@ -62,4 +63,4 @@ class FrequencyBias(nn.Module):
             return counts / counts.sum(dim=1, keepdim=True)
 
         alone = smoothed(self.as_subject[subjects], overall) * smoothed(self.as_object[objects], overall) / overall
-        return smoothed(seen, alone / alone.sum(dim=1, keepdim=True)).log()
+        return self.weight * smoothed(seen, alone / alone.sum(dim=1, keepdim=True)).log()

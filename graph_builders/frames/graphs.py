@@ -82,7 +82,7 @@ def build_graphs(
         head: Predicts relations and attributes. Without one, predicates are geometric and there are no attributes.
     """
     settings = settings or GraphSettings()
-    ranked = head is not None and head.ranks_objects
+    ranked = head is not None and head.uses_features
     threshold = settings.object_threshold if ranked else settings.detector_threshold
     choose = partial(choose_objects, threshold=threshold, settings=settings)
     graphs = []

@@ -35,7 +35,6 @@ class HeadSpec(BaseModel):
         predicates: The predicates.
         attributes: The attributes.
         features: The size of a region's feature, or 0.
-        ranks_objects: Whether it has learned which regions are worth naming.
         candidates: The most regions of a frame that it reads.
         dim: The size of its hidden states.
         dropout: Its rate in training.
@@ -48,7 +47,6 @@ class HeadSpec(BaseModel):
     predicates: tuple[str, ...]
     attributes: tuple[str, ...] = ()
     features: int = Field(0, ge=0)
-    ranks_objects: bool = False
     candidates: int = Field(36, gt=0)
     dim: int = Field(128, gt=0, le=4096, multiple_of=2)
     dropout: float = Field(0.0, ge=0, lt=1)
@@ -76,13 +74,8 @@ class RelationHead(nn.Module):
 
     @property
     def uses_features(self) -> bool:
-        """Whether it needs region features, beside labels and boxes."""
+        """Whether it reads region features. If so it also names and scores the objects, in the detector's place."""
         return self.spec.features > 0
-
-    @property
-    def ranks_objects(self) -> bool:
-        """Whether it scores objects itself, or leaves that to the detector."""
-        return self.spec.ranks_objects
 
     @property
     def fingerprint(self) -> str:
@@ -165,10 +158,10 @@ class RelationHead(nn.Module):
         read = [self._candidates(frames[place], kept, renumbered) for place, kept in zip(filled, best, strict=True)]
         batch = RegionBatch.of(read, self.frequency.counts.device)
         context = self.network.read_regions(batch)
-        names = batch.labels
+        names, scores = batch.labels, batch.scores
         if self.uses_features:
             names = self.network.name_logits(context, batch.labels)[..., 1:].argmax(dim=-1) + 1
-        scores = self.network.salience(context)[..., 0].sigmoid() if self.ranks_objects else batch.scores
+            scores = self.network.salience(context)[..., 0].sigmoid()
 
         words, picks, all_scores = [], [], scores.cpu().numpy()
         for row, (place, kept, named) in enumerate(zip(filled, best, names.tolist(), strict=True)):

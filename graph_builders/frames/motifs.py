@@ -130,23 +130,26 @@ class Motifs(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.label_embedding = nn.Embedding(labels, dim)
         self.name_embedding = nn.Embedding(names, dim)
-        self.place = nn.Linear(_BOX_FEATURES + 2, dim)
+        self.place = nn.Linear(_BOX_FEATURES, dim)
         self.object_context = Context(dim)
         self.edge_context = Context(dim)
-        self.salience = nn.Linear(dim, 1)
         self.attribute = nn.Linear(dim, max(attributes, 1))
         self.attribute_bias = nn.Embedding(names, max(attributes, 1))
+        self.role_embedding = nn.Embedding(names, 2 * dim)
         self.roles = nn.Linear(dim, 2 * dim)
-        self.geometry = nn.Sequential(nn.Linear(_PAIR_FEATURES, dim), nn.ReLU(), nn.Linear(dim, dim))
+        self.geometry = nn.Linear(_PAIR_FEATURES, dim)
+        self.pair = nn.Sequential(nn.GELU(), self.dropout, nn.Linear(dim, dim), nn.GELU())
         self.predicate = nn.Linear(dim, predicates)
-        for embedding in (self.label_embedding, self.name_embedding):
+        for embedding in (self.label_embedding, self.name_embedding, self.role_embedding):
             nn.init.normal_(embedding.weight, std=0.1)
         outputs = [self.attribute, self.predicate]
         if features:
             self.register_buffer("feature_mean", torch.zeros(features))
             self.register_buffer("feature_scale", torch.ones(features))
             self.appearance = nn.Linear(features, dim)
+            self.confidence = nn.Linear(2, dim)
             self.looks = nn.Linear(features, dim)
+            self.salience = nn.Linear(dim, 1)
             self.name = nn.Linear(dim, names)
             self.name_bias = nn.Embedding(labels, names)
             outputs.append(self.name)
@@ -157,11 +160,10 @@ class Motifs(nn.Module):
 
     def read_regions(self, batch: RegionBatch) -> Tensor:
         """The object context, [B, N, dim]."""
-        scores = batch.scores[..., None]
-        place = torch.cat([box_features(batch.boxes), 4 * scores, scores.clamp(min=_EPSILON).log() / 2], dim=-1)
-        states = self.label_embedding(batch.labels) + self.place(place)
+        states = self.label_embedding(batch.labels) + self.place(box_features(batch.boxes))
         if batch.features is not None:
-            states = states + self.appearance(self._standard(batch.features))
+            scores = torch.stack([4 * batch.scores, batch.scores.clamp(min=_EPSILON).log() / 2], dim=-1)
+            states = states + self.appearance(self._standard(batch.features)) + self.confidence(scores)
         return self.object_context(self.dropout(functional.gelu(states)), batch.boxes, batch.mask)
 
     def name_logits(self, context: Tensor, labels: Tensor) -> Tensor:
@@ -178,11 +180,13 @@ class Motifs(nn.Module):
     def predicate_logits(self, context: Tensor, names: Tensor, boxes: Tensor, mask: Tensor, pairs: Tensor) -> Tensor:
         """[pairs, predicates], before the frequency bias, for `pairs` [pairs, 3] of frame, subject and object."""
         edges = self.edge_context(context + self.name_embedding(names), boxes, mask)
-        as_subject, as_object = self.roles(self.dropout(edges)).flatten(0, 1).chunk(2, dim=-1)
+        as_subject, as_object = (
+            (self.roles(self.dropout(edges)) + self.role_embedding(names)).flatten(0, 1).chunk(2, dim=-1)
+        )
         subject, target = (pairs[:, 0] * names.shape[1] + pairs[:, role] for role in (1, 2))
         first, second = as_subject.index_select(0, subject), as_object.index_select(0, target)
         layout = self.geometry(pair_features(boxes.flatten(0, 1)[subject], boxes.flatten(0, 1)[target]))
-        return self.predicate(functional.gelu(first * second + first + second + layout))
+        return self.predicate(self.pair(first * second + first + second + layout))
 
     def _standard(self, features: Tensor) -> Tensor:
         return (features - self.feature_mean) * self.feature_scale

@@ -1,0 +1,89 @@
+"""A frame's scene graph, drawn over the frame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from graph_builders.frames.boxes import box_area, box_centre, box_inside
+from graph_builders.scene_graph import SceneGraph
+
+_SHORTEST, _LONGEST = 800, 1600
+_COLOURS = (
+    "#ffd43b",
+    "#74c0fc",
+    "#ff8787",
+    "#8ce99a",
+    "#e599f7",
+    "#ffa94d",
+    "#66d9e8",
+    "#faa2c1",
+    "#c0eb75",
+    "#b197fc",
+)
+_PAD = 3
+
+
+def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
+    """A copy of `image`, at a legible size, with a labelled box for each object and an arrow for each relation.
+
+    The graph's boxes are in the image's pixels. An arrow has its subject's colour.
+    """
+    longest = max(image.size)
+    scale = min(max(longest, _SHORTEST), _LONGEST) / longest
+    size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
+    canvas = _Canvas(image.convert("RGB").resize(size, Image.Resampling.BICUBIC))
+    boxes = np.array([item.box or (0, 0, *image.size) for item in graph.objects], dtype=float).reshape(-1, 4) * scale
+    colours = [_COLOURS[place % len(_COLOURS)] for place in range(len(boxes))]
+    for box, colour in zip(boxes, colours, strict=True):
+        canvas.draw.rectangle(box.tolist(), outline=colour, width=canvas.line)
+    centres = box_centre(boxes)
+    for relation in graph.relations:
+        canvas.arrow(centres[relation.subject], centres[relation.object], colours[relation.subject])
+    for place in np.argsort(box_area(boxes)):
+        item, (x1, y1, x2, y2) = graph.objects[place], boxes[place]
+        text = " ".join([*item.attributes, item.label])
+        width, height = canvas.measure(text)
+        spots = [(x, y) for y in (y1 - height, y1, y2, y2 - height) for x in (x1, x2 - width)]
+        canvas.tag(text, spots, ink="black", paper=colours[place])
+    for relation in graph.relations:
+        start, end = centres[relation.subject], centres[relation.object]
+        half = np.array(canvas.measure(relation.predicate)) / 2
+        aside = (0, 0), (half[0] + canvas.line, 0), (-half[0] - canvas.line, 0)
+        spots = [start + share * (end - start) - half + shift for shift in aside for share in (0.5, 0.35, 0.65, 0.2)]
+        if np.linalg.norm(end - start) < 6 * half[1]:
+            spots = spots[4:]  # On a short arrow, the word would hide it.
+        canvas.tag(relation.predicate, spots, ink=colours[relation.subject], paper="black")
+    return canvas.image
+
+
+class _Canvas:
+    """Draws arrows, and words that keep out of one another's way."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self.image, self.draw = image, ImageDraw.Draw(image)
+        self.line = round(max(image.size) / 300)
+        self._font = ImageFont.load_default(max(image.size) // 45)
+        self._taken = np.zeros((0, 4))
+
+    def measure(self, text: str) -> tuple[float, float]:
+        return self._font.getlength(text) + 2 * _PAD, self._font.getbbox("Ag")[3] + 2 * _PAD
+
+    def tag(self, text: str, spots: Sequence[Any], ink: str, paper: str) -> None:
+        """Write at the first of the top left corners `spots` that is the least hidden."""
+        size = np.array(self.measure(text))
+        corners = np.minimum(np.array(spots), self.image.size - size).clip(min=0)
+        boxes = np.hstack([corners, corners + size])
+        box = boxes[box_inside(boxes, self._taken).sum(axis=1).argmin()]
+        self._taken = np.vstack([self._taken, box])
+        self.draw.rectangle(box.tolist(), fill=paper)
+        self.draw.text((box[0] + _PAD, box[1] + _PAD), text, fill=ink, font=self._font)
+
+    def arrow(self, start: np.ndarray, end: np.ndarray, colour: str) -> None:
+        along = (end - start) / max(float(np.linalg.norm(end - start)), 1e-6) * self.line
+        across = np.array([-along[1], along[0]])
+        for ink, width in (("black", self.line + 2), (colour, self.line)):
+            self.draw.line([*start, *(end - 3 * along)], fill=ink, width=width)
+        head = [*end, *(end - 6 * along + 2.5 * across), *(end - 6 * along - 2.5 * across)]
+        self.draw.polygon(head, fill=colour, outline="black")

@@ -1,0 +1,120 @@
+"""What a relation head learns from, and how a store's captions give it.
+
+A parsed triplet whose two phrases have boxes on one frame is a labelled pair, and a boxed phrase's adjectives are
+its attributes. Both are carried to the proposals that overlap those boxes.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from graph_builders.frames import FrameProposals
+from graph_builders.frames.boxes import box_centre, box_iou
+from graph_builders.scene_graph import Box, SceneGraph, SceneObject
+from rgl.core.progress import track
+from rgl.data.records import SegmentRegions, Sentence
+from rgl.data.store import Store
+
+MATCH_IOU = 0.5
+# A count is true of a phrase, and false of each of its boxes.
+_COUNT = re.compile(
+    r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|several|many|few|some|both|multiple|other|another"
+    r"|(group|couple|pair|bunch|crowd|lot)( of)?"
+)
+
+
+@dataclass
+class Entity:
+    """An annotated object: the proposals that show it, best first, and all that is said of it."""
+
+    regions: list[int]
+    names: Counter[str] = field(default_factory=Counter)
+    attributes: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Example:
+    """An annotated frame. `triplets` counts (subject, predicate, object), by place in `entities`."""
+
+    video: str
+    proposals: FrameProposals
+    entities: list[Entity]
+    triplets: Counter[tuple[int, str, int]]
+
+
+def store_examples(store: Store, split: str, candidates: int, features: bool) -> list[Example]:
+    """A split's frames on which a proposal matches a boxed word."""
+    examples = []
+    videos = store.videos(split)
+    for video in track(videos, f"Matching {split} captions to regions", len(videos)):
+        rows = zip(video.segments, store.language_graphs(video), store.regions(video, features=features), strict=True)
+        for segment, graphs, regions in rows:
+            frames = {box.frame for s in segment.sentences for mention in s.mentions for box in mention.boxes}
+            for frame in sorted(frames):
+                proposals = _proposals(regions, frame, candidates, features)
+                entities, triplets = label_frame(proposals.boxes, frame, segment.sentences, graphs)
+                if entities:
+                    examples.append(Example(video.id, proposals, entities, triplets))
+    return examples
+
+
+def _proposals(regions: SegmentRegions, frame: int, candidates: int, features: bool) -> FrameProposals:
+    kept = np.flatnonzero(regions.mask[frame])[:candidates]
+    vectors = regions.features[frame, kept].astype(np.float16) if features else None
+    return FrameProposals(regions.boxes[frame, kept], regions.labels[frame, kept], regions.scores[frame, kept], vectors)
+
+
+def label_frame(
+    proposals: np.ndarray, frame: int, sentences: Sequence[Sentence], graphs: Sequence[SceneGraph]
+) -> tuple[list[Entity], Counter[tuple[int, str, int]]]:
+    """What the sentences say of a frame's proposals."""
+    boxed = [
+        [_boxes_of(item, sentence, frame) for item in graph.objects]
+        for sentence, graph in zip(sentences, graphs, strict=True)
+    ]
+    entities, entity_of = _match(proposals, sorted({box for objects in boxed for boxes in objects for box in boxes}))
+    triplets: Counter[tuple[int, str, int]] = Counter()
+    for graph, objects in zip(graphs, boxed, strict=True):
+        for item, boxes in zip(graph.objects, objects, strict=True):
+            for place in {entity_of[box] for box in boxes if box in entity_of}:
+                entities[place].names[item.label] += 1
+                entities[place].attributes.update(word for word in item.attributes if not _COUNT.fullmatch(word))
+        for relation in graph.relations:
+            for subject, target in _pairs(objects[relation.subject], objects[relation.object]):
+                if subject in entity_of and target in entity_of and entity_of[subject] != entity_of[target]:
+                    triplets[entity_of[subject], relation.predicate, entity_of[target]] += 1
+    return entities, triplets
+
+
+def _boxes_of(item: SceneObject, sentence: Sentence, frame: int) -> list[Box]:
+    inside = [mention for mention in sentence.mentions if item.span and item.span[0] <= mention.index < item.span[1]]
+    last = max(inside, key=lambda mention: mention.index, default=None)
+    return [] if last is None else [box.box for box in last.boxes if box.frame == frame]
+
+
+def _match(proposals: np.ndarray, boxes: list[Box]) -> tuple[list[Entity], dict[Box, int]]:
+    """The entities, and each matched box's. Boxes with the same best proposal are one entity."""
+    if not boxes or not len(proposals):
+        return [], {}
+    overlap = box_iou(np.array(boxes), proposals)
+    boxes_of: dict[int, list[int]] = defaultdict(list)
+    for place in np.flatnonzero(overlap.max(axis=1) > MATCH_IOU).tolist():
+        boxes_of[int(overlap[place].argmax())].append(place)
+    entities = [Entity([region]) for region in boxes_of]
+    entity_of = {boxes[place]: entity for entity, places in enumerate(boxes_of.values()) for place in places}
+    for region in np.flatnonzero(overlap.max(axis=0) > MATCH_IOU).tolist():
+        if region not in boxes_of:
+            entities[entity_of[boxes[overlap[:, region].argmax()]]].regions.append(region)
+    return entities, entity_of
+
+
+def _pairs(subjects: list[Box], targets: list[Box]) -> Iterator[tuple[Box, Box]]:
+    """In "two men in hats", each man is in the nearest hat only."""
+    if len(subjects) > 1 and len(targets) > 1:
+        gaps = box_centre(np.array(subjects))[:, None] - box_centre(np.array(targets))
+        nearest = np.linalg.norm(gaps, axis=-1).argmin(axis=1)
+        return ((subject, targets[place]) for subject, place in zip(subjects, nearest, strict=True))
+    return ((subject, target) for subject in subjects for target in targets)
