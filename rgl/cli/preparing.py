@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,11 +72,11 @@ def resumable() -> Iterator[None]:
         raise OSError(f"{error}; once that is mended, the same command goes on from here") from error
 
 
-def write(dataset: Dataset, out: Path, *, learn: bool, **options: Any) -> None:
+def write(dataset: Dataset, out: Path, *, learn: bool, overwrite: bool, **options: Any) -> None:
     """Prepare a data set, with `learn` give it a relation head of its own, and report."""
     from rgl.core.progress import note
     from rgl.data.prepare import prepare, workers
-    from rgl.data.prepare.folder import check_free
+    from rgl.data.prepare.folder import FinishedStoreError, check_free
     from rgl.data.store.manifest import SKIPPED_FILE
 
     if workers.is_first():
@@ -84,7 +84,13 @@ def write(dataset: Dataset, out: Path, *, learn: bool, **options: Any) -> None:
             note(line)
     check_free(out)
     with resumable(), workers.writing(out):
-        failures = prepare(dataset, out, **options)
+        failures = None
+        if overwrite and any(out.glob(f"{_RELATIONS_RUN}-*")):
+            # A command that was stopped in its last step has done its overwriting, if this is the same command.
+            with suppress(FinishedStoreError):
+                failures = prepare(dataset, out, **options)
+        if failures is None:
+            failures = prepare(dataset, out, overwrite=overwrite, **options)
         if learn and not options.get("like"):
             _learn_relations(out)
     if dataset.missing and workers.is_first():
@@ -129,6 +135,7 @@ def _learn_relations(out: Path) -> None:
     run = out / f"{_RELATIONS_RUN}-{store.fingerprint}"
     learnt = run.with_suffix(".done")
     if workers.is_first() and not learnt.exists():
+        run.mkdir(exist_ok=True)
         from rgl.training.relations import TooFewRelations, train_relations
 
         try:

@@ -23,7 +23,6 @@ _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".JPG", ".JPEG", ".png", ".PNG")
 _PHRASE = re.compile(r"\[/EN#(\d{1,18})(?:/[^\s/\[\]]+)+\s([^\[\]]*)\]", re.IGNORECASE)
 _PHRASE_START = re.compile(r"\[\s*/|/EN#", re.IGNORECASE)
 _NOT_VISUAL = 0
-_MAX_CHARACTERS = 5000
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -48,8 +47,8 @@ def read_markup(line: str) -> tuple[tuple[str, ...], tuple[Phrase, ...]]:
         if chain is not None and words.split():
             phrases.append(Phrase(int(chain), len(tokens), len(tokens) + len(words.split())))
             tokens += words.split()
-    if len(tokens) > MAX_TOKENS or len(line) > _MAX_CHARACTERS:
-        raise InputError(f"the caption has over {MAX_TOKENS} tokens or {_MAX_CHARACTERS:,} characters; divide it")
+    if len(tokens) > MAX_TOKENS:
+        raise InputError(f"the caption has over {MAX_TOKENS} tokens; divide it")
     return tuple(tokens), tuple(phrases)
 
 

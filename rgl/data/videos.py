@@ -13,7 +13,7 @@ from rgl.core.recipe import Recipe
 from rgl.data.annotation import read_splits, read_videos
 from rgl.data.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
 from rgl.data.prepare import prepare, workers
-from rgl.data.prepare.folder import check_free, finished_error
+from rgl.data.prepare.folder import FinishedStoreError, check_free
 from rgl.data.records import Video
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, is_finished
 from rgl.data.toy import TOY_COUNTS, TOY_DETECTOR, write_toy
@@ -82,9 +82,9 @@ def prepare_toy(
     check_free(store)
     with workers.writing(store):
         if is_finished(store) and not overwrite and (name := Manifest.load(store).dataset) != "toy":
-            raise finished_error(store, f"of other data ({name})")
+            raise FinishedStoreError.of(store, f"of other data ({name})")
         (store / SHARDS_FOLDER).mkdir(exist_ok=True)
-        if workers.is_first() and not _is_drawn(source, counts):
+        if workers.is_first() and (not _is_drawn(source, counts) or overwrite):
             write_toy(source, counts)
         workers.wait_for_all()
         dataset = read_own_videos(source, detector=TOY_DETECTOR, classes=tuple(sorted(SHAPES)))

@@ -17,7 +17,7 @@ from rgl.data.records import Video, VideoFeatures
 from rgl.data.store.regions import write_regions
 
 _PHOTOS_AT_ONCE = 8
-_BYTES_HASHED = 1 << 16
+_BLOCK, _BLOCKS_HASHED = 1 << 16, 8
 
 
 def detector_fingerprint(detector: Detector) -> str:
@@ -31,11 +31,15 @@ def detector_fingerprint(detector: Detector) -> str:
 
 
 def media_identity(video: Video) -> Any:
-    """All of a video that decides its regions. Its file counts by its size and first bytes, and not by its place."""
+    """All of a video that decides its regions. Its file counts by its size and samples of its bytes, not its place."""
     assert video.path is not None
     try:
+        digest, size = hashlib.blake2b(), video.path.stat().st_size
         with video.path.open("rb") as file:
-            contents = [hashlib.blake2b(file.read(_BYTES_HASHED)).hexdigest(), video.path.stat().st_size]
+            for start in range(0, size, max(_BLOCK, size // _BLOCKS_HASHED)):
+                file.seek(start)
+                digest.update(file.read(_BLOCK))
+        contents = [digest.hexdigest(), size]
     except OSError:
         contents = None
     return [video.id, contents, [(segment.start, segment.end) for segment in video.segments]]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 from rgl.core.commit import committing, copy, current, remove
 from rgl.core.errors import InputError
@@ -32,9 +33,12 @@ def check_free(store: Path) -> None:
         raise InputError(f"{store}: is not a store, and its {taken[0]} would be lost; choose another --out")
 
 
-def finished_error(store: Path, reason: str) -> InputError:
-    """The refusal to change what a finished store holds."""
-    return InputError(f"{store}: is a finished store, {reason}; give --overwrite to replace it, or another --out")
+class FinishedStoreError(InputError):
+    """A command would change what a finished store holds."""
+
+    @classmethod
+    def of(cls, store: Path, reason: str) -> Self:
+        return cls(f"{store}: is a finished store, {reason}; give --overwrite to replace it, or another --out")
 
 
 def source_name(source: Path, store: Path) -> str:

@@ -61,16 +61,13 @@ def writing(store: Path) -> Iterator[None]:
             _held.remove(key)
 
 
-def make_missing(files: Mapping[Path, Batch], make: Callable[[Path, Batch], Iterator[None]], description: str) -> int:
+def make_missing(files: Mapping[Path, Batch], make: Callable[[Path, Batch], Iterator[None]], description: str) -> None:
     """Make this process's share of the files that do not exist, and wait for the rest.
 
     Args:
         files: Each file's videos.
         make: Writes one file, and yields once a video.
         description: What the user is told.
-
-    Returns:
-        For how many videos there was work to do.
     """
     missing = [path for path in files if not path.exists()]
     wait_for_all()  # so that all have seen the same list
@@ -81,4 +78,3 @@ def make_missing(files: Mapping[Path, Batch], make: Callable[[Path, Batch], Iter
     for _ in steps:
         pass
     wait_for_all()
-    return sum(len(files[path]) for path in missing)
