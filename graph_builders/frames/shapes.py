@@ -1,10 +1,12 @@
 """A detector for the toy videos: bright shapes on a dark ground, found from the pixels alone."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from scipy.special import expit
 
 from graph_builders.frames.regions import DetectorSettings, Regions
 
@@ -19,11 +21,13 @@ COLOURS = {
 }
 # How much of its box a shape fills, and how far below the box's middle its centre of mass lies.
 SHAPES = {"circle": (0.785, 0.0), "square": (1.0, 0.0), "triangle": (0.5, 0.167), "diamond": (0.5, 0.0)}
-SETTINGS = DetectorSettings(model="shapes", size=128, regions=4)
+SETTINGS = DetectorSettings(model="shapes", size=128, regions=4, nms=0.7, grid=1)
 
 # A region's feature says how well each of these words fits it, and ends with its width and height.
 _WORDS = (*SHAPES, *COLOURS, "background")
 _FEATURES = len(_WORDS) + 2
+_WHOLE_FRAME = np.array([0] * (_FEATURES - 3) + [1, 1, 1])
+_NEIGHBOURS = np.ones((3, 3), bool)
 _OUTLINES, _PALETTE = np.array(list(SHAPES.values())), np.array(list(COLOURS.values()))
 _OUTLINE_SPREAD, _COLOUR_SPREAD = 0.05, 30.0
 _LEAST_BRIGHTNESS, _LEAST_PIXELS, _LEAST_SATURATION = 75, 12, 60
@@ -52,12 +56,11 @@ class ShapeDetector:
         return features @ _word_weights(words).T - _SLOPE / 2
 
     def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's best region. In a frame with no shape, it is an empty box that scores 0."""
+        """Each word's best box in each image, and its score."""
         boxes, scores = np.zeros((len(images), len(words), 4)), np.zeros((len(images), len(words)))
         for place, regions in enumerate(self.detect(images)):
-            if len(regions.boxes):
-                logits = self.score(regions.features, words)
-                boxes[place], scores[place] = regions.boxes[logits.argmax(0)], 1 / (1 + np.exp(-logits.max(0)))
+            logits = self.score(regions.features, words)
+            boxes[place], scores[place] = regions.boxes[logits.argmax(axis=0)], expit(logits.max(axis=0))
         return boxes, scores
 
     def class_transfer(self) -> dict[str, np.ndarray]:
@@ -66,37 +69,34 @@ class ShapeDetector:
         return {"class_weight": self._class_weight.copy(), "class_bias": bias}
 
     def _regions(self, image: Image.Image) -> Regions:
-        side = self.settings.size
-        image = image.resize((side, side))
-        pixels = np.asarray(image)
-        # Video codecs blur colour but keep brightness sharp, so outlines come from brightness.
-        patches, _ = ndimage.label(np.asarray(image.convert("L")) > _LEAST_BRIGHTNESS)
-        boxes, features, coloured = [], [], []
-        for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
-            mask = patches[rows, columns] == number
-            if np.count_nonzero(mask) < _LEAST_PIXELS:
-                continue
-            box = np.array([columns.start, rows.start, columns.stop, rows.stop]) / side
-            colour = pixels[rows, columns][mask].mean(axis=0)
-            boxes.append(box)
-            features.append(
-                np.concatenate([_shape_fit(mask), _fit(colour, _PALETTE, _COLOUR_SPREAD), [0], box[2:] - box[:2]])
-            )
-            if np.ptp(colour) > _LEAST_SATURATION:
-                coloured.append((box[:2] + box[2:]) / 2)
-        boxes.append(np.array([0.0, 0.0, 1.0, 1.0]))
-        features.append(np.concatenate([np.zeros(len(_WORDS) - 1), [1, 1, 1]]))
-        stacked = np.array(features, np.float32)
-        logits = stacked @ self._class_weight.T - _SLOPE / 2
-        scores = 1 / (1 + np.exp(-logits.max(axis=1)))
+        boxes, outlines, colours = np.hsplit(_patches(image, self.settings.size), (4, 6))
+        fits = [_fit(outlines, _OUTLINES, _OUTLINE_SPREAD), _fit(colours, _PALETTE, _COLOUR_SPREAD)]
+        features = np.hstack([*fits, np.zeros((len(boxes), 1)), boxes[:, 2:] - boxes[:, :2]])
+        frame = _place(boxes[np.ptp(colours, axis=1) > _LEAST_SATURATION])
+        boxes = np.vstack([boxes, (0, 0, 1, 1)]).astype(np.float32)
+        features = np.vstack([features, _WHOLE_FRAME]).astype(np.float32)
+        logits = features @ self._class_weight.T - _SLOPE / 2
+        scores = expit(logits.max(axis=1))
         best = np.argsort(-scores, kind="stable")[: self.settings.regions]
-        return Regions(
-            np.array(boxes, np.float32)[best],
-            stacked[best],
-            logits.argmax(axis=1)[best],
-            scores[best],
-            _place(coloured),
-        )
+        return Regions(boxes[best], features[best], logits.argmax(axis=1)[best], scores[best], frame)
+
+
+def _patches(image: Image.Image, side: int) -> np.ndarray:
+    """A row for each bright patch: its box, the two measures of its outline, and the colour at its middle."""
+    if image.size != (side, side):
+        image = image.resize((side, side))
+    # Video codecs blur colour but keep brightness sharp, so outlines come from brightness.
+    patches, _ = ndimage.label(np.asarray(image.convert("L")) > _LEAST_BRIGHTNESS, _NEIGHBOURS)
+    found = []
+    for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
+        widths = (patches[rows, columns] == number).sum(axis=1).tolist()
+        if (area := sum(widths)) >= _LEAST_PIXELS:
+            x1, y1, x2, y2 = columns.start, rows.start, columns.stop, rows.stop
+            centre = sum(width * (row + 0.5) for row, width in enumerate(widths)) / area
+            outline = area / ((x2 - x1) * (y2 - y1)), centre / (y2 - y1) - 0.5
+            colour = cast(tuple[int, int, int], image.getpixel(((x1 + x2) // 2, y1 + int(centre))))
+            found.append((x1 / side, y1 / side, x2 / side, y2 / side, *outline, *colour))
+    return np.array(found).reshape(-1, 9)
 
 
 def _word_weights(words: Sequence[str]) -> np.ndarray:
@@ -107,21 +107,17 @@ def _word_weights(words: Sequence[str]) -> np.ndarray:
     return weights
 
 
-def _shape_fit(mask: np.ndarray) -> np.ndarray:
-    widths = mask.sum(axis=1)
-    centre = widths @ (np.arange(len(widths)) + 0.5) / widths.sum() / len(widths)
-    return _fit(np.array([widths.sum() / mask.size, centre - 0.5]), _OUTLINES, _OUTLINE_SPREAD)
+def _fit(values: np.ndarray, prototypes: np.ndarray, spread: float) -> np.ndarray:
+    """[values, prototypes]: a share for each prototype, the most for the nearest."""
+    distances = ((values[:, None] - prototypes) ** 2).sum(axis=2) / (2 * spread**2)
+    shares = np.exp(distances.min(axis=1, keepdims=True) - distances)
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
-def _fit(value: np.ndarray, prototypes: np.ndarray, spread: float) -> np.ndarray:
-    """A share for each prototype, the most for the nearest."""
-    distances = (((prototypes - value) / spread) ** 2).sum(axis=1) / 2
-    shares = np.exp(distances.min() - distances)
-    return shares / shares.sum()
-
-
-def _place(centres: list[np.ndarray]) -> np.ndarray:
-    """[1, 10]: the centres' mean about the frame's middle, and its nearness to each of four columns and four rows."""
-    centre = np.mean(centres, axis=0) if centres else np.array([0.5, 0.5])
-    nearness = np.maximum(0, 1 - len(_BANDS) * np.abs(centre[:, None] - _BANDS)) * bool(centres)
+def _place(boxes: np.ndarray) -> np.ndarray:
+    """[1, 10]: the boxes' mean centre about the frame's middle, and its nearness to four columns and four rows."""
+    if not len(boxes):
+        return np.zeros((1, 2 + 2 * len(_BANDS)), np.float32)
+    centre = boxes.reshape(-1, 2).mean(axis=0)
+    nearness = np.maximum(0, 1 - len(_BANDS) * np.abs(centre[:, None] - _BANDS))
     return np.concatenate([4 * (centre - 0.5), nearness.ravel()]).astype(np.float32)[None]

@@ -23,6 +23,7 @@ _STATE_THEIR_LENGTH = ("mov", "matroska", "avi", "flv", "asf")
 _HEIF_BRANDS = ("heic", "heix", "mif1", "avif")
 _MISSING_SECONDS_ALLOWED = 1.0
 _USUAL_RATE = 25.0
+_AVI_LENGTH_UNKNOWN = 2**30
 MAX_HOURS = 24
 
 
@@ -103,7 +104,7 @@ def _stated_duration(container: InputContainer, stream: VideoStream) -> float:
         return 0.0
     if name == "avi":
         # FFmpeg shortens an AVI's duration to fit the file's size, but leaves its count of frames.
-        return stream.frames * tick(stream)
+        return stream.frames * tick(stream) if stream.frames < _AVI_LENGTH_UNKNOWN else 0.0
     stated = (container.duration or 0) / av.time_base
     # These count their duration from time 0, not from their first packet.
     return stated if name == "mov" else max(0.0, stated - (container.start_time or 0) / av.time_base)

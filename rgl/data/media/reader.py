@@ -42,10 +42,15 @@ class TimedFrame(NamedTuple):
 class VideoReader:
     """An open video. Times are those of a player's clock, and `size` is the size at which a player shows it."""
 
+    _frames: Iterator[TimedFrame]
+    _shown: TimedFrame
+    _next: TimedFrame | None
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._resources = ExitStack()
         self._converter = VideoReformatter()
+        self._decoded_to = 0.0
         try:
             self._rewind()
             first = self._shown.frame
@@ -53,7 +58,7 @@ class VideoReader:
             self._turn, self._sideways = _TURNS.get(signs), signs in _TURNS and signs[0] == 0
             width = max(1, round(first.width * (self._stream.sample_aspect_ratio or 1)))
             check_pixels(path, width, first.height)
-            self.size = (first.height, width) if self._sideways else (width, first.height)
+            self.size: tuple[int, int] = (first.height, width) if self._sideways else (width, first.height)
         except BaseException:
             self._resources.close()
             raise
@@ -93,9 +98,9 @@ class VideoReader:
         return True
 
     def _play(self, first: TimedFrame, rest: Iterator[TimedFrame]) -> None:
-        self._frames: Iterator[TimedFrame] = rest
-        self._shown: TimedFrame = first
-        self._next: TimedFrame | None = next(rest, None)
+        self._frames = rest
+        self._shown = first
+        self._next = next(rest, None)
 
     def _rewind(self) -> None:
         """Start again by opening the file afresh, which works in formats that cannot seek."""
@@ -156,7 +161,7 @@ class VideoReader:
             time = None if stamp is None or self._origin is None else stamp * self._tick - self._origin
             if time is None or (last is not None and time <= last):
                 time = self._start if last is None else last + 1 / self.rate
-            last = time
+            last = self._decoded_to = time
             yield TimedFrame(time, frame)
 
     def _decoded_frames(self, after_seek: bool) -> Iterator[VideoFrame]:
@@ -177,7 +182,7 @@ class VideoReader:
                 damaged = 0 if frames else damaged
                 yield from frames
         except (av.FFmpegError, OSError, IndexError) as error:
-            place = f" after {self._shown.time:.1f} s" if hasattr(self, "_shown") else ""
+            place = f" after {self._decoded_to:.1f} s" if self._decoded_to else ""
             raise InputError(f"{self.path}: is damaged{place}; copy it again, or convert it to MP4") from error
 
 

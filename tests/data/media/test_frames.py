@@ -133,6 +133,38 @@ def test_no_duration_in_the_header(tmp_path):
     assert taken(path, (2, 3), (0, 1)) == [list(range(20, 30)), list(range(10))]
 
 
+def test_an_avi_written_to_a_pipe_has_no_length(tmp_path):
+    path = write_numbered(tmp_path / "a.avi", 30, codec="mpeg4")
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(b"strh") + 40)
+        file.write((2**30).to_bytes(4, "little"))
+    assert probe(path).duration == pytest.approx(3)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv"])
+def test_the_clock_starts_at_the_first_frame(tmp_path, name):
+    path = write_numbered(tmp_path / name, times=[100 + n / 10 for n in range(300)])
+    assert probe(path).duration == pytest.approx(30, abs=0.11)
+    assert taken(path, (28, 29), (0, 1)) == [list(range(280, 290)), list(range(10))]
+
+
+def test_frames_that_an_edit_list_hides_are_not_shown(tmp_path):
+    path = write_numbered(tmp_path / "a.mp4", times=[(n - 5) / 10 for n in range(65)])
+    assert probe(path).duration == pytest.approx(6, abs=0.11)
+    assert taken(path, (5, 6), (0, 1)) == [list(range(55, 65)), list(range(5, 15))]
+
+
+def test_pictures_that_start_after_the_sound_keep_a_players_clock(tmp_path):
+    path = write_numbered(tmp_path / "a.mkv", times=[2 + n / 10 for n in range(20)], sound=4)
+    assert [number_of(image) for image in frames_at(path, [0, 2.0, 3.18])] == [0, 0, pytest.approx(11, abs=1)]
+
+
+def test_a_fragmented_mp4(tmp_path):
+    path = write_numbered(tmp_path / "a.mp4", 60, options={"movflags": "frag_keyframe+empty_moov"})
+    assert probe(path).duration == pytest.approx(6)
+    assert taken(path, (5, 6), (2, 3)) == [list(range(50, 60)), list(range(20, 30))]
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_sound_that_outlasts_the_pictures_is_no_truncation(tmp_path, name):
     assert probe(write_numbered(tmp_path / name, 20, sound=8)).duration == pytest.approx(2, abs=0.2)
