@@ -91,6 +91,8 @@ def read_videos(
     if failures and not records:
         others = f" (and none of the other {len(failures) - 1:,} videos can be used)" if len(failures) > 1 else ""
         raise InputError(failures[0] + others)
+    # No other video takes a bad one's place in its split, or mending the file would move that one back.
+    rule += [f"no video of {name} can be used" for name in sorted({draft.split for draft in drafts} - set(taken))]
     found = tuple(records.values())
     return VideoSet(found, annotated_classes(found), (*rule, *mends.lines()), tuple(failures))
 

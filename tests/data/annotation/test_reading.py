@@ -58,6 +58,11 @@ def test_bad_videos_are_reported_and_the_rest_are_read(folder):
         assert said in failure
 
 
+def test_a_split_that_loses_all_its_videos_is_named(folder):
+    (folder / "splits.json").write_text('{"train": ["a"], "val": ["gone"]}')
+    assert "no video of val can be used" in read_videos(table(folder, "a,0,1,A", "gone,0,1,B")).summary
+
+
 def test_limit_counts_usable_videos(folder):
     found = read_videos(table(folder, "gone,0,1,A", "a,0,1,B", "b,0,1,C"), limit=1, split="train")
     assert [video.id for video in found.videos] == ["a"]
