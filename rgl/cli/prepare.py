@@ -107,7 +107,7 @@ def anet_entities(
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """ActivityNet-Entities with GVD's released features, which are read in place."""
+    """GVD's release of ActivityNet-Entities, read in place."""
     from rgl.data.anet import read_anet
 
     like = preparing.open_model(like)
@@ -148,7 +148,7 @@ def videos(
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Your own video files, with sentences and, if you have them, boxes."""
+    """Your own video files, with or without boxes."""
     from rgl.data.videos import read_own_videos
 
     like = preparing.open_model(like)
@@ -178,7 +178,7 @@ def captions(
     split_file: SplitFile = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Sentences or paragraphs alone, for the first stage of training."""
+    """Sentences or paragraphs alone, for the first stage."""
     from rgl.data.captions import read_captions
 
     default = "test" if preparing.open_model(like) else None
@@ -237,7 +237,7 @@ def graphs(
 
 @commands.command()
 def relocate(store: StoreArgument, source: Annotated[Path, typer.Argument(help="The data set's new folder.")]) -> None:
-    """Tell a store that its release, photos or videos have moved."""
+    """Tell a store that its data set has moved."""
     from rgl.data import prepare
 
     prepare.relocate(store, source)

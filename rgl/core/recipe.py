@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graph_builders.frames import GraphSettings
 from graph_builders.frames.regions import DetectorSettings
@@ -47,7 +47,7 @@ class Recipe(BaseModel):
     detector: DetectorSettings | None = None
     classes: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
-    graphs: GraphSettings = Field(default_factory=GraphSettings)
+    graphs: GraphSettings = GraphSettings()
     frames: int = 0
     region_dim: int = 0
     temporal_dim: int = 0

@@ -140,7 +140,8 @@ class _Release:
         return splits
 
     def check(self, detections: Any) -> None:
-        shape = detections["dets_labels"].shape if "dets_labels" in detections and "dets_num" in detections else ()
+        whole = "dets_labels" in detections and "dets_num" in detections
+        shape = list(detections["dets_labels"].shape) if whole else []
         if len(shape) != 3 or shape[0] != len(self._entries) or shape[1] < FRAMES or shape[2] != 7:
             raise InputError(
                 f"{self.found[_DETECTIONS]}: its dets_labels has shape {shape}, and {_INDEX} lists "
@@ -150,7 +151,8 @@ class _Release:
     def link(self, video: Video, detections: Any) -> tuple[Video, Links] | None:
         """A video without the segments whose files are missing, and where the others' features are."""
         temporal = {k: self.need(_FRAME_FEATURES) / f"{video.id.removeprefix('v_')}_{k}.npy" for k in ("resnet", "bn")}
-        segments, rows, files, bottom = [], [], [], 0.0
+        segments: list[Segment] = []
+        rows, files, bottom = [], [], 0.0
         for segment in video.segments:
             try:
                 row, path = self._segment_file(video, segment)

@@ -18,6 +18,7 @@ from rgl.data.records import Video
 _JSON = (".json", ".jsonl")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(?:(hidden_test)|(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
+_ID_COLUMN = re.compile(r"[^\s,;]+(?:\t|\.(?:jpe?g|png|mp4|avi|mkv|webm)(?:#\d+)?[\s,;|])\s*\S", re.IGNORECASE)
 # After a closing mark and before a capital, but not after an initial or a title.
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|vs)\.)(?<!\bMrs\.)(?:(?<=[.!?])|(?<=[.!?]["”]))\s+(?=["“]?[A-ZÀ-Þ])"""
@@ -93,6 +94,8 @@ def _read(path: Path, mends: Mends, one_of_many: bool) -> Iterator[Video]:
             value = merged if len(merged) == sum(map(len, value)) else value
     if value is None and suffix not in (*_JSON, *_TABLES):
         lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+        if len(rows := [number for number, line in lines if _ID_COLUMN.match(line)]) > len(lines) / 2:
+            raise InputError(f"{path}, line {rows[0]}: starts with an id, as most lines do; keep the sentences alone")
         texts = [(f"{prefix}{count}", f"line {number}", line) for count, (number, line) in enumerate(lines, 1)]
     elif isinstance(value, list) and all(isinstance(text, str) for text in value):
         texts = [(f"{prefix}{number}", f"item {number}", text) for number, text in enumerate(value, 1)]

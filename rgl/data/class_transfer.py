@@ -1,6 +1,5 @@
 """GVD's class transfer (§4.3): each class starts from the detector's weights for the nearest Visual Genome class."""
 
-import difflib
 import pickle
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,12 @@ import numpy as np
 
 from rgl.core.errors import InputError
 
-_PRONOUNS = {"he": "man", "she": "woman", "they": "people", "him": "man", "her": "woman", "them": "people"}
-_SPELLING_CUTOFF = 0.85
+_PRONOUNS = {
+    **dict.fromkeys(("he", "him", "his", "himself"), "man"),
+    **dict.fromkeys(("she", "her", "herself"), "woman"),
+    **dict.fromkeys(("they", "them", "their", "themselves", "everyone"), "people"),
+    "someone": "person",
+}
 
 
 def class_transfer(folder: Path, rows: Sequence[int | None], labels: int, features: int) -> dict[str, np.ndarray]:
@@ -50,7 +53,7 @@ def nearest_rows(classes: Sequence[str], lines: Sequence[str], vectors: Path | N
     found = {word: _same_name(word.lower(), rows) for word in classes}
     if vectors:
         found |= _by_meaning([word for word in classes if found[word] is None], rows, vectors)
-    return [found[word] or _like_name(word.lower(), rows) for word in classes]
+    return [found[word] or _kind_of(word.lower(), rows) for word in classes]
 
 
 def _same_name(word: str, rows: Mapping[str, int]) -> int | None:
@@ -59,11 +62,9 @@ def _same_name(word: str, rows: Mapping[str, int]) -> int | None:
     return next((rows[form] for form in forms if form in rows), None)
 
 
-def _like_name(word: str, rows: Mapping[str, int]) -> int | None:
-    """A name that ends in the word ("tennis net" for "net"), or else one spelt nearly as it is."""
-    names = [name for name in rows if name.endswith(f" {word}")]
-    names = names or difflib.get_close_matches(word, list(rows), n=1, cutoff=_SPELLING_CUTOFF)
-    return rows[names[0]] if names else None
+def _kind_of(word: str, rows: Mapping[str, int]) -> int | None:
+    """A name that ends in the word, as "hair dryer" for "dryer". Near spellings mislead: "rice" is no "ice"."""
+    return next((row for name, row in rows.items() if name.endswith(f" {word}")), None)
 
 
 def _by_meaning(words: Sequence[str], rows: Mapping[str, int], path: Path) -> dict[str, int]:

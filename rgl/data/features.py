@@ -41,7 +41,8 @@ def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> Video
     `temporal` has a row for each frame of each segment; where the recipe is for photos, a row for each grid cell.
     """
     assert recipe.detector is not None, "released features and captions do not come from pixels"
-    regions, rows, spans = [], [], []
+    regions, rows = [], []
+    spans: list[tuple[int, int]] = []
     for frames in segments:
         regions.append(_padded(frames, recipe.detector.regions))
         cells = np.stack([frame.frame for frame in frames]).astype(np.float32)

@@ -22,6 +22,7 @@ FRAMES = 10
 MOST_PARSED_CLASSES = 500
 # The parser makes objects of pronouns, but a detector cannot look for one.
 _PRONOUNS = {"he", "him", "she", "her", "it", "they", "them", "we", "us", "i", "me", "you", "this", "that", "one"}
+_TOY = Recipe(kind="videos", detector=TOY_DETECTOR, classes=tuple(sorted(SHAPES)))
 
 
 def read_own_videos(
@@ -87,7 +88,10 @@ def prepare_toy(
         if workers.is_first() and (not _is_drawn(source, counts) or overwrite):
             write_toy(source, counts)
         workers.wait_for_all()
-        dataset = read_own_videos(source, detector=TOY_DETECTOR, classes=tuple(sorted(SHAPES)))
+        model = Recipe.load(like) if like else _TOY
+        dataset = read_own_videos(
+            source, detector=model.detector or TOY_DETECTOR, classes=model.classes or _TOY.classes
+        )
         chosen = [v for split, count in counts.items() for v in [v for v in dataset.videos if v.split == split][:count]]
         return prepare(replace(dataset, name="toy", videos=chosen), store, like=like, overwrite=overwrite)
 

@@ -65,7 +65,15 @@ def test_a_folders_names_give_the_splits(tmp_path):
     assert [video.id for video in read_captions(tmp_path).videos] == ["c", "c@val_2", "b"]
 
 
-@pytest.mark.parametrize(("text", "message"), [("\n \n", "holds no sentence"), ("Hi.\n\n" + "a " * 501, "line 3")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n \n", "holds no sentence"),
+        ("Hi.\n\n" + "a " * 501, "line 3"),
+        ("7.jpg#0\tA dog.", "starts with an id"),
+        ("image,caption\n7.jpg,A dog.\n8.jpg,A cat.", "line 2: starts with an id"),
+    ],
+)
 def test_bad_text_is_refused(tmp_path, text, message):
     (tmp_path / "a.txt").write_text(text)
     with pytest.raises(InputError, match=message):

@@ -113,7 +113,9 @@ def _extras(dataset: Dataset, detector: Detector | None, failures: Sequence[str]
 
 def _news(store: Path, extras: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
     """A finished store takes the files that it lacks, and the list of what this command left out."""
-    news = {name: data for name, data in extras.items() if data and not (store / name).exists()}
+    news: dict[str, bytes | None] = {
+        name: data for name, data in extras.items() if data and not (store / name).exists()
+    }
     listed = (store / SKIPPED_FILE).read_bytes() if (store / SKIPPED_FILE).exists() else None
     return news if listed == extras[SKIPPED_FILE] else news | {SKIPPED_FILE: extras[SKIPPED_FILE]}
 

@@ -1,0 +1,44 @@
+"""How fast a store is read, in a random order as in training, and how much memory that takes.
+
+python benchmarks/store.py STORE [--split train] [--videos 2000]
+"""
+
+import argparse
+import random
+import resource
+import time
+
+from rgl.data import Store
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("store")
+    parser.add_argument("--split", default="train")
+    parser.add_argument("--videos", type=int, default=2000)
+    arguments = parser.parse_args()
+
+    store = Store(arguments.store)
+    videos = store.videos(arguments.split)
+    places = random.Random(0).choices(range(len(videos)), k=arguments.videos)
+    seconds = dict.fromkeys(("record", "features", "frame graphs", "language graphs"), 0.0)
+    for place in places:
+        marks = [time.perf_counter()]
+        video = videos[place]
+        marks.append(time.perf_counter())
+        if store.recipe.kind != "captions":
+            store.features(video, graphs=False)
+        marks.append(time.perf_counter())
+        store.frame_graphs(video)
+        marks.append(time.perf_counter())
+        store.language_graphs(video)
+        marks.append(time.perf_counter())
+        for name, began, ended in zip(seconds, marks, marks[1:], strict=False):
+            seconds[name] += ended - began
+    for name, total in {**seconds, "all": sum(seconds.values())}.items():
+        print(f"{name:16} {1000 * total / len(places):7.2f} ms a video")
+    print(f"peak memory      {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:7.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
