@@ -29,8 +29,9 @@ class Node:
 
 @dataclass(frozen=True)
 class Diagram:
-    """What to draw, and how many of the graph's nodes found no room."""
+    """What to draw, in which view, and how many of the graph's nodes found no room."""
 
+    left: int
     width: int
     height: int
     nodes: list[Node]
@@ -57,7 +58,9 @@ def lay_out(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> D
         text = _short(relation.predicate)
         nodes.append(Node(concepts["relations", place], text, _RELATIONS, y, line=line, arrow=arrow))
     nodes.sort(key=lambda node: node.concept.kept)
-    return Diagram(_RELATIONS + _PILL + _ATTRIBUTES, height, nodes, len(concepts) - len(nodes))
+    # Without the column of attributes, the other two move to the middle.
+    left = 0 if any(item.attributes for item in graph.objects) else (_OBJECTS - _ATTRIBUTES) // 2
+    return Diagram(left, _RELATIONS + _PILL + _ATTRIBUTES, height, nodes, len(concepts) - len(nodes))
 
 
 def _choose(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> tuple[list[int], list[int]]:

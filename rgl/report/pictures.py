@@ -20,7 +20,7 @@ _NARROWEST = 400
 _GROUND, _INK = "#14171f", "#f2f4f8"
 _MOST_LINES = 8
 # A box is known at one moment only. It stays for its frame's part of the segment, within these limits.
-_SECONDS_ON_SHOW = (0.4, 1.2)
+_SECONDS_ON_SHOW = (0.25, 1.2)
 
 _Line = list[tuple[str, str]]
 

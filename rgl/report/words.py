@@ -8,6 +8,7 @@ from rgl.inference.description import SegmentDescription
 
 # Light enough for dark text to be read on them, and to be seen on a dark frame.
 _COLOURS = ("#ffc53d", "#4ccbf5", "#ff8fb8", "#6fdc8c", "#c0a5ff", "#ff9f5a", "#5fe0d0", "#d4e157")
+_PUNCTUATION = '.,;:!?"()“”'
 
 
 class Piece(NamedTuple):
@@ -28,7 +29,7 @@ def pieces(segment: SegmentDescription) -> list[Piece]:
     words = dict(enumerate(segment.words)) or {grounding.index: grounding.word for grounding in segment.groundings}
     text, found, place = segment.sentence, [], 0
     for index, word in sorted(words.items()):
-        match = re.compile(re.escape(word), re.IGNORECASE).search(text, place)
+        match = re.compile(re.escape(word.strip(_PUNCTUATION) or word), re.IGNORECASE).search(text, place)
         if match is None:
             return [piece for at, other in words.items() for piece in (Piece(" "), Piece(other, at))][1:]
         found += [Piece(text[place : match.start()]), Piece(match[0], index)]

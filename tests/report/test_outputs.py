@@ -48,7 +48,7 @@ def test_the_annotated_video_has_every_frame_and_each_box_at_its_time(clip, tmp_
     assert times == pytest.approx([number / 10 for number in range(40)])
     assert probe(tmp_path / "out.mp4").duration == pytest.approx(4)
     assert [number_of(image.crop((0, 380, 720, 432))) for image in images] == list(range(40))
-    assert [n for n, image in enumerate(images) if is_amber(image, 200, 36 * 9 - 1)] == [23, 24, 25, 26]
+    assert [n for n, image in enumerate(images) if is_amber(image, 200, 36 * 9 - 1)] == [24, 25]
     captioned = [np.asarray(image)[440:].max() > 200 for image in images]
     assert captioned == [True] * 15 + [False] * 5 + [True] * 20
 
@@ -88,6 +88,11 @@ def test_words_are_found_in_the_sentence_or_stand_in_for_it(sentence, words, tex
     found = pieces(SegmentDescription(0, 0, sentence, tuple(words.split())))
     assert "".join(piece.text for piece in found) == (text or sentence)
     assert [(p.word, p.text.lower()) for p in found if p.word is not None] == list(enumerate(words.split()))
+
+
+def test_a_words_punctuation_is_not_coloured_with_it():
+    found = pieces(SegmentDescription(0, 0, 'A "dog".', ("A", '"dog".')))
+    assert found == [("A", 0), (' "', None), ("dog", 1), ('".', None)]
 
 
 def test_a_large_graph_shows_its_heaviest_and_lightest_nodes():
