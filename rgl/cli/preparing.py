@@ -91,7 +91,7 @@ def write(dataset: Dataset, out: Path, *, learn: bool, overwrite: bool, **option
                 failures = prepare(dataset, out, **options)
         if failures is None:
             failures = prepare(dataset, out, overwrite=overwrite, **options)
-        if learn and not options.get("like"):
+        if learn and not options.get("like") and any(video.split == "train" for video in dataset.videos):
             _learn_relations(out)
     if dataset.missing and workers.is_first():
         count, first = len(dataset.missing), dataset.missing[0]
@@ -122,15 +122,16 @@ def report(out: Path, failures: Sequence[str] = ()) -> None:
 
 
 def _learn_relations(out: Path) -> None:
-    """Fit a relation head on a store that has none, and redo its frame graphs with it."""
+    """Fit a relation head on a store that wants one, and redo its frame graphs with it."""
     from rgl.core.commit import remove
     from rgl.core.progress import note
     from rgl.core.runs import MANIFEST
     from rgl.data import Store
     from rgl.data.prepare import prepare_graphs, workers
+    from rgl.data.prepare.updating import wants_head
 
     store = Store(out)
-    if store.recipe.head_fingerprint or store.recipe.import_fingerprint or "train" not in store.splits:
+    if not wants_head(store):
         return
     run = out / f"{_RELATIONS_RUN}-{store.fingerprint}"
     learnt = run.with_suffix(".done")

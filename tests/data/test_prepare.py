@@ -278,11 +278,14 @@ def test_training_photos_get_a_head_that_has_not_seen_them(cli, whole, head_run,
     assert graphs(out) == graphs(whole) and not (out / "relations").exists()
 
 
-def test_a_head_is_learnt_by_default_and_kept(command, out, monkeypatch):
+def test_a_head_is_learnt_by_default_and_kept_until_train_grows(command, out, monkeypatch):
     few = command("--splits", "train,val", "--limit", 2)
     assert few.status == 0 and "stay geometric" in few.err
     monkeypatch.setattr(relations, "train_relations", train_small_head)
-    assert "learnt frame graphs" in command("--splits", "train,val").out
+    assert "learnt frame graphs" in command("--splits", "train,val", "--limit", 8).out
+    trial = load_head(out).fingerprint
+    command("--splits", "train,val")
+    assert load_head(out).fingerprint != trial
     before = files(out, "frames")
     monkeypatch.setattr(relations, "train_relations", None)
     assert "2 test; 2 classes; learnt" in command().out

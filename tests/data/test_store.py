@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import pickle
 import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -172,3 +173,18 @@ def test_toy_videos_replace_nothing(photos, tmp_path, cli):
     (tmp_path / "annotation.json").write_text("{}")
     assert "other annotation" in cli("prepare", "toy", tmp_path, "--out", tmp_path / "store", "--limit", 1).err
     assert "1 train, 1 val, 1 test" in cli("prepare", "toy", "--out", tmp_path / "store", "--limit", 1).out
+
+
+def test_a_store_of_format_version_1_opens():
+    store = Store(Path(__file__).parents[1] / "fixtures" / "store-v1")
+    assert [len(store.videos(split)) for split in store.splits] == [2, 1]
+    video = store.videos("val")[0]
+    sentence, features = video.segments[0].sentences[0], store.features(video)
+    assert {(mention.label,) for mention in sentence.mentions} <= store.language_graphs(video)[0][0].tuples()
+    for mention in sentence.mentions:
+        [annotated] = mention.boxes
+        regions, graph = features.regions[0], features.frame_graphs[0][annotated.frame]
+        region = np.abs(regions.boxes[annotated.frame] - annotated.box).sum(axis=1).argmin()
+        assert [item.label for item in graph.objects if item.region == region] == [mention.label]
+        scores = store.class_transfer()["class_weight"] @ regions.features[annotated.frame, region]
+        assert store.recipe.classes[scores.argmax()] == mention.label

@@ -15,6 +15,8 @@ from rgl.data.store import Store
 from rgl.data.store.lines import read_lines
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest
 
+_ENOUGH_SEEN = 0.9
+
 
 def prepare_graphs(
     store: str | Path,
@@ -64,6 +66,17 @@ def prepare_graphs(
             commit(store, manifest, recipe, heads.folder if heads else None, {}, keep=old)
         workers.wait_for_all()
     return changed
+
+
+def wants_head(store: Store) -> bool:
+    """Whether a store has no relation head, or one of its own that saw too little of what train has grown to."""
+    if store.recipe.import_fingerprint or "train" not in store.splits:
+        return False
+    if store.recipe.head_fingerprint is None:
+        return True
+    seen = set(Heads(store.path).folds)
+    train = {video for shard in Manifest.load(store.path).splits["train"].shards for video in shard.ids}
+    return 0 < len(seen) < _ENOUGH_SEEN * len(train) and seen <= train
 
 
 def relocate(store: str | Path, source: Path) -> None:
