@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from graph_builders.frames.head import RelationHead
 
 _FRAMES_AT_ONCE = 64
-_PART_OF_ITSELF = 0.8
+_PART_OF_ITSELF = 0.7
+_WORN = ("wear", "wearing", "have", "has")
+_ON_ITS_WEARER = 0.3
 
 
 class GraphSettings(BaseModel):
@@ -38,14 +40,14 @@ class GraphSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    objects: int = Field(10, gt=0, le=100)
-    relations: int = Field(12, ge=0)
-    attributes: int = Field(2, ge=0)
-    duplicate_iou: float = Field(0.5, gt=0, le=1)
-    detector_threshold: float = Field(0.1, ge=0, le=1)
-    object_threshold: float = Field(0.3, ge=0, le=1)
-    predicate_threshold: float = Field(0.1, ge=0, le=1)
-    attribute_threshold: float = Field(0.3, ge=0, le=1)
+    objects: int = Field(default=10, gt=0, le=100)
+    relations: int = Field(default=12, ge=0)
+    attributes: int = Field(default=2, ge=0)
+    duplicate_iou: float = Field(default=0.5, gt=0, le=1)
+    detector_threshold: float = Field(default=0.1, ge=0, le=1)
+    object_threshold: float = Field(default=0.25, ge=0, le=1)
+    predicate_threshold: float = Field(default=0.12, ge=0, le=1)
+    attribute_threshold: float = Field(default=0.25, ge=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def build_graphs(
         predicates, attributes = (PREDICATES, ()) if head is None else (head.predicates, head.attributes)
         for frame, scores in zip(batch, scored, strict=True):
             objects = _objects(frame.boxes, scores, attributes, settings)
-            graphs.append(SceneGraph(objects, _relations(scores, predicates, settings)))
+            graphs.append(SceneGraph(objects, _relations(frame.boxes, scores, predicates, settings)))
     return graphs
 
 
@@ -132,19 +134,34 @@ def _objects(
     for region, name, score, chances in zip(
         scores.regions.tolist(), scores.names, scores.objects.tolist(), scores.attributes, strict=True
     ):
-        best = np.argsort(-chances, kind="stable")[: settings.attributes]
-        said = tuple(attributes[place] for place in best if chances[place] >= settings.attribute_threshold)
+        likely = [
+            attributes[p] for p in np.argsort(-chances, kind="stable") if chances[p] >= settings.attribute_threshold
+        ]
+        said = tuple(word for word in likely if not word.startswith(name))[: settings.attributes]  # No "snowy snow".
         x1, y1, x2, y2 = (round(float(value), 4) for value in boxes[region])
         objects.append(SceneObject(name, attributes=said, box=(x1, y1, x2, y2), score=round(score, 4), region=region))
     return tuple(objects)
 
 
-def _relations(scores: FrameScores, predicates: Sequence[str], settings: GraphSettings) -> tuple[Relation, ...]:
+def _relations(
+    boxes: np.ndarray, scores: FrameScores, predicates: Sequence[str], settings: GraphSettings
+) -> tuple[Relation, ...]:
     """Each pair's likeliest predicate, ranked by the triplet's score: subject × predicate × object."""
     if scores.predicates.size == 0:
         return ()
     best, chance = scores.predicates.argmax(axis=-1), scores.predicates.max(axis=-1)
+    chance = _one_wearer(
+        np.asarray(boxes)[scores.regions], chance, np.array([word in _WORN for word in predicates])[best]
+    )
     triplet = scores.objects[:, None] * chance * scores.objects
     pairs = np.argwhere((chance >= settings.predicate_threshold) & (chance > 0)).tolist()
     found = [Relation(s, predicates[best[s, o]], o, round(float(triplet[s, o]), 4)) for s, o in pairs]
     return best_relations(found, settings.relations)
+
+
+def _one_wearer(boxes: np.ndarray, chance: np.ndarray, worn: np.ndarray) -> np.ndarray:
+    """`chance` [K, K], with each hat or head left to one subject: the likeliest of those that it lies on."""
+    on = box_inside(boxes, boxes).T
+    claims = np.where(worn & (on >= _ON_ITS_WEARER), chance * on, 0)
+    wins = (claims > 0) & (np.arange(len(boxes))[:, None] == claims.argmax(axis=0))
+    return np.where(worn & ~wins, 0, chance)

@@ -46,10 +46,10 @@ class HeadSpec(BaseModel):
     names: tuple[str, ...]
     predicates: tuple[str, ...]
     attributes: tuple[str, ...] = ()
-    features: int = Field(0, ge=0)
-    candidates: int = Field(36, gt=0)
-    dim: int = Field(128, gt=0, le=4096, multiple_of=2)
-    dropout: float = Field(0.0, ge=0, lt=1)
+    features: int = Field(default=0, ge=0)
+    candidates: int = Field(default=36, gt=0)
+    dim: int = Field(default=128, gt=0, le=4096, multiple_of=2)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
 
 
 class RelationHead(nn.Module):
@@ -160,8 +160,9 @@ class RelationHead(nn.Module):
         context = self.network.read_regions(batch)
         names, scores = batch.labels, batch.scores
         if self.uses_features:
-            names = self.network.name_logits(context, batch.labels)[..., 1:].argmax(dim=-1) + 1
-            scores = self.network.salience(context)[..., 0].sigmoid()
+            sure, names = self.network.name_logits(context, batch.labels)[..., 1:].softmax(dim=-1).max(dim=-1)
+            # The root, since synonyms share a name's probability: a plain boy is also a child and a kid.
+            names, scores = names + 1, self.network.salience(context)[..., 0].sigmoid() * sure.sqrt()
 
         words, picks, all_scores = [], [], scores.cpu().numpy()
         for row, (place, kept, named) in enumerate(zip(filled, best, names.tolist(), strict=True)):

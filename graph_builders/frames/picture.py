@@ -28,7 +28,7 @@ _PAD = 3
 def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
     """A copy of `image`, at a legible size, with a labelled box for each object and an arrow for each relation.
 
-    The graph's boxes are in the image's pixels. An arrow has its subject's colour.
+    The graph's boxes are in the image's pixels. Arrows join labels, since boxes often share a centre.
     """
     longest = max(image.size)
     scale = min(max(longest, _SHORTEST), _LONGEST) / longest
@@ -38,24 +38,30 @@ def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
     colours = [_COLOURS[place % len(_COLOURS)] for place in range(len(boxes))]
     for box, colour in zip(boxes, colours, strict=True):
         canvas.draw.rectangle(box.tolist(), outline=colour, width=canvas.line)
-    centres = box_centre(boxes)
-    for relation in graph.relations:
-        canvas.arrow(centres[relation.subject], centres[relation.object], colours[relation.subject])
+    texts = [f"{', '.join(item.attributes)} {item.label}".strip() for item in graph.objects]
+    tags = np.zeros_like(boxes)
     for place in np.argsort(box_area(boxes)):
-        item, (x1, y1, x2, y2) = graph.objects[place], boxes[place]
-        text = " ".join([*item.attributes, item.label])
-        width, height = canvas.measure(text)
-        spots = [(x, y) for y in (y1 - height, y1, y2, y2 - height) for x in (x1, x2 - width)]
-        canvas.tag(text, spots, ink="black", paper=colours[place])
-    for relation in graph.relations:
-        start, end = centres[relation.subject], centres[relation.object]
+        (x1, y1, x2, y2), (width, height) = boxes[place], canvas.measure(texts[place])
+        spots = [(x, y) for y in (y1, y2 - height, y1 - height, y2) for x in (x1, x2 - width)]
+        tags[place] = canvas.reserve(texts[place], spots, margin=2.5 * height)
+    arrows = [(_edge(tags[r.subject], tags[r.object]), _edge(tags[r.object], tags[r.subject])) for r in graph.relations]
+    for relation, (start, end) in zip(graph.relations, arrows, strict=True):
+        canvas.arrow(start, end, colours[relation.subject])
+    for text, tag, colour in zip(texts, tags, colours, strict=True):
+        canvas.write(text, tag, ink="black", paper=colour)
+    for relation, (start, end) in zip(graph.relations, arrows, strict=True):
         half = np.array(canvas.measure(relation.predicate)) / 2
-        aside = (0, 0), (half[0] + canvas.line, 0), (-half[0] - canvas.line, 0)
-        spots = [start + share * (end - start) - half + shift for shift in aside for share in (0.5, 0.35, 0.65, 0.2)]
-        if np.linalg.norm(end - start) < 6 * half[1]:
-            spots = spots[4:]  # On a short arrow, the word would hide it.
-        canvas.tag(relation.predicate, spots, ink=colours[relation.subject], paper="black")
+        shifts = (0, 0), (half[0], 0), (-half[0], 0)
+        spots = [start + share * (end - start) - half + shift for shift in shifts for share in (0.45, 0.3, 0.6, 0.2)]
+        tag = canvas.reserve(relation.predicate, spots)
+        canvas.write(relation.predicate, tag, ink=colours[relation.subject], paper="black")
     return canvas.image
+
+
+def _edge(tag: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Where the line between the centres of two tags leaves the first."""
+    way = box_centre(other) - box_centre(tag)
+    return box_centre(tag) + way / max((np.abs(way) / (tag[2:] - tag[:2]) * 2).max(), 1)
 
 
 class _Canvas:
@@ -70,13 +76,17 @@ class _Canvas:
     def measure(self, text: str) -> tuple[float, float]:
         return self._font.getlength(text) + 2 * _PAD, self._font.getbbox("Ag")[3] + 2 * _PAD
 
-    def tag(self, text: str, spots: Sequence[Any], ink: str, paper: str) -> None:
-        """Write at the first of the top left corners `spots` that is the least hidden."""
+    def reserve(self, text: str, spots: Sequence[Any], margin: float = 0) -> np.ndarray:
+        """A box for `text`, at the first of the top left corners `spots` that has the most room around it."""
         size = np.array(self.measure(text))
         corners = np.minimum(np.array(spots), self.image.size - size).clip(min=0)
         boxes = np.hstack([corners, corners + size])
-        box = boxes[box_inside(boxes, self._taken).sum(axis=1).argmin()]
+        around = boxes + margin * np.array([-1, -1, 1, 1])
+        box = boxes[(box_inside(self._taken, boxes) + box_inside(self._taken, around)).sum(axis=0).argmin()]
         self._taken = np.vstack([self._taken, box])
+        return box
+
+    def write(self, text: str, box: np.ndarray, ink: str, paper: str) -> None:
         self.draw.rectangle(box.tolist(), fill=paper)
         self.draw.text((box[0] + _PAD, box[1] + _PAD), text, fill=ink, font=self._font)
 

@@ -10,7 +10,6 @@ import torch
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.constants import HF_HUB_CACHE
 from huggingface_hub.errors import HFValidationError
-from safetensors import SafetensorError
 from transformers import AutoConfig, CLIPTokenizer, OwlViTForObjectDetection
 from transformers.utils import logging
 
@@ -34,7 +33,7 @@ def load_owlvit(model: str) -> tuple[Any, Any]:
                 folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True
             )
             tokenizer = CLIPTokenizer.from_pretrained(folder)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except Exception as error:  # The tokenizers library raises nothing narrower for a damaged file.
         raise InputError(f"{folder}: cannot be loaded as OWL-ViT ({_first_line(error)}); {mend}") from error
     if loaded["missing_keys"]:
         raise InputError(f"{folder}: its weights lack {min(loaded['missing_keys'])}; {mend}")

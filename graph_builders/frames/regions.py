@@ -23,10 +23,10 @@ class DetectorSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     model: str = "google/owlvit-base-patch32"
-    size: int = Field(512, gt=0)
-    regions: int = Field(36, gt=0)
-    nms: float = Field(0.7, gt=0, le=1)
-    grid: int = Field(1, gt=0)
+    size: int = Field(default=512, gt=0)
+    regions: int = Field(default=36, gt=0)
+    nms: float = Field(default=0.7, gt=0, le=1)
+    grid: int = Field(default=1, gt=0)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from graph_builders.scene_graph import SceneGraph
+from rgl.cli.outputs import check_folder, output_stems
 from rgl.core.errors import InputError
 
 app = typer.Typer()
@@ -30,10 +31,9 @@ def detect(
     from rgl.core.progress import note
     from rgl.inference.detection import SceneGraphDetector, read_frame
 
-    if picture is not None and picture.exists() and not picture.is_dir():
-        raise InputError(f"{picture}: is a file; give --picture a folder")
+    check_folder(picture)
     detector, failed = SceneGraphDetector(model), False
-    for file, name in zip(files, _picture_names(files), strict=True):
+    for file, stem in zip(files, output_stems(files), strict=True):
         try:
             image, at = read_frame(file, time)
         except InputError as error:
@@ -43,23 +43,11 @@ def detect(
         graph = detector(image)
         print(_as_json(file, at, graph) if as_json else _as_text(file, at, graph), flush=True)
         if picture is not None:
-            with replacing(picture / name) as temporary:
+            with replacing(drawing := picture / f"{stem}.graph.png") as temporary:
                 draw_frame_graph(image, graph).save(temporary)
-            note(f"Drew {picture / name}")
+            note(f"Drew {drawing}")
     if failed:
         raise typer.Exit(2)
-
-
-def _picture_names(files: list[Path]) -> list[str]:
-    """A name for each file's picture. Files of one name, from several folders, are numbered."""
-    names: dict[str, str] = {}
-    for file in files:
-        name, number = f"{file.stem}.graph.png", 1
-        while name.casefold() in names:
-            number += 1
-            name = f"{file.stem}-{number}.graph.png"
-        names[name.casefold()] = name
-    return list(names.values())
 
 
 def _as_json(file: Path, time: float | None, graph: SceneGraph) -> str:

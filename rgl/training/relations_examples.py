@@ -24,6 +24,11 @@ _COUNT = re.compile(
     r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|several|many|few|some|both|multiple|other|another"
     r"|(group|couple|pair|bunch|crowd|lot)( of)?"
 )
+# Nor is one box of "a crowd" a crowd, and "one in red" names no kind of thing.
+_GROUPS = frozenset(("people", "crowd", "group", "couple", "family", "audience", "team"))
+_NO_NAME = re.compile(
+    r"one|two|three|(an)?other|some(one|thing)|he|she|it|they|who|color|black|white|red|green|blue|yellow|pink|brown"
+)
 
 
 @dataclass
@@ -79,8 +84,9 @@ def label_frame(
     triplets: Counter[tuple[int, str, int]] = Counter()
     for graph, objects in zip(graphs, boxed, strict=True):
         for item, boxes in zip(graph.objects, objects, strict=True):
+            name = "person" if item.label in _GROUPS and len(boxes) > 1 else item.label
             for place in {entity_of[box] for box in boxes if box in entity_of}:
-                entities[place].names[item.label] += 1
+                entities[place].names.update([] if _NO_NAME.fullmatch(name) else [name])
                 entities[place].attributes.update(word for word in item.attributes if not _COUNT.fullmatch(word))
         for relation in graph.relations:
             for subject, target in _pairs(objects[relation.subject], objects[relation.object]):

@@ -16,7 +16,7 @@ from rgl.core.errors import TrainingError
 from rgl.core.progress import track
 from rgl.training.relations_targets import TargetBatch, Targets, collate
 
-_EPOCHS = 6
+_EPOCHS_WITH_FEATURES, _EPOCHS_WITHOUT = 5, 8
 _LEAST_STEPS = 80
 _PRIOR_WEIGHT = 5.0
 _FREQUENCY_WEIGHT = 0.1
@@ -27,7 +27,7 @@ class RelationsConfig(Settings):
     """The settings of the relations stage.
 
     Attributes:
-        epochs: Passes over the frames. By default 6, and more for a store too small to give 80 steps.
+        epochs: Passes over the frames. By default 5 with features and 8 without, or enough for 80 steps.
         batch_size: Frames a step.
         lr: The peak learning rate of AdamW.
         weight_decay: Of the weight matrices.
@@ -41,18 +41,18 @@ class RelationsConfig(Settings):
         seed: Of the weights, the folds and the order of frames.
     """
 
-    epochs: int | None = Field(None, gt=0)
-    batch_size: int = Field(32, gt=0)
-    lr: float = Field(5e-3, gt=0)
-    weight_decay: float = Field(0.1, ge=0)
-    dropout: float = Field(0.1, ge=0, lt=1)
-    dim: int = Field(128, gt=0, le=4096, multiple_of=2)
-    negatives: float = Field(2.0, gt=0)
-    candidates: int = Field(36, gt=0)
+    epochs: int | None = Field(default=None, gt=0)
+    batch_size: int = Field(default=32, gt=0)
+    lr: float = Field(default=5e-3, gt=0)
+    weight_decay: float = Field(default=0.1, ge=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    dim: int = Field(default=128, gt=0, le=4096, multiple_of=2)
+    negatives: float = Field(default=2.0, gt=0)
+    candidates: int = Field(default=36, gt=0)
     features: bool | None = None
-    min_count: int | None = Field(None, gt=0)
-    folds: int = Field(3, ge=0)
-    seed: int = Field(0, ge=0, lt=2**32)
+    min_count: int | None = Field(default=None, gt=0)
+    folds: int = Field(default=3, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 def prior_head(frames: Sequence[Targets], spec: HeadSpec) -> RelationHead:
@@ -117,7 +117,8 @@ def fit(frames: Sequence[Targets], spec: HeadSpec, config: RelationsConfig, desc
     # At full weight the bias is too sure of rare pairs, and the network spends itself on undoing that.
     nn.init.constant_(head.frequency.weight, _FREQUENCY_WEIGHT)
     steps_an_epoch = math.ceil(len(frames) / config.batch_size)
-    epochs = config.epochs or max(_EPOCHS, math.ceil(_LEAST_STEPS / steps_an_epoch))
+    usual = _EPOCHS_WITH_FEATURES if spec.features else _EPOCHS_WITHOUT
+    epochs = config.epochs or max(usual, math.ceil(_LEAST_STEPS / steps_an_epoch))
     steps = epochs * steps_an_epoch
     optimiser = _optimiser(head, config)
     warm_up = max(steps // 20, 1)

@@ -1,0 +1,99 @@
+"""How good a store's frame graphs are.
+
+    python benchmarks/frame_graphs.py STORE [--run RUN] [--pictures DIR]
+
+Prints the share of the reference captions' tuples that the stored graphs hold, on train and val, beside graphs from
+geometry alone and from a head that has seen the training videos. Labels must be equal: no synonyms are merged. With
+the relations run, it also prints the head's validation scores beside the frequency priors'.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from graph_builders import SceneGraph
+from graph_builders.frames import RelationHead, draw_frame_graph
+from rgl.core.runs import read_manifest
+from rgl.data import Store
+from rgl.data.features import frame_graphs, load_head
+from rgl.data.media import segment_frames
+from rgl.data.records import Video
+
+Source = Callable[[Video], Sequence[Sequence[SceneGraph]]]
+KINDS = (1, 2, 3)
+
+
+def built(store: Store, head: RelationHead | None) -> Source:
+    return lambda video: frame_graphs(store.regions(video), store.recipe, head)
+
+
+def tuple_scores(store: Store, videos: Sequence[Video], source: Source) -> list[str]:
+    """Recall of each caption's tuples, precision against all of a segment's captions, and nodes a frame."""
+    counts: Counter[tuple[str, int]] = Counter()
+    sizes = []
+    for video in videos:
+        for frames, captions in zip(source(video), store.language_graphs(video), strict=True):
+            found = set().union(*(graph.tuples() for graph in frames))
+            said = [item for graph in captions for item in graph.tuples()]
+            counts.update(("said", len(item)) for item in said)
+            counts.update(("recalled", len(item)) for item in said if item in found)
+            counts.update(("found", len(item)) for item in found)
+            counts.update(("right", len(item)) for item in found.intersection(said))
+            sizes += [(len(g.objects), sum(len(o.attributes) for o in g.objects), len(g.relations)) for g in frames]
+    shares = [
+        [f"{100 * counts[hits, kind] / max(counts[total, kind], 1):.1f}" for kind in KINDS]
+        for hits, total in (("recalled", "said"), ("right", "found"))
+    ]
+    return [*shares[0], " / ".join(shares[1]), " / ".join(f"{size:.1f}" for size in np.mean(sizes, axis=0))]
+
+
+def print_head_scores(run: Path) -> None:
+    scores = read_manifest(run).scores
+    print("| | Recall | Mean recall | mAP |\n|---|---|---|---|")
+    for kind in ("predicate", "attribute", "name"):
+        for model, prefix in (("prior", "prior_"), ("head", "")):
+            if f"{kind}_recall" in scores:
+                cells = [f"{scores[f'{prefix}{kind}_{name}']:.1f}" for name in ("recall", "mean_recall", "mAP")]
+                print(f"| {kind.capitalize()}s, {model} | {' | '.join(cells)} |")
+    print()
+
+
+def draw(store: Store, videos: Sequence[Video], folder: Path) -> None:
+    """The first frame of each video."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for place, video in enumerate(videos):
+        _, image = next(segment_frames(video, store.recipe.frames))[0]
+        graph = store.frame_graphs(video)[0][0]
+        objects = tuple(replace(o, box=(np.array(o.box) * (image.size * 2)).tolist()) for o in graph.objects)
+        draw_frame_graph(image, replace(graph, objects=objects)).save(folder / f"{place:02}.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("store", type=Store)
+    parser.add_argument("--run", type=Path, help="the relations run that made the store's graphs")
+    parser.add_argument("--pictures", type=Path, help="a folder for pictures of twenty val graphs")
+    parser.add_argument("--limit", type=int, default=2000, help="videos a split")
+    arguments = parser.parse_args()
+    store = arguments.store
+    if arguments.run:
+        print_head_scores(arguments.run)
+    train, val = (store.videos(split)[: arguments.limit] for split in ("train", "val"))
+    print("| Graphs | Objects | Attributes | Relations | Precision | Size |\n|---|---|---|---|---|---|")
+    for name, videos, source in (
+        ("val, no head", val, built(store, None)),
+        ("val", val, store.frame_graphs),
+        ("train", train, store.frame_graphs),
+        ("train, without folds", train, built(store, load_head(store.path))),
+    ):
+        print(f"| {name} | {' | '.join(tuple_scores(store, videos, source))} |")
+    if arguments.pictures:
+        draw(store, val[:20], arguments.pictures)
+
+
+if __name__ == "__main__":
+    main()
