@@ -24,9 +24,10 @@ from sklearn.linear_model import LogisticRegression
 
 from graph_builders.language import learnt
 from graph_builders.language.building import build_graph
+from graph_builders.language.function_words import tag_function_words
 from graph_builders.language.lemmas import known_lemma, noun_lemma, verb_lemma
 from graph_builders.language.nouns import ATTRIBUTE, COMPOUND, JOINED, modifier_features
-from graph_builders.language.tagging import is_sound, kind_features, tag_function_words
+from graph_builders.language.tagging import is_sound, kind_features
 from graph_builders.language.words import Kind, Word, analyse
 from graph_builders.scene_graph import SceneGraph
 
@@ -220,7 +221,6 @@ def fit_ranking(pairs: list[tuple[list[str], list[str]]], strength: float) -> di
 def write(models: dict[str, Any]) -> None:
     text = json.dumps({"format_version": learnt.FORMAT_VERSION, "models": models}, separators=(",", ":"))
     learnt.WEIGHTS.write_text(text + "\n", encoding="utf-8")
-    learnt.load_models.cache_clear()
 
 
 def train_words(factual: list[Annotated], flickr: list[Marked], activitynet: list[list[Word]]) -> dict[str, Any]:
@@ -248,7 +248,7 @@ def main() -> None:
     data = arguments.parse_args().data
     factual = read_factual(data / "factual" / "train.csv")
     models = train_words(factual, read_flickr(data / "flickr7k"), read_activitynet(data / "activitynet" / "train.json"))
-    write(learnt.load_models() | models)  # the readings to choose among depend on the words' kinds
+    learnt.load_models().update(models)  # the readings to choose among depend on the words' kinds
     write(models | train_attachment(factual))
     print(f"Wrote {learnt.WEIGHTS} ({learnt.WEIGHTS.stat().st_size // 1000} kB)")
 

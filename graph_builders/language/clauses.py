@@ -28,6 +28,7 @@ class _Reader:
         self.nouns: list[Phrase] = []
         self.verbs: list[Phrase] = []
         self.gap: list[Phrase] = []
+        self.waiting: list[Phrase] = []  # the subjects of an outer clause whose verb is still to come
 
     def read(self) -> None:
         for index, phrase in enumerate(self.phrases):
@@ -73,9 +74,10 @@ class _Reader:
         self.subjects.append(noun)
 
     def _open_relative_clause(self, noun: Phrase, before: Phrase) -> None:
-        """ "the hat (that) the man wears", and "a man whose hat falls"."""
-        antecedent = self.nouns[-1]
+        """A clause with its own subject: "the hat (that) the man wears", "a man whose hat falls"."""
+        antecedent, waiting = self.nouns[-1], [] if self._has_tense else self.subjects
         self._become_subject(noun)
+        self.waiting = waiting
         if before.label == "whose":
             noun.owner = antecedent
         else:
@@ -149,7 +151,7 @@ class _Reader:
         return active[-1].subjects if active else self.subjects
 
     def _antecedent(self, relative: Phrase) -> list[Phrase]:
-        """ "Who" goes back to a person, and "which" or "that" to the nearest noun."""
+        """The pronoun "who" goes back to a person, and "which" or "that" to the nearest noun."""
         people = [noun for noun in self.nouns if noun.animate] if relative.label == "who" else []
         return (people or self.nouns)[-1].group
 
@@ -169,11 +171,15 @@ class _Reader:
         by_tree = before.head.dep.startswith("nsubj")
         if self._has_tense and before.kind == Kind.NOUN and (by_tree or before.animate) and before not in self.subjects:
             return before.group
-        return self.subjects or self.nouns[0].group
+        if self._has_tense and self.waiting:
+            return self.waiting
+        return self.subjects if self.subjects or verb.kind == Kind.BE else self.nouns[0].group
 
     def _participle_subjects(self, verb: Phrase) -> list[Phrase]:
         """Who holds, in "a man next to a boy holding a bat": the learnt model chooses among the nouns before."""
         nouns = candidates(self.nouns)
+        if nouns[0].noun in lexicon.PEOPLE and self._has_tense and nouns[0] not in self.subjects:
+            return nouns[0].group  # "talks to a woman holding a baby"
         options = [
             Option(self._participle_features(verb, noun, rank, nouns[0]), (noun.label, verb.label, ""))
             for rank, noun in enumerate(nouns)

@@ -98,7 +98,9 @@ def _from_conda(staging: Path) -> None:
         if not records:
             raise ValueError(f"it lists no version {VERSION}")
         record = max(records, key=lambda record: record.build_number)
-        await download_and_extract(Client(), record.url, staging / "package", record.sha256)
+        digest, _ = await download_and_extract(Client(), record.url, staging / "package", record.sha256)
+        if digest != record.sha256:  # rattler is given the digest, but accepts a package that differs
+            raise ValueError("the download is damaged")
 
     # A notebook's own thread already runs an event loop.
     with ThreadPoolExecutor(1) as thread:

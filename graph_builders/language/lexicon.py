@@ -34,17 +34,29 @@ BE = word_set("be am is are was were been being 're 'm")
 MODALS = word_set("can could will would may might must shall should ca wo 'll 'd 've")
 CONJUNCTIONS = word_set("and or but & / + plus nor")
 SUBORDINATORS = word_set("while whilst when because where if so how why what although though whether whereas")
+INTERJECTIONS = word_set("hello hi hey oh wow yes yeah ok okay please")
 RELATIVES = word_set("who whom which that whose")
 ADVERBS = word_set(
     "then also again very just still together now too here almost really quite already always often sometimes even "
     "away soon first finally twice once rather somewhat alone apart forth afterwards meanwhile"
 )
-LOOSE_ADVERBS = word_set("back next right well high low fast hard later long close far straight upside ahead home")
+LOOSE_ADVERBS = word_set(
+    "back next right well high low fast hard later long close far straight upside ahead home overhead outdoors indoors"
+)
 ADVERBIALS = frozenset(
     tuple(form.split())
     for form in (
         *("back and forth", "up and down", "side by side", "side to side", "from side to side", "over and over"),
-        *("as well", "at once", "in order", "one by one", "several times", "many times", "multiple times"),
+        *(
+            "as well",
+            "at once",
+            "in order",
+            "one by one",
+            "several times",
+            "many times",
+            "multiple times",
+            "several more times",
+        ),
     )
 )
 PREPOSITIONS = word_set(
@@ -76,6 +88,7 @@ PREPOSITION_NAMES = {
         "in front of": "in front, infront of, infront",
         "under": "below, beneath, underneath",
         "between": "in between",
+        "opposite": "opposite of, opposite to",
         "inside": "inside of",
         "outside": "outside of",
         "beside": "beside of, besides",
@@ -122,8 +135,9 @@ CLOTHES = word_set(
 # "a group of people" is about the people. The first list stays on as an attribute, and the second only counts.
 PORTIONS = word_set("group piece slice patch part")
 QUANTITIES = word_set(
-    "bunch lot pair couple row set stack pile herd flock crowd cluster series number variety assortment collection "
-    "kind type sort body plenty bit ton dozen hundred thousand handful bundle clump grove array amount pack trio"
+    "bouquet bunch lot pair couple row set stack pile herd flock crowd cluster series number variety assortment "
+    "collection kind type sort body plenty bit ton dozen hundred thousand handful bundle clump grove array amount pack "
+    "trio"
 )
 CONTAINERS = word_set(
     "cup glass mug bottle jar can bowl plate tray dish pot pan box bag basket bucket vase container carton crate "

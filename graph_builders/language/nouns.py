@@ -90,7 +90,7 @@ def _read_noun(run: list[Word], earlier: list[Phrase], after: Word | None) -> li
 
 
 def _names_whole(before: Phrase, first: Word) -> bool:
-    """ "a tree branch": where the tagger finds two heads in a row, the first has the second."""
+    """Where the tagger finds two heads in a row, as in "a tree branch", the first has the second."""
     adjacent = before.kind == Kind.NOUN and before.head.kind == Kind.NOUN and before.head.index + 1 == first.index
     return adjacent and first.kind == Kind.NOUN and before.noun not in lexicon.PEOPLE
 
@@ -99,13 +99,14 @@ def _serves_as_noun(run: list[Word], before: Phrase, after: Word | None) -> bool
     """Whether words with no noun among them name a thing all the same: "another jumps", "in red", "the second"."""
     last = run[-1]
     if after and after.text == "of" and last.kind in (Kind.NUMBER, Kind.DETERMINER):
-        return True
+        return last.text not in ("a", "an", "the")
     if last.kind == Kind.DETERMINER:
         return last.text in lexicon.STANDS_ALONE and before.kind not in (Kind.NOUN, Kind.BE)
     if last.text == "one" and len(run) > 1:
         return True
     if last.kind == Kind.MODIFIER:
-        return run[0].kind in _OPENERS or (before.kind == Kind.PREPOSITION and bool(known_lemma(last.text, "noun")))
+        is_object = before.kind == Kind.PREPOSITION or before.label in ("wear", "wears", "wearing")
+        return run[0].kind in _OPENERS or (is_object and bool(known_lemma(last.text, "noun")))
     return last.kind == Kind.POSSESSIVE or (last.kind == Kind.NUMBER and before.kind != Kind.NOUN)
 
 
@@ -122,7 +123,7 @@ def _compounds(word: Word, after: Word, head: Word) -> bool:
 def _attributes(modifiers: list[Word], head: Word | None) -> list[str]:
     attributes, held = [], []
     for word, after in zip(modifiers, [*modifiers[1:], None], strict=False):
-        held.append(word.text)
+        held.append(word.name or word.text)
         if after and after.index == word.index + 1 and _joins(word, after, head):
             continue
         attributes.append(" ".join(held))
@@ -155,7 +156,7 @@ def modifier_features(word: Word, after: Word, head: Word) -> list[str]:
 
 
 def see_through_quantities(phrases: list[Phrase]) -> list[Phrase]:
-    """ "a group of people" is people, and so are "lots of people" and "some of the people"."""
+    """Drop the measure: "a group of people", "lots of people" and "some of the people" are about the people."""
     kept: list[Phrase] = []
     for phrase in phrases:
         measure, link = at(kept, len(kept) - 2), at(kept, len(kept) - 1)

@@ -1,7 +1,7 @@
 """The parser's entry points: checks, batches and processes."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, Literal, overload
 
@@ -11,7 +11,7 @@ from graph_builders.scene_graph import SceneGraph
 
 Backend = Literal["rules", "sng"]
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise it with every change that gives some sentence another graph: stores record it."""
 
 MAX_CHARACTERS = 5000
@@ -36,8 +36,8 @@ def parse(
         backend: "rules", or "sng" for SceneGraphParser, which needs the extra `sng`.
         processes: How many processes share the work. Each takes a few seconds to start.
     """
-    if isinstance(sentences, str):
-        return parse([sentences], backend=backend, processes=processes)[0]
+    if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
+        return next(stream([sentences], backend, processes))
     return list(stream(list(sentences), backend, processes))
 
 
@@ -45,7 +45,7 @@ def parse_tokens(sentences: Iterable[Sequence[str]], *, processes: int = 1) -> l
     """A graph for each list of tokens, with spans in those lists. Empty tokens count as positions."""
     checked = []
     for number, tokens in enumerate(sentences, 1):
-        if isinstance(tokens, str) or not all(isinstance(token, str) for token in tokens):
+        if isinstance(tokens, str) or not (isinstance(tokens, Collection) and all(isinstance(t, str) for t in tokens)):
             raise InputError(f"sentence {number} is not a list of strings; give each sentence as a list of its tokens")
         text = " ".join(token for token in tokens if token)
         check_sentence(text, f"sentence {number}")
@@ -70,7 +70,7 @@ def stream(sentences: Sequence[str], backend: Backend, processes: int) -> Iterat
 
 def check_sentence(text: object, place: str) -> None:
     if not isinstance(text, str):
-        raise InputError(f"{place} is a {type(text).__name__}; give a string, or give tokens to parse_tokens")
+        raise InputError(f"{place} is of type {type(text).__name__}; give a string, or give tokens to parse_tokens")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{place} has {len(text):,} characters, over the limit of {MAX_CHARACTERS:,}; split it up")
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from graph_builders.language import lexicon
-from graph_builders.language.words import Kind, Word
+from graph_builders.language.words import EDGE, Kind, Word
 
 
 class Form(StrEnum):
@@ -67,13 +68,18 @@ class Phrase:
     def group(self) -> list[Phrase]:
         return self.mates or [self]
 
+    @property
+    def nouns_before(self) -> list[Phrase]:
+        """The nouns of its clause that come before it."""
+        return self.clause[: bisect_left(self.clause, self.head.index, key=lambda noun: noun.head.index)]
+
     def is_word(self, kind: Kind, *labels: str) -> bool:
         return self.kind == kind and self.label in labels
 
 
-EDGE = Phrase(Kind.STOP, [Word(-1, -1, "", "", "", "", -1, Kind.STOP)])
+_EDGE = Phrase(Kind.STOP, [EDGE])
 
 
 def at(phrases: list[Phrase], index: int) -> Phrase:
     """The phrase at `index`, or a full stop beyond either end."""
-    return phrases[index] if 0 <= index < len(phrases) else EDGE
+    return phrases[index] if 0 <= index < len(phrases) else _EDGE

@@ -10,7 +10,7 @@ def resolve_pronouns(phrases: list[Phrase]) -> None:
     for index, phrase in enumerate(phrases):
         if phrase.kind != Kind.NOUN:
             continue
-        earlier = [noun for noun in phrase.clause if noun.head.index < phrase.head.index]
+        earlier = phrase.nouns_before
         owner = phrase
         while owner.owner:
             owner = owner.owner
@@ -25,7 +25,7 @@ def resolve_pronouns(phrases: list[Phrase]) -> None:
 
 
 def _possessor(pronoun: str, earlier: list[Phrase]) -> list[Phrase]:
-    """ "His" is the first person of the clause who could be a "he", and so on."""
+    """The owner behind "his" is the first person of the clause who could be a "he"; likewise for the others."""
     fitting = [noun for noun in earlier if _agrees(pronoun, noun)]
     animate = [noun for noun in fitting if noun.animate]
     return (animate or fitting)[0].group if fitting else []

@@ -39,7 +39,7 @@ def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
 
 
 def _possessions(noun: Phrase) -> Iterator[Link]:
-    """ "the dog's collar", "his hat"."""
+    """Owners have: "the dog's collar", "his hat"."""
     while noun.owner:
         yield Link([noun.owner], "have", [noun])
         noun = noun.owner
@@ -121,7 +121,7 @@ def _shared_object(phrases: list[Phrase], index: int) -> list[Phrase]:
 
 
 def _copula_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
-    """ "is on the table", "is a chef"."""
+    """What follows "be": "is on the table", "is a chef"."""
     copula = phrases[index]
     prepositions, target = _prepositions(phrases, index + 1)
     objects = target.group if target.kind == Kind.NOUN else copula.gap
@@ -149,7 +149,7 @@ def _describe(phrases: list[Phrase], index: int) -> None:
 def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose: Chooser) -> Iterator[Link]:
     """A preposition that could belong to several things: the learnt model chooses among the readings."""
     preposition, target = phrases[index], at(phrases, index + 1)
-    nouns = [noun for noun in preposition.clause if noun.head.index < preposition.head.index]
+    nouns = preposition.nouns_before
     if not nouns or (preposition.subjects and preposition.subjects[0].head.index > preposition.head.index):
         yield Link(preposition.subjects, preposition.label, target.group)  # "in a kitchen, a man cooks"
         return
@@ -166,7 +166,7 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
 
 
 def _complete_with(phrases: list[Phrase], index: int, links: list[Link]) -> None:
-    """ "a man with a hat on" wears it, and in "a cake with a candle on top", the candle is on top of the cake."""
+    """A last preposition says what "with" meant: "a man with a hat on", "a cake with a candle on top"."""
     if links and links[-1].predicate in ("with", "have") and at(phrases, index - 1) in links[-1].objects:
         holders, _, held = links[-1]
         if phrases[index].label == "on" and all(holder.animate for holder in holders):
@@ -179,9 +179,9 @@ _Reading = tuple[str, Phrase, Link]
 
 
 def _of_readings(noun: Phrase, target: Phrase) -> Iterator[_Reading]:
-    """ "the tail of a dog", "a cup of tea", "a plate of food"."""
-    if noun.noun in lexicon.DEPICTIONS:
-        yield "depiction", noun, Link(noun.group, "of", target.group)
+    """The senses of "of": "the tail of a dog", "a cup of tea", "a plate of food"."""
+    if noun.noun in lexicon.DEPICTIONS or noun.noun in lexicon.PEOPLE:
+        yield "plain", noun, Link(noun.group, "of", target.group)
         return
     if noun.noun not in lexicon.CONTAINERS:
         yield "part", noun, Link(target.group, "have", noun.group)
@@ -193,8 +193,9 @@ def _of_readings(noun: Phrase, target: Phrase) -> Iterator[_Reading]:
 def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterator[_Reading]:
     preposition, target = phrases[index], phrases[index + 1]
     verb = _last_verb(phrases, index)
+    transitive = verb is not None and phrases[phrases.index(verb) + 1].kind == Kind.NOUN
+    handled = verb is not None and transitive and verb.label != "wear"  # "puts a hat on a table"
     if verb:
-        transitive = phrases[phrases.index(verb) + 1].kind == Kind.NOUN
         yield f"verb {transitive}", verb, _verb_link(verb, preposition.label, target.group)
         if _belongs_to_verb(preposition, verb, transitive):
             return
@@ -203,9 +204,16 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
             continue
         if verb and noun in verb.subjects and preposition.label in lexicon.VERBAL_PREPOSITIONS:
             continue  # "jumps into a pool" is never just "into"
+        on_wearer = preposition.label == "with" or target.owner or _is_worn(target, nouns)
+        if _is_worn(noun, nouns) and not on_wearer and not handled:
+            continue  # "a man in a hat on a bench"
         wears = preposition.label == "in" and noun.animate and target.noun in lexicon.CLOTHES
         how = f"noun {min(rank, 2)} {noun in preposition.subjects}"
         yield how, noun, Link(noun.group, "wear" if wears else preposition.label, target.group)
+
+
+def _is_worn(noun: Phrase, nouns: list[Phrase]) -> bool:
+    return (noun.noun in lexicon.CLOTHES or noun.noun == "hair") and nouns[0].noun in lexicon.PEOPLE
 
 
 def _last_verb(phrases: list[Phrase], index: int) -> Phrase | None:

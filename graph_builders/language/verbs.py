@@ -49,7 +49,7 @@ def _conjugate(verb: Phrase, helpers: list[Phrase], before: Phrase, after: Phras
 
 
 def see_through_viewer(phrases: list[Phrase]) -> list[Phrase]:
-    """ "We see a girl riding" is about the girl, and so is "this is a girl riding"."""
+    """Drop the viewer: "we see a girl riding" and "this is a girl riding" are about the girl."""
     dropped: set[int] = set()
     for index, phrase in enumerate(phrases):
         after = at(phrases, index + 1)
@@ -65,7 +65,7 @@ def see_through_viewer(phrases: list[Phrase]) -> list[Phrase]:
 
 
 def see_through_showing(phrases: list[Phrase]) -> list[Phrase]:
-    """ "is seen climbing" is "is climbing", and "is shown in a gym" is "is in a gym"."""
+    """Drop the showing: "is seen climbing" is "is climbing", and "is shown in a gym" is "is in a gym"."""
     kept = []
     for index, phrase in enumerate(phrases):
         after = at(phrases, index + 1)
@@ -80,7 +80,7 @@ def see_through_showing(phrases: list[Phrase]) -> list[Phrase]:
 
 
 def see_through_phases(phrases: list[Phrase]) -> list[Phrase]:
-    """ "begins to play", "keeps playing", "is about to play" and "gets ready to play" are all "plays"."""
+    """Drop the phase: "begins to play", "keeps playing" and "is about to play" are all "plays"."""
     kept: list[Phrase] = []
     for phrase in phrases:
         while phrase.kind in (Kind.VERB, Kind.BE) and (size := _phase_size(kept, phrase)):

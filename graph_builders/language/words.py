@@ -73,6 +73,14 @@ class Word:
     name: str = ""
 
 
+EDGE = Word(-1, -1, "", "", "", "", -1, Kind.STOP)
+
+
+def word_at(words: list[Word], index: int) -> Word:
+    """The word at `index`, or a full stop beyond either end."""
+    return words[index] if 0 <= index < len(words) else EDGE
+
+
 @cache
 def load_spacy() -> Language:
     """The tagger and the parser, and the lemmatiser for its word lists alone."""

@@ -1,0 +1,129 @@
+"""The kinds of function words and of several-word expressions, by lists and by spaCy's tags."""
+
+from graph_builders.language import lexicon
+from graph_builders.language.words import Kind, Word, word_at
+
+_MARKS = {",": Kind.COMMA, "-": Kind.COMMA, "(": Kind.COMMA, ")": Kind.COMMA}
+
+
+def tag_function_words(words: list[Word]) -> None:
+    """Set the kinds that lists settle, and leave the other words open."""
+    for word in words:
+        if word.kind == Kind.OPEN and not _tag_several_words(words, word.index):
+            word.kind = _function_kind(word, word_at(words, word.index - 1), word_at(words, word.index + 1))
+
+
+def _tag_several_words(words: list[Word], start: int) -> bool:
+    """Tag an expression that works as one word. Its first word takes its name, and the others are skipped."""
+    texts = tuple(word.text for word in words[start : start + 6])
+    before = word_at(words, start - 1)
+    if texts[:3] == ("as", "well", "as"):
+        found = 3, Kind.AND, "and"
+    elif texts[:2] in (("each", "other"), ("one", "another")):
+        found = 2, Kind.PRONOUN, "each other"
+    elif texts[:2] == ("it", "'s") and before.kind == Kind.PREPOSITION:  # a common way to spell "its"
+        found = 2, Kind.POSSESSIVE, "its"
+    elif texts[1:3] in (("year", "old"), ("years", "old")):
+        found = 3, Kind.MODIFIER, f"{lexicon.NUMBERS.get(texts[0], texts[0])} year old"
+    elif size := _adverbial(texts):
+        found = size, Kind.ADVERB, texts[0]
+    elif before.kind != Kind.DETERMINER and (preposition := _place(texts) or _listed_preposition(words, texts, start)):
+        found = preposition[0], Kind.PREPOSITION, preposition[1]
+    else:
+        return False
+    size, words[start].kind, words[start].name = found
+    for word in words[start + 1 : start + size]:
+        word.kind = Kind.SKIP
+    return True
+
+
+def _adverbial(texts: tuple[str, ...]) -> int:
+    return next((size for size in (4, 3, 2) if texts[:size] in lexicon.ADVERBIALS and len(texts) >= size), 0)
+
+
+def _place(texts: tuple[str, ...]) -> tuple[int, str] | None:
+    """A preposition that names a place: "on the far side of" is "on side of"."""
+    if texts[0] not in ("on", "in", "at", "to", "along") or "of" not in texts[2:]:
+        return None
+    end = texts.index("of", 2)
+    *qualifiers, place = texts[1:end]
+    if place not in lexicon.PLACES or not lexicon.PLACE_QUALIFIERS.issuperset(qualifiers):
+        return None
+    for side in ("left", "right"):
+        if side in texts[1:end]:
+            return end + 1, f"to the {side} of"
+    return end + 1, f"{lexicon.PLACE_PREPOSITIONS.get(place, texts[0])} {place} of"
+
+
+def _listed_preposition(words: list[Word], texts: tuple[str, ...], start: int) -> tuple[int, str] | None:
+    for size in range(min(3, len(texts)), 0, -1):
+        if name := lexicon.PREPOSITION_NAMES.get(texts[:size]):
+            modifies = texts[size - 1] in ("top", "front") and word_at(words, start + size).tag.startswith("NN")
+            return None if modifies else (size, name)  # "on top shelf"
+    return None
+
+
+def _function_kind(word: Word, before: Word, after: Word) -> Kind:
+    text = word.text
+    if text in lexicon.CONJUNCTIONS:
+        return Kind.AND
+    if text in ("'s", "'"):
+        return _apostrophe_kind(word, before, after)
+    if not any(map(str.isalnum, text)):
+        return Kind.STOP if text[0] in ".;:!?" else _MARKS.get(text, Kind.SKIP)
+    if text in lexicon.INTERJECTIONS:
+        return Kind.SKIP
+    if text in lexicon.PRONOUNS:
+        owns = text in lexicon.POSSESSIVES and (text != "her" or _opens_noun(word, after))
+        return Kind.POSSESSIVE if owns else Kind.PRONOUN
+    if text in lexicon.DETERMINERS or (text == "that" and word.tag == "DT" and word.dep == "det"):
+        return Kind.DETERMINER
+    if text in lexicon.NUMBERS or text.isdecimal():
+        return Kind.NUMBER
+    if text in lexicon.RELATIVES:
+        return Kind.RELATIVE
+    if text in lexicon.SUBORDINATORS:
+        return Kind.SUBORDINATOR
+    if text in ("not", "n't", "never"):
+        return Kind.NOT
+    if text in lexicon.BE:
+        return Kind.BE
+    if _is_auxiliary(word, before, after):
+        return Kind.AUXILIARY
+    determined = before.kind in (Kind.DETERMINER, Kind.POSSESSIVE) and before.text not in ("all", "both")
+    if text in lexicon.PREPOSITIONS and not (determined and text in lexicon.NOMINAL_PREPOSITIONS):
+        return Kind.PREPOSITION
+    return Kind.ADVERB if _is_adverb(word, determined) else Kind.OPEN
+
+
+def _apostrophe_kind(word: Word, before: Word, after: Word) -> Kind:
+    if word.text == "'":
+        return Kind.GENITIVE if before.text.endswith("s") and after.text.isalpha() and word.tag == "POS" else Kind.SKIP
+    contracted = before.kind in (Kind.PRONOUN, Kind.RELATIVE, Kind.ADVERB) and not before.text.startswith("some")
+    return Kind.BE if contracted or after.tag in ("DT", "IN") else Kind.GENITIVE
+
+
+def _opens_noun(word: Word, after: Word) -> bool:
+    """True of "her" in "brushes her hair", and not in "next to her"."""
+    return after.tag.startswith(("NN", "JJ", "CD")) or (word.tag == "PRP$" and after.tag.startswith("VB"))
+
+
+def _is_auxiliary(word: Word, before: Word, after: Word) -> bool:
+    if word.text in lexicon.MODALS:  # and not "a trash can"
+        return (
+            (after.tag in ("VB", "RB") or word.text[0] == "'")
+            and after.text not in lexicon.PREPOSITIONS
+            and after.text != "next"
+        )
+    if word.text in ("has", "have", "had", "having"):
+        return after.text == "been" or (word.dep == "aux" and after.tag in ("VBN", "RB") and before.kind != Kind.STOP)
+    return word.text in ("do", "does", "did") and after.text in ("not", "n't")
+
+
+def _is_adverb(word: Word, determined: bool) -> bool:
+    if word.text == "there":
+        return True
+    if word.text in lexicon.ADVERBS:
+        return not determined or word.tag == "RB"
+    loose = word.text in lexicon.LOOSE_ADVERBS and not determined
+    return word.tag == "RB" and (loose or word.text.endswith(("ly", "ward", "wards")))
