@@ -22,6 +22,7 @@ from graph_builders.frames.regions import FrameProposals, Regions
 FORMAT_VERSION = 1
 _SPEC_FILE = "head.json"
 _WEIGHTS_FILE = "head.safetensors"
+_LEAST_DETECTOR_SCORE = 0.03
 
 Chooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -163,6 +164,8 @@ class RelationHead(nn.Module):
             sure, names = self.network.name_logits(context, batch.labels)[..., 1:].softmax(dim=-1).max(dim=-1)
             # The root, since synonyms share a name's probability: a plain boy is also a child and a kid.
             names, scores = names + 1, self.network.salience(context)[..., 0].sigmoid() * sure.sqrt()
+            # Every training frame shows something, so the head would find a dog in a black one.
+            scores = scores * (batch.scores >= _LEAST_DETECTOR_SCORE)
 
         words, picks, all_scores = [], [], scores.cpu().numpy()
         for row, (place, kept, named) in enumerate(zip(filled, best, names.tolist(), strict=True)):

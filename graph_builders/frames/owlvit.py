@@ -18,7 +18,7 @@ from graph_builders.frames.state_cache import StateCache
 PROMPT = "a photo of a {}"
 _PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _PIXEL_STD = (0.26862954, 0.26130258, 0.27577711)
-_WORDS_AT_ONCE = 256
+_WORDS_AT_ONCE = 64
 
 
 class OwlVitDetector:
@@ -89,6 +89,7 @@ class OwlVitDetector:
 
     def _embed_words(self, words: Sequence[str]) -> Tensor:
         new = [word for word in dict.fromkeys(words) if word not in self._word_vectors]
+        new.sort(key=lambda word: len(self._tokenizer.tokenize(word)))  # Alike in length, they need no padding.
         longest = self._network.config.text_config.max_position_embeddings
         for start in range(0, len(new), _WORDS_AT_ONCE):
             batch = new[start : start + _WORDS_AT_ONCE]

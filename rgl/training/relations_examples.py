@@ -22,7 +22,7 @@ MATCH_IOU = 0.5
 # A count is true of a phrase, and false of each of its boxes.
 _COUNT = re.compile(
     r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|several|many|few|some|both|multiple|other|another"
-    r"|(group|couple|pair|bunch|crowd|lot)( of)?"
+    r"|(group|couple|pair|bunch|crowd|lot|piece|set)( of)?"
 )
 # Nor is one box of "a crowd" a crowd, and "one in red" names no kind of thing.
 _GROUPS = frozenset(("people", "crowd", "group", "couple", "family", "audience", "team"))

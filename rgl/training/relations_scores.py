@@ -33,7 +33,7 @@ def head_scores(head: RelationHead, frames: Sequence[Targets]) -> dict[str, floa
         for kind, (chances, counts) in found.items():
             guessed[kind].append(chances.cpu().numpy())
             true[kind].append(counts.cpu().numpy())
-    scores = {}
+    scores: dict[str, float] = {}
     for kind in guessed:
         if any(counts.any() for counts in true[kind]):
             measured = ranking_scores(np.concatenate(guessed[kind]), np.concatenate(true[kind]))

@@ -31,7 +31,8 @@ def vocabularies(examples: Sequence[Example], labels: Sequence[str], min_count: 
     # A label that never matched a boxed word has taught the head no better name for itself.
     matched = {int(e.proposals.labels[region]) for e in examples for entity in e.entities for region in entity.regions}
     unmatched = [label for place, label in enumerate(labels) if place not in matched]
-    return spec.model_copy(update={"names": tuple(dict.fromkeys([*names, *unmatched])), "features": features.shape[1]})
+    names = tuple(dict.fromkeys([*names, *unmatched])) or spec.labels
+    return spec.model_copy(update={"names": names, "features": features.shape[1]})
 
 
 def _frequent(words: Iterable[str], min_count: int, most: int) -> tuple[str, ...]:
