@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from graph_builders import SceneGraph
-from graph_builders.frames import RelationHead, draw_frame_graph
+from graph_builders.frames import RelationHead, draw_frame_graph, load_detector
+from graph_builders.frames.boxes import box_iou
 from rgl.core.runs import read_manifest
 from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
@@ -51,6 +52,26 @@ def tuple_scores(store: Store, videos: Sequence[Video], source: Source) -> list[
     return [*shares[0], " / ".join(shares[1]), " / ".join(f"{size:.1f}" for size in np.mean(sizes, axis=0))]
 
 
+def print_region_scores(store: Store, videos: Sequence[Video]) -> None:
+    """How often a boxed word has a matching region, and how often the best region for the word alone is one."""
+    assert store.recipe.detector is not None
+    detector = load_detector(store.recipe.detector, store.recipe.classes)
+    place_of = {word: place for place, word in enumerate(detector.classes)}
+    trials = []
+    for video in videos:
+        for segment, regions in zip(video.segments, store.regions(video), strict=True):
+            logits = [detector.score(features, detector.classes) for features in regions.features]
+            for mention in (m for s in segment.sentences for m in s.mentions if m.boxes and m.label in place_of):
+                frame = mention.boxes[0].frame
+                real, boxes = regions.mask[frame], np.array([b.box for b in mention.boxes if b.frame == frame])
+                hits = box_iou(regions.boxes[frame, real], boxes).max(axis=1) > 0.5
+                trials.append((hits.any(), hits.any() and hits[logits[frame][real, place_of[mention.label]].argmax()]))
+    matched, grounded = np.mean(trials, axis=0)
+    print(
+        f"Of {len(trials):,} boxed val words, {matched:.1%} have a region and {grounded:.1%} are grounded zero-shot\n"
+    )
+
+
 def print_head_scores(run: Path) -> None:
     scores = read_manifest(run).scores
     print("| | Recall | Mean recall | mAP |\n|---|---|---|---|")
@@ -83,6 +104,8 @@ def main() -> None:
     if arguments.run:
         print_head_scores(arguments.run)
     train, val = (store.videos(split)[: arguments.limit] for split in ("train", "val"))
+    if store.recipe.detector is not None:
+        print_region_scores(store, val)
     print("| Graphs | Objects | Attributes | Relations | Precision | Size |\n|---|---|---|---|---|---|")
     for name, videos, source in (
         ("val, no head", val, built(store, None)),
