@@ -119,13 +119,13 @@ def from_networkx(network: DiGraph) -> SceneGraph:
         raise InputError("the NetworkX graph is undirected, and relations have a direction; give a (Multi)DiGraph")
     known = {field.name for field in fields(SceneObject)}
     places = {node: place for place, node in enumerate(network)}
-    objects = tuple(
-        SceneObject(**{"label": str(node)} | {name: value for name, value in data.items() if name in known})
-        for node, data in network.nodes(data=True)
-    )
+    objects = []
+    for node, data in network.nodes(data=True):
+        values = {name: value for name, value in data.items() if name in known}
+        objects.append(SceneObject(values.pop("label", str(node)), **values))
     relations = []
     for subject, target, data in sorted(network.edges(data=True), key=lambda edge: edge[2].get("order", 0)):
         if "predicate" not in data:
             raise InputError(f"the edge from {subject!r} to {target!r} has no 'predicate'; give every edge one")
         relations.append(Relation(places[subject], data["predicate"], places[target], data.get("score")))
-    return SceneGraph(objects, tuple(relations), network.graph.get("text", ""))
+    return SceneGraph(tuple(objects), tuple(relations), network.graph.get("text", ""))

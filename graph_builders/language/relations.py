@@ -56,9 +56,8 @@ def _prepositions(phrases: list[Phrase], start: int) -> tuple[list[str], Phrase]
 def _follows_verb(phrases: list[Phrase], index: int) -> bool:
     while at(phrases, index).kind == Kind.PREPOSITION:
         index -= 1
-    return at(phrases, index).kind == Kind.VERB or (
-        at(phrases, index).kind == Kind.BE and bool(phrases[index].subjects)
-    )
+    before = at(phrases, index)
+    return before.kind == Kind.VERB or (before.kind == Kind.BE and bool(before.subjects))
 
 
 def _name(verb: Phrase, *rest: str) -> str:

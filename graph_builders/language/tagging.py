@@ -57,9 +57,8 @@ def _find_verb_by_number(words: list[Word]) -> None:
             before, start = word_at(words, word.index - 1), word.index - 1
             while word_at(words, start).kind == Kind.MODIFIER:
                 start -= 1
-            singular = word_at(words, start).text in ("a", "an") and not word_at(words, word.index + 1).tag.startswith(
-                "VB"
-            )
+            after = word_at(words, word.index + 1)
+            singular = word_at(words, start).text in ("a", "an") and not after.tag.startswith("VB")
             if singular and before.kind == Kind.MODIFIER and before.tag == "NN" and word.text.endswith("s"):
                 before.kind, word.kind = Kind.NOUN, Kind.VERB
 

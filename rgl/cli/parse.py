@@ -1,6 +1,9 @@
 """`rgl parse`."""
 
+import io
 import json
+import re
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +12,8 @@ import typer
 from rgl.core.errors import InputError
 
 app = typer.Typer()
+
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in text saved from a terminal
 
 
 @app.command()
@@ -37,6 +42,8 @@ def parse(
         raise InputError('there is nothing to parse; give a sentence, as in rgl parse "a dog runs", or --file')
     texts = [*(sentences or []), *(_read_sentences(file) if file else [])]
     graphs = stream(texts, backend, processes)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no code for most scripts
     console = Console()
     # On a terminal the graphs themselves show the progress.
     for graph in graphs if console.is_terminal else track(graphs, "Parsing", len(texts)):
@@ -50,7 +57,7 @@ def _read_sentences(path: Path) -> list[str]:
     from graph_builders.language.parser import check_sentence
     from rgl.core.files import read_text
 
-    lines = [line.strip() for line in read_text(path).split("\n")]
+    lines = [" ".join(line.split()) for line in _COLOUR_CODE.sub("", read_text(path)).split("\n")]
     for number, line in enumerate(lines, 1):
         check_sentence(line, f"{path}, line {number}")
     if not any(lines):

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -39,8 +40,20 @@ def test_json_has_a_line_for_each_sentence(cli):
         LINES.replace("\n", "\r\n").encode(),
         LINES.replace("\n", " \n\n\t").encode(),
         LINES.strip().encode(),
+        LINES.replace(" ", "\xa0").encode(),
+        f"\x1b[32m{LINES}\x1b[0m".encode(),
     ],
-    ids=["plain", "byte-order mark", "UTF-16", "Windows-1252", "CRLF", "blank lines", "no last newline"],
+    ids=[
+        "plain",
+        "byte-order mark",
+        "UTF-16",
+        "Windows-1252",
+        "CRLF",
+        "blank lines",
+        "no last newline",
+        "nbsp",
+        "colour",
+    ],
 )
 def test_files_as_people_save_them(cli, tmp_path, data):
     path = tmp_path / "my sentences.txt"
@@ -66,6 +79,13 @@ def test_a_bad_file_is_refused_before_any_output(cli, tmp_path, data, message):
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert str(path) in outcome.err
     assert message in outcome.err
+
+
+def test_a_drawing_survives_an_ascii_pipe(cli, monkeypatch):
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", pipe)
+    assert cli("parse", "a café").status == 0
+    assert rb"`-- caf\xe9" in pipe.buffer.getvalue()
 
 
 def test_nothing_to_parse(cli):
