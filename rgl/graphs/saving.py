@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save as serialize
 from torch import Tensor, nn
 
 from rgl.core import runs
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, replacing
+from rgl.core.files import read_json, write_bytes
 
 FORMAT_VERSION = 1
 # The settings and the vocabulary lie in the weights' own header, so a crash cannot leave them out of step.
@@ -49,11 +49,11 @@ class SavedEncoder:
 def save(folder: Path, description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
     """Write an encoder's file, all or nothing."""
     header = json.dumps({"format_version": FORMAT_VERSION, **description})
+    data = serialize({name: value.contiguous() for name, value in weights.items()}, {_HEADER_KEY: header})
     try:
-        with replacing(folder / ENCODER_FILE) as temporary:
-            save_file({name: value.contiguous() for name, value in weights.items()}, temporary, {_HEADER_KEY: header})
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{folder}: cannot be written ({error}); choose another folder") from error
+        write_bytes(folder / ENCODER_FILE, data)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
 
 
 def read_folder(folder: Path) -> SavedEncoder:

@@ -37,6 +37,12 @@ def test_a_saved_encoder_gives_the_same_output_from_another_folder(tmp_path, enc
     assert_close(vars(loaded(batch)), vars(encoder.eval()(batch)), atol=0, rtol=0)
 
 
+def test_a_saved_encoder_is_as_readable_as_any_other_file(tmp_path, encoder):
+    encoder.save(tmp_path)
+    (tmp_path / "notes").touch()
+    assert (tmp_path / saving.ENCODER_FILE).stat().st_mode == (tmp_path / "notes").stat().st_mode
+
+
 def test_loading_draws_none_of_the_callers_random_numbers(tmp_path, encoder):
     encoder.save(tmp_path)
     before = torch.get_rng_state()
