@@ -11,8 +11,8 @@ model:
 loss: {attention: 0.2, grounding: 0.2, classification: 0.1, mapping: 1.0, label_smoothing: 0.1, positives: any}
 search: {beam: 3, length_penalty: 0.7}
 train:
-  pretrain_epochs: 3
-  epochs: 8
+  pretrain_epochs: 2
+  epochs: 7
   batch_size: 100
   lr: 2.0e-3
   transferred_lr: 0.02

@@ -9,4 +9,12 @@ model:
   temporal: {layers: 1, scope: segment}
   graph: {dim: 32, min_count: 1, dropout: 0, hide: 0.7}
 loss: {attention: 0.5, grounding: 0.5, classification: 0.1, mapping: 0.5, positives: any}
-train: {pretrain_epochs: 4, epochs: 16, batch_size: 24, lr: 6.0e-3, schedule: cosine, warmup: 0.3, clip: 1.0}
+train:
+  pretrain_epochs: 2
+  epochs: 10
+  batch_size: 24
+  lr: 6.0e-3
+  context_lr: 0.05
+  schedule: cosine
+  warmup: 0.3
+  clip: 1.0

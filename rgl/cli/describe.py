@@ -43,11 +43,11 @@ def describe(
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
     from rgl.data.annotation import parse_spans
-    from rgl.data.media import media_files
+    from rgl.inference.describer import files_under
 
     spans = None if segments is None else parse_spans(segments)
     _check_outputs(report, subtitles, annotate)
-    files = [file for path in files for file in (media_files(path) if path.is_dir() else [path])]
+    files = [file for path in files for file in (files_under(path) if path.is_dir() else [path])]
     describer, described, failed = load(model, overrides=overrides or []), [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:

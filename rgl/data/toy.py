@@ -1,9 +1,9 @@
 """Toy videos, in which a coloured shape moves past a white one while a grey one stands by.
 
-    A red circle above a square is moving left.  A blue diamond beside a circle is moving up after the red one.
+    The circle going left above a square is red.  After the red one, the diamond going up beside a circle is blue.
 
 A path and its reverse are equally likely, so the direction word can be known only from the order of the frames. The
-last colour is that of the previous segment's mover, and is drawn apart from everything in the present segment. The
+first colour is that of the previous segment's mover, and is drawn apart from everything in the present segment. The
 grey shape is never named, and may have the same outline as one that is, so a shape's class alone does not ground it.
 """
 
@@ -35,7 +35,7 @@ _RATE = 5
 _SECONDS = ANNOTATED_FRAMES / _RATE
 _SPLIT_NAMES = {"train": "training", "val": "validation", "test": "testing"}
 _ENCODER = {"preset": "ultrafast", "qp": "18", "threads": "1"}
-_MOVER_WORD, _STILL_WORD = 2, 5
+_MOVER_WORD, _STILL_WORD = -9, -4  # Counted from the sentence's end.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def score_toy(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
 
 def _key_words(sentence: str) -> dict[str, list[str]]:
     words = tokenize(sentence.lower())
-    context = words[words.index("after") :] if "after" in words else []
+    context = words[: words.index("one")] if "one" in words else []
     return {
         "Direction": [word for word in words if word in _DIRECTIONS],
         "Context": [word for word in context if word in COLOURS],
@@ -131,15 +131,17 @@ def _scene(chance: random.Random) -> _Scene:
 def _annotation(scenes: list[_Scene], number: int, chance: random.Random) -> dict[str, Any]:
     scene = scenes[number]
     mover, still = scene.mover, scene.still
-    context = f" after the {scenes[number - 1].mover.colour} one" if number else ""
-    sentence = f"A {mover.colour} {mover.shape} {scene.relation} a {still.shape} is moving {scene.direction}{context}."
+    opening = f"After the {scenes[number - 1].mover.colour} one, the" if number else "The"
+    tokens = tokenize(
+        f"{opening} {mover.shape} going {scene.direction} {scene.relation} a {still.shape} is {mover.colour}."
+    )
     frames = [chance.randrange(ANNOTATED_FRAMES) for _ in range(2)]
     boxes = [mover.box(frames[0]), still.box(frames[1])]
     return {
         "timestamps": [number * _SECONDS, (number + 1) * _SECONDS],
-        "tokens": tokenize(sentence),
+        "tokens": tokens,
         "process_clss": [[mover.shape], [still.shape]],
-        "process_idx": [[_MOVER_WORD], [_STILL_WORD]],
+        "process_idx": [[len(tokens) + _MOVER_WORD], [len(tokens) + _STILL_WORD]],
         "frame_ind": frames,
         "process_bnd_box": [[round(edge * BOX_WIDTH / _SIDE) for edge in box] for box in boxes],
         "crowds": [0, 0],

@@ -125,4 +125,5 @@ class Results:
             if self.has_sentences:
                 write_grounding_submission(folder / f"{prefix}submission_gt.zip", self.boxes("Grd"))
         if self.has_boxes:
+            write_json(folder / f"{prefix}attention_gt.json", self.boxes("Attn"), indent=None)
             write_json(folder / "grounding_references.json", self._annotations, indent=None)

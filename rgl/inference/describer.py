@@ -68,7 +68,7 @@ class Describer:
     def describe(self, path: str | Path, segments: Sequence[Span] | None = None) -> Description | list[Description]:
         """Describe a file, or each photo and video under a folder. `describe_file` says more."""
         if Path(path).is_dir():
-            return [self.describe_file(file, segments) for file in media_files(Path(path))]
+            return [self.describe_file(file, segments) for file in files_under(Path(path))]
         return self.describe_file(path, segments)
 
     def describe_file(self, path: str | Path, segments: Sequence[Span] | None = None) -> Description:
@@ -170,6 +170,13 @@ class Describer:
             step: Sighting(frame, tuple(boxes[frame, word].tolist()), float(scores[frame, word]))
             for word, (step, frame) in enumerate(zip(nouns, scores.argmax(0).tolist(), strict=True))
         }
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The photos and videos in and under a folder, of which there must be one."""
+    if not (files := media_files(folder)):
+        raise InputError(f"{folder}: holds no photo or video; name the files, or another folder")
+    return files
 
 
 def _video(path: str | Path, media: MediaInfo, spans: Sequence[Span]) -> Video:

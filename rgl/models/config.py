@@ -37,7 +37,7 @@ class GraphConfig(Settings):
     depth: PositiveInt = 1
     attend: Literal["pooled", "nodes"] = Field("pooled", description="The three pooled vectors, or the nodes as well")
     min_count: PositiveInt = Field(2, description="Rarer labels are unknown")
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(0.1, ge=0, lt=1, description="In the GCNs; labels are dropped at half this rate")
     hide: float = Field(0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
     noise: NonNegativeFloat = Field(0.5, description="Stage 1: the deviation of the noise on the normalised graph")
 

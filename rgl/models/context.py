@@ -4,13 +4,17 @@ import torch
 from torch import Tensor, nn
 
 from rgl.models.config import ModelConfig
+from rgl.models.regions import normalize
 
 Context = tuple[Tensor, Tensor]
 """The context LSTM's hidden and cell state, a row a paragraph."""
 
 
 class ContextGenerator(nn.Module):
-    """x₀ = INI([LSTM_c(h², h_c), ũ]) (Eq. 8). With neither a context LSTM nor a graph, x₀ is a learned vector."""
+    """x₀ = INI([LSTM_c(h², h_c), ũ]) (Eq. 8). With neither a context LSTM nor a graph, x₀ is a learned vector.
+
+    The context is normalised, as ũ is: an LSTM's output starts so small that the decoder would long overlook it.
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -29,7 +33,7 @@ class ContextGenerator(nn.Module):
         """x₀ [sentences, word_dim], from the context (None stands for zero) and the graph vectors [sentences, 3, U]."""
         total = self.bias.expand(sentences, -1)
         if context is not None and self.from_context is not None:
-            total = total + self.from_context(context[0])
+            total = total + self.from_context(normalize(context[0]))
         if pooled is not None and self.from_graph is not None:
             total = total + self.from_graph(pooled.flatten(1))
-        return total.tanh()
+        return total.relu()

@@ -23,7 +23,6 @@ from rgl.models.search import Trace
 from rgl.models.temporal import GlobalEncoder, TemporalEncoder
 
 _MFB_FACTORS = 2
-_LABEL_DROPOUT = 0.05  # Teaches the unknown label's embedding.
 
 
 @dataclass(frozen=True)
@@ -92,14 +91,14 @@ class Model(nn.Module):
     def _graph_encoder(self, labels: GraphVocabulary | None, **options: Any) -> SceneGraphEncoder | None:
         if labels is None:
             return None
-        graph = self.config.graph
+        graph = self.config.graph  # Dropped labels are what teaches the unknown label's embedding.
         return SceneGraphEncoder(
             labels,
             graph.dim,
             depth=graph.depth,
             factors=_MFB_FACTORS,
             dropout=graph.dropout,
-            label_dropout=_LABEL_DROPOUT,
+            label_dropout=graph.dropout / 2,
             **options,
         )
 

@@ -20,6 +20,7 @@ class TrainConfig(Settings):
     batch_size: PositiveInt = Field(64, description="Sentences a step, over all processes")
     lr: PositiveFloat = 1.25e-4
     transferred_lr: NonNegativeFloat = Field(0.1, description="The share of `lr` for weights from the detector")
+    context_lr: PositiveFloat = Field(1.0, description="The share of `lr` for the context LSTM, which saturates fast")
     schedule: Literal["step", "cosine"] = "step"
     decay: PositiveFloat = Field(1.0, description="The step schedule's factor, applied every `decay_every` epochs")
     decay_every: PositiveInt = 3

@@ -20,8 +20,9 @@ def make_optimizer(model: Model, config: TrainConfig, lr: float, *, transferred:
     for name, weight in model.named_parameters():
         slow = transferred and name.startswith("region_encoder.classifier.")
         decay = config.weight_decay if weight.dim() > 1 and not slow else 0.0
+        share = config.context_lr if name.startswith("context.lstm.") else 1.0
         if weight.requires_grad:
-            groups.setdefault((lr * config.transferred_lr if slow else lr, decay), []).append(weight)
+            groups.setdefault((lr * (config.transferred_lr if slow else share), decay), []).append(weight)
     settings = [{"params": own, "peak_lr": peak, "weight_decay": decay} for (peak, decay), own in groups.items()]
     return torch.optim.AdamW(settings, lr=lr, fused=True)
 

@@ -52,7 +52,7 @@ def test_the_detector_finds_and_names_each_annotated_box(toy, seen):
 def test_the_sentences_follow_from_the_pixels(toy, seen):
     detector, videos = seen
     for video, segments in zip(toy.videos, videos, strict=True):
-        context = ""
+        opening = "The"
         for segment, frames in zip(video.segments, segments, strict=True):
             regions = frames[0]
             colours = detector.score(regions.features, COLOURS)
@@ -65,9 +65,9 @@ def test_the_sentences_follow_from_the_pixels(toy, seen):
             else:
                 way, relation = "down" if dy > 0 else "up", "beside"
             shapes = [toy.classes[regions.labels[region]] for region in (mover, still)]
-            sentence = f"A {colour} {shapes[0]} {relation} a {shapes[1]} is moving {way}{context} ."
+            sentence = f"{opening} {shapes[0]} going {way} {relation} a {shapes[1]} is {colour} ."
             assert segment.sentences[0].text == sentence
-            context = f" after the {colour} one"
+            opening = f"After the {colour} one , the"
 
 
 def test_a_set_of_frames_does_not_tell_a_path_from_its_reverse():
@@ -105,12 +105,12 @@ def test_a_blank_frame_has_one_region():
 
 
 def test_scores():
-    first, second = "A red circle is moving left .", "A blue circle is moving up after the red one ."
+    first, second = "The circle going left is red .", "After the red one , the circle going up is blue ."
     pairs = [
         ("a green circle moves left.", first),
         ("a red circle moves left right", first),
-        ("A red circle moves down after the blue one.", second),
-        ("a green square moves up after the red one", second),
+        ("After the blue one, the circle going down is red.", second),
+        ("after the red one the square going up is green", second),
     ]
     assert score_toy(pairs) == {"Direction": 50, "Context": 50}
     assert score_toy([(second, second)]) == dict.fromkeys(TOY_CHANCE, 100)
