@@ -11,7 +11,7 @@ model:
 loss: {attention: 0.5, grounding: 0.5, classification: 0.1, mapping: 0.5, positives: any}
 train:
   pretrain_epochs: 2
-  epochs: 10
+  epochs: 8
   batch_size: 24
   lr: 6.0e-3
   context_lr: 0.05

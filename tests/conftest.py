@@ -37,3 +37,40 @@ def cli(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_store(tmp_path_factory):
+    """A few toy videos, prepared. Tests must not change it."""
+    from rgl.data.videos import prepare_toy
+
+    folder = tmp_path_factory.mktemp("toy") / "store"
+    prepare_toy(folder, {"train": 10, "val": 3, "test": 2})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_runs(toy_store):
+    """The runs of both stages on those videos. Tests must not change them."""
+    from rgl.training import train
+
+    first, second = toy_store.parent / "language", toy_store.parent / "run"
+    quick = {"overrides": ["train.batch_size=8", "train.lr=0.02", "model.hidden=32"], "epochs": 3}
+    train("language", "rgl-toy", toy_store, first, **quick)
+    train("visual-mapping", "rgl-toy", toy_store, second, init=first, **quick)
+    return first, second
+
+
+@pytest.fixture(scope="session")
+def photo_run(tmp_path_factory):
+    """A store of drawn photos, and a run of both stages on it. Tests must not change them."""
+    from rgl.data.prepare import prepare
+    from rgl.training import train
+    from tests.data import small_flickr
+
+    folder = tmp_path_factory.mktemp("photos")
+    prepare(small_flickr.read(small_flickr.write_flickr(folder / "flickr")), folder / "store")
+    quick = {"overrides": ["train.batch_size=4", "train.lr=0.02", "model.hidden=32"], "epochs": 3}
+    train("language", "rgl-toy", folder / "store", folder / "language", **quick)
+    train("visual-mapping", "rgl-toy", folder / "store", folder / "run", init=folder / "language", **quick)
+    return folder / "store", folder / "run"

@@ -1,0 +1,48 @@
+"""Build the wheel, install it away from the checkout, and use it there as a newcomer would.
+
+The dependencies are this environment's, so nothing large is downloaded again.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+        (wheel,) = folder.glob("*.whl")
+        check_contents(wheel)
+        site = folder / "site"
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, wheel], check=True)
+
+        def run(*command: str | Path) -> str:
+            environment = os.environ | {"PYTHONPATH": str(site)}
+            return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+        assert run(sys.executable, "-c", "import rgl; print(rgl.__file__)").startswith(str(site))
+        rgl = site / "bin" / "rgl"
+        print(run(rgl, "demo", "--set", "train={epochs: 1, pretrain_epochs: 1}"))
+        assert (folder / "demo" / "report.html").is_file()
+        described = json.loads(run(rgl, "describe", ROOT / "docs" / "images" / "astronaut.jpg", "--json"))
+        print(described["paragraph"])
+        assert described["segments"][0]["groundings"]
+
+
+def check_contents(wheel: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        sizes = {item.filename: item.file_size for item in archive.infolist()}
+    assert {name.split("/")[0] for name in sizes if ".dist-info/" not in name} == {"rgl", "graph_builders"}
+    assert {f"rgl/configs/{path.name}" for path in (ROOT / "configs").iterdir()} <= sizes.keys()
+    assert 0 < sum(size for name, size in sizes.items() if name.startswith("rgl/bundled/")) <= 30e6
+
+
+if __name__ == "__main__":
+    main()

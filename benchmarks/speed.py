@@ -1,0 +1,161 @@
+"""Training and decoding speed at the papers' sizes, in units that do not depend on the machine.
+
+    python benchmarks/speed.py [PRESET...] [--json] [--scaling]
+
+A unit is the time of one 2048 × 2048 × 2048 float32 matrix product in the same run. The input is random, in the layout
+of GVD's release: videos of 4 segments and 236 temporal rows, 1,000 valid proposals of 2,048 values a segment, sentences
+of 7 to 20 words, 4,905 words and 431 classes. A batch has 8 segments. Each preset runs in a process of its own.
+"""
+
+import argparse
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PRESETS = ("gvd", "rgl", "rgl-fast")
+WORDS, BATCH_VIDEOS = 4905, 2
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def peak_gb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def full_model(config: Any, store: Any) -> Any:
+    """The preset's last stage, with the paper's number of words, and with every label of the detector."""
+    from dataclasses import replace
+
+    from graph_builders import SceneGraph, SceneObject
+    from rgl.graphs import GraphVocabulary
+    from rgl.inference.captioner import Captioner
+    from rgl.training.stages import start
+
+    first = start("language" if config.model.graph.needs_language else "captioning", config, store, None)
+    words = (*first.vocabulary.words, *(f"word{number}" for number in range(len(first.vocabulary.words), WORDS)))
+    shapes = replace(first.model.shapes, words=WORDS)
+    if config.model.graph.kind == "refined":
+        graphs = [graph for segment in store.frame_graphs(store.videos("train")[0]) for graph in segment]
+        graphs.append(SceneGraph([SceneObject(label) for label in store.recipe.labels]))
+        shapes = replace(shapes, frame_labels=GraphVocabulary.from_graphs(graphs))
+    captioner = Captioner(config, store.recipe, replace(first.vocabulary, words=words), shapes)
+    captioner.model.region_encoder.load_state_dict(first.model.region_encoder.state_dict())
+    if config.model.graph.needs_language:
+        captioner.model.freeze_language()
+    return captioner
+
+
+def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
+    """A training step, with its optimiser, and greedy decoding of 20 words, with its encoders."""
+    import torch
+
+    from rgl.core.config import load_config
+    from rgl.core.devices import start_accelerator
+    from rgl.data import Store
+    from rgl.data.loader import Share, load_example, load_steps
+    from rgl.training.config import Config
+    from rgl.training.objectives import Likelihood
+    from rgl.training.optimizing import Optimizing, make_optimizer
+
+    config, store = load_config(Config, preset), Store(data)
+    captioner = full_model(config, store)
+    model, videos, accelerator = captioner.model, store.videos("train"), start_accelerator("fp32")
+    optimizer = make_optimizer(model.to(accelerator.device), config.train, config.train.lr, transferred=True)
+    optimizing = Optimizing(accelerator, Likelihood(captioner, config), optimizer, config.train.clip)
+    left, right = torch.randn(2, 2048, 2048, device=accelerator.device)
+    product = torch.empty_like(left)
+
+    def unit() -> float:
+        return statistics.median(seconds(lambda: torch.mm(left, right, out=product)[0, 0].item()) for _ in range(3))
+
+    def in_units(work: Callable[[], object]) -> float:
+        return seconds(work) / unit() / segments
+
+    places = [range(step * BATCH_VIDEOS, (step + 1) * BATCH_VIDEOS) for step in range(repeats + 1)]
+    segments = sum(len(videos[place].segments) for place in places[0])
+    steps, training, loading = load_steps(store, captioner.collator, places, 20, Share(), 0), [], []
+    for _ in places:
+        pieces: list = []
+        loading.append(seconds(lambda: pieces.extend(next(steps))))  # noqa: B023 (called at once)
+        training.append(in_units(lambda: optimizing.step(pieces, 1.0)))  # noqa: B023
+    peak = torch.cuda.max_memory_allocated() / 1e9 if accelerator.device.type == "cuda" else peak_gb()
+
+    model.eval().decoder.output.bias.data[0] = -1e4  # No sentence ends early.
+    examples = [load_example(store, videos[place], captioner.collator, language=False) for place in places[0]]
+    greedy = [in_units(lambda: captioner.write(examples)) for _ in places]
+    return {
+        "preset": preset,
+        "train_units": round(statistics.median(training[1:]), 2),
+        "greedy_units": round(statistics.median(greedy[1:]), 2),
+        "peak_gb": round(peak, 2),
+        "loader_segments_per_s": round(segments / statistics.median(loading[1:]), 1),
+        "unit_s": round(unit(), 4),
+    }
+
+
+def epoch(preset: str, data: Path) -> dict[str, object]:
+    """An epoch as `rgl pretrain-language-gcn` runs it, with its checkpoint."""
+    from rgl.data import Store
+    from rgl.training import train
+
+    settings = ["text.min_count=1", "train.batch_size=8"]
+    with tempfile.TemporaryDirectory() as run:
+        taken = seconds(lambda: train("language", preset, data, run, epochs=1, overrides=settings))
+    videos = len(Store(data).videos("train"))
+    return {"preset": preset, "videos": videos, "epoch_s": round(taken, 1), "peak_gb": round(peak_gb(), 2)}
+
+
+def in_own_process(*arguments: object) -> dict[str, object]:
+    return json.loads(subprocess.check_output([sys.executable, __file__, *map(str, arguments)]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("presets", nargs="*", metavar="PRESET")
+    parser.add_argument("--json", action="store_true", help="print a line a preset")
+    parser.add_argument("--repeats", type=int, default=3, help="timed steps, after one that warms up")
+    parser.add_argument("--scaling", action="store_true", help="time an epoch of 8 videos and one of 80")
+    parser.add_argument("--store", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--write", type=int, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.write:
+        from paper_sized import write_store
+
+        write_store(options.store, options.write)
+        print("{}")
+    elif options.store:
+        (preset,) = options.presets
+        print(
+            json.dumps(
+                epoch(preset, options.store) if options.scaling else measure(preset, options.store, options.repeats)
+            )
+        )
+    else:
+        report(options)
+
+
+def report(options: argparse.Namespace) -> None:
+    """The parent stays small, as a child's peak memory starts from its parent's."""
+    presets = options.presets or (PRESETS[-1:] if options.scaling else PRESETS)
+    task = ["--scaling"] if options.scaling else ["--repeats", options.repeats]
+    for videos in (8, 80) if options.scaling else (BATCH_VIDEOS * (options.repeats + 1),):
+        with tempfile.TemporaryDirectory() as folder:
+            in_own_process("--store", Path(folder) / "store", "--write", videos)
+            for preset in presets:
+                row = in_own_process(preset, "--store", Path(folder) / "store", *task)
+                print(json.dumps(row) if options.json else "  ".join(f"{k} {v}" for k, v in row.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
