@@ -4,7 +4,7 @@ model:
   word_dim: 256
   hidden: 256
   attention_dim: 128
-  dropout: 0.3
+  dropout: 0.25
   regions: {layers: 1, heads: 4, feedforward: 256, location_dim: 32, dropout: 0.1}
   temporal: {enabled: false}
   graph: {kind: refined, dim: 128, min_count: 3, hide: 0.5}
@@ -12,12 +12,12 @@ loss: {attention: 0.2, grounding: 0.2, classification: 0.1, mapping: 1.0, label_
 search: {beam: 3, length_penalty: 0.7}
 train:
   pretrain_epochs: 2
-  epochs: 7
+  epochs: 8
   batch_size: 100
-  lr: 2.0e-3
+  lr: 3.0e-3
   transferred_lr: 0.02
   schedule: cosine
-  warmup: 0.2
+  warmup: 0.1
   weight_decay: 0.05
   clip: 1.0
 self_critical: {epochs: 3, lr: 1.5e-4}

@@ -55,7 +55,7 @@ def toy_runs(toy_store):
     from rgl.training import train
 
     first, second = toy_store.parent / "language", toy_store.parent / "run"
-    quick = {"overrides": ["train.batch_size=8", "train.lr=0.02", "model.hidden=32"], "epochs": 3}
+    quick = {"overrides": ["train.batch_size=8", "train.lr=0.02", "model.hidden=32"], "epochs": 5}
     train("language", "rgl-toy", toy_store, first, **quick)
     train("visual-mapping", "rgl-toy", toy_store, second, init=first, **quick)
     return first, second

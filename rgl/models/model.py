@@ -124,9 +124,9 @@ class Model(nn.Module):
         """Run every encoder."""
         graph = None
         if self.frame_encoder is not None:
-            assert batch.visual is not None and batch.visual.graphs is not None
+            assert self.region_encoder is not None and batch.visual is not None and batch.visual.graphs is not None
             frames = batch.visual.graphs
-            graph = self.frame_encoder(frames.graphs, frames.features.to(self._dtype), frames.places)
+            graph = self.frame_encoder(frames.graphs, self.region_encoder.standardize(frames.features), frames.places)
         elif self.language_encoder is not None:
             graph = self.language_encoder(batch.language)
         if batch.visual is None:
@@ -138,7 +138,7 @@ class Model(nn.Module):
         regions, logits = self.region_encoder(visual.features.to(self._dtype), visual.places, visual.regions)
         memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
         if self.temporal_encoder is not None:
-            rows = self.temporal_encoder(visual.temporal.to(self._dtype), visual.sequences)
+            rows = self.temporal_encoder(self.global_encoder.standardize(visual.temporal), visual.sequences)
             memories[FRAMES] = self.decoder.attention(FRAMES).remember(
                 rows.index_select(0, visual.span_rows), visual.spans
             )

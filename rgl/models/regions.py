@@ -23,6 +23,33 @@ def normalize(values: Tensor) -> Tensor:
     return functional.layer_norm(values, values.shape[-1:])
 
 
+class Standardizer(nn.Module):
+    """Centres and scales each feature by the training data's statistics.
+
+    A detector's features share a large common part. Under Adam it drives every weight of a unit the same way, which
+    kills ReLUs and saturates LSTMs.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(dim))
+        self.register_buffer("deviation", torch.ones(dim))
+
+    def fit(self, rows: Tensor) -> None:
+        """Take the statistics of a sample [rows, dim]. A feature that hardly varies is not blown up."""
+        if len(rows) > 1:
+            deviation, mean = torch.std_mean(rows.float(), dim=0)
+            self.mean.copy_(mean)
+            self.deviation.copy_(deviation.clamp(min=max(float(deviation.mean()) / 2, 1e-3)))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """[rows, dim] in any precision, to the model's."""
+        return (rows - self.mean) / self.deviation
+
+
 class RegionClassifier(nn.Module):
     """W_cᵀR + B of GVD Eq. 4, in the shape of the detector's own class head, from which it starts.
 
@@ -91,6 +118,7 @@ class RegionEncoder(nn.Module):
         self.classifier = RegionClassifier(head) if head else None
         self.location = embedding(PLACE_DIM, own.location_dim, config.dropout) if own.grounding_aware else None
         classes = head["class_bias"][0] if head else 0
+        self.standardize = Standardizer(feature_dim)
         if "embed_weight" in head and "scale_weight" not in head:
             feature_dim = head["embed_weight"][0]
         extra = classes + own.location_dim if own.grounding_aware else 0
@@ -102,7 +130,7 @@ class RegionEncoder(nn.Module):
     def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
         """The encodings [N, hidden] and the class logits [N, K]."""
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
-        parts = [regions]
+        parts = [self.standardize(regions) if regions is features else regions]  # fc7 has a scale of its own.
         if self.location is not None:
             parts += [logits.softmax(-1), self.location(places)]
         encoded = self.project(torch.cat([normalize(part) for part in parts if part.shape[1]], dim=-1))

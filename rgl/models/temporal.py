@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from rgl.core.batch import POSITION_DIM
 from rgl.core.ragged import Ragged
 from rgl.models.config import ModelConfig
-from rgl.models.regions import embedding, normalize
+from rgl.models.regions import Standardizer, embedding, normalize
 from rgl.models.reuse import reused
 
 _POSITION_EMBEDDING = 50
@@ -18,12 +18,13 @@ class GlobalEncoder(nn.Module):
 
     def __init__(self, config: ModelConfig, feature_dim: int) -> None:
         super().__init__()
+        self.standardize = Standardizer(feature_dim)
         self.position = embedding(POSITION_DIM, _POSITION_EMBEDDING, 0.0)
         self.project = embedding(feature_dim + _POSITION_EMBEDDING, config.hidden, config.dropout)
 
     def forward(self, summary: Tensor, position: Tensor) -> Tensor:
         """[S, Dt] and [S, 4] to [S, hidden]."""
-        return self.project(torch.cat([normalize(summary), normalize(self.position(position))], dim=-1))
+        return self.project(torch.cat([normalize(self.standardize(summary)), self.position(position)], dim=-1))
 
 
 class TemporalEncoder(nn.Module):

@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from rgl.core.batch import END
 from rgl.core.config import flatten
 from rgl.core.errors import InputError
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
 from rgl.data.store.reader import Store
-from rgl.data.text import WordVocabulary
+from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
 from rgl.inference.captioner import Captioner, shapes_for
 from rgl.training.config import Config, Stage
 
+_SAMPLE, _ROWS_A_VIDEO = 300, 16
 _BY_WORD = ("decoder.embed.weight", "decoder.output.weight", "decoder.output.bias")
 
 
@@ -33,11 +36,34 @@ def start(stage: Stage, config: Config, store: Store, init: str | Path | None) -
     model = captioner.model
     if transfer and model.region_encoder is not None and model.region_encoder.classifier is not None:
         model.region_encoder.classifier.head.load_state_dict({k: torch.tensor(v) for k, v in transfer.items()})
+    _fit_statistics(captioner, store)
     if earlier is not None:
         _inherit(captioner, earlier, whole=stage == "self-critical", source=str(init))
     if stage != "language" and model.language_encoder is not None:
         model.freeze_language()
     return captioner
+
+
+def _fit_statistics(captioner: Captioner, store: Store) -> None:
+    """Start from the words' frequencies and the features' statistics, so that no step is spent on learning them."""
+    model, videos = captioner.model, store.videos("train")
+    counts = np.ones(len(captioner.vocabulary.words))
+    for sentence in (s for video in videos for segment in video.segments for s in segment.sentences):
+        np.add.at(counts, [*captioner.vocabulary.encode(words_of(sentence.tokens).values()), END], 1)
+    model.decoder.output.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))
+    if model.region_encoder is None or model.global_encoder is None:
+        return
+    regions, frames = [], []
+    for place in np.linspace(0, len(videos) - 1, min(len(videos), _SAMPLE)).astype(int).tolist():
+        features = store.features(videos[place], graphs=False)
+        regions.append(_some(features.regions[0].features[features.regions[0].mask]))
+        frames.append(_some(features.temporal))
+    model.region_encoder.standardize.fit(torch.from_numpy(np.concatenate(regions)))
+    model.global_encoder.standardize.fit(torch.from_numpy(np.concatenate(frames)))
+
+
+def _some(rows: np.ndarray) -> np.ndarray:
+    return rows[:: len(rows) // _ROWS_A_VIDEO + 1].copy()
 
 
 def _check_stage(stage: Stage, config: Config, store: Store, init: str | Path | None) -> None:

@@ -21,8 +21,8 @@ def test_the_files_written_give_the_same_scores_under_rgl_score(photo_run, cli, 
             ).out
         )
 
-    assert scores["CIDEr"] > 0
-    assert score("captions", "captions.json", "caption_references.json")["CIDEr"] == pytest.approx(scores["CIDEr"])
+    assert scores["BLEU-4"] > 0
+    assert score("captions", "captions.json", "caption_references.json")["BLEU-4"] == scores["BLEU-4"]
     assert score("grounding", "submission_gt.zip", "grounding_references.json")["accuracy"] == scores["Grd"]
     assert score("grounding", "submission_gen.zip", "grounding_references.json")["F1_all"] == scores["F1_all"]
 

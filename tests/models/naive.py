@@ -127,7 +127,7 @@ def losses(captioner, example):
         position = torch.tensor(
             [segment.start / video.duration, segment.end / video.duration, rank / count, count / 10]
         )
-        pooled = [unit(rows[span].mean(0)), unit(model.global_encoder.position(position))]
+        pooled = [unit(rows[span].mean(0)), model.global_encoder.position(position)]
         summary = model.global_encoder.project(torch.cat(pooled))
         graph = refined_graph(model.frame_encoder, features.regions[rank], features.frame_graphs[rank])
         total["classification"] += classification(segment, frames, boxes, logits, classes)

@@ -24,6 +24,7 @@ def assert_same_steps(first, second):
     logs = [[json.loads(line) for line in (out / "run/log.jsonl").read_text().splitlines()] for out in (first, second)]
     assert len(logs[0]) > 8
     for one, other in zip(*logs, strict=True):
+        assert one.pop("split") == other.pop("split")
         assert one == pytest.approx(other, rel=1e-3, abs=1e-4)
     weights = [load_file(out / "run/model.safetensors") for out in (first, second)]
     # Adam turns a gradient that is only rounding noise into a whole step, so a few weights may differ.
@@ -32,8 +33,8 @@ def assert_same_steps(first, second):
 
 
 def test_two_processes_take_the_same_steps_and_evaluate_each_segment_once(toy_store, toy_runs, alone, tmp_path):
-    schedule = Schedule(Store(toy_store).videos("train"), batch_size=7, seed=0)
-    assert {1, 3} <= {len(batch) for epoch in (0, 1) for batch in schedule.epoch(epoch)}
+    schedule = Schedule(Store(toy_store).videos("train"), batch_size=5, seed=0)
+    assert {1, 2} <= {len(batch) for epoch in (0, 1) for batch in schedule.epoch(epoch)}
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     script = ["--nproc-per-node=2", Path(two_processes.__file__), toy_store, toy_runs[0], tmp_path]
     subprocess.run([*launch, *script], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"}, timeout=400)

@@ -8,8 +8,8 @@ from rgl.training import train
 
 
 def run(store, first, out, *overrides):
-    # Ten videos of two or three sentences, in batches of seven at most: shares are uneven, and some are empty.
-    settings = ["train={batch_size: 7, lr: 0.003, log_every: 1}", *overrides]
+    # Ten videos of two or three sentences, in batches of five at most: shares are uneven, and some are empty.
+    settings = ["train={batch_size: 5, lr: 0.003, log_every: 1}", *overrides]
     train("visual-mapping", None, store, out / "run", init=first, epochs=2, overrides=settings)
     evaluate(out / "run", store, "val", out=out / "val")
 
