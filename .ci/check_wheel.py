@@ -5,6 +5,7 @@ The dependencies are this environment's, so nothing large is downloaded again.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,9 @@ def main() -> None:
 
         assert run(sys.executable, "-c", "import rgl; print(rgl.__file__)").startswith(str(site))
         rgl = site / "bin" / "rgl"
-        print(run(rgl, "demo", "--set", "train={epochs: 1, pretrain_epochs: 1}"))
+        print(demo := run(rgl, "demo"))
+        right = {name: float(share) for name, share in re.findall(r"^(.+): ([\d.]+)% of", demo, re.MULTILINE)}
+        assert min(right["Direction"], right["Context"]) >= 90 and right["Direction, frames shuffled"] < 65
         assert (folder / "demo" / "report.html").is_file()
         described = json.loads(run(rgl, "describe", ROOT / "docs" / "images" / "astronaut.jpg", "--json"))
         print(described["paragraph"])

@@ -57,9 +57,10 @@ def full_model(config: Any, store: Any) -> Any:
 
 
 def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
-    """A training step, with its optimiser, and greedy decoding of 20 words, with its encoders."""
+    """A training step, with its optimiser, and greedy decoding of 20 words, with its encoders. Neither reads data."""
     import torch
 
+    from rgl.core.batch import to_device
     from rgl.core.config import load_config
     from rgl.core.devices import start_accelerator
     from rgl.data import Store
@@ -93,7 +94,14 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
 
     model.eval().decoder.output.bias.data[0] = -1e4  # No sentence ends early.
     examples = [load_example(store, videos[place], captioner.collator, language=False) for place in places[0]]
-    greedy = [in_units(lambda: captioner.write(examples)) for _ in places]
+    batch, dangling = captioner.collator.for_writing(examples), captioner.dangling.to(accelerator.device)
+
+    @torch.no_grad()
+    def write() -> None:
+        inputs = to_device(batch, accelerator.device)
+        model.write(model.encode(inputs), inputs.order, config.search, dangling).ids.tolist()
+
+    greedy = [in_units(write) for _ in places]
     return {
         "preset": preset,
         "train_units": round(statistics.median(training[1:]), 2),

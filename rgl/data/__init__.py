@@ -1,16 +1,11 @@
 """Data set readers, the store, and batches."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rgl.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from rgl.data.store import Store
 
 __all__ = ["Store"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "Store":
-        from rgl.data.store import Store
-
-        return Store
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, Store="store")

@@ -1,8 +1,8 @@
 """A run as a model that describes a file, grounds a sentence in it, or detects its scene graph."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from rgl.core.lazy import lazy_names
 from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
 
 if TYPE_CHECKING:
@@ -18,11 +18,4 @@ __all__ = [
     "WeightedGraph",
     "detect",
 ]
-_LAZY = {"Describer": "describer", "SceneGraphDetector": "detection", "detect": "detection"}
-
-
-def __getattr__(name: str) -> Any:
-    """Load torch only for the names that need it."""
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+__getattr__ = lazy_names(__name__, Describer="describer", SceneGraphDetector="detection", detect="detection")

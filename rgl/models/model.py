@@ -135,7 +135,7 @@ class Model(nn.Module):
 
     def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
         assert self.region_encoder is not None and self.global_encoder is not None
-        regions, logits = self.region_encoder(visual.features.to(self._dtype), visual.places, visual.regions)
+        regions, logits = self.region_encoder(visual.features, visual.places, visual.regions)
         memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
         if self.temporal_encoder is not None:
             rows = self.temporal_encoder(self.global_encoder.standardize(visual.temporal), visual.sequences)
@@ -143,10 +143,6 @@ class Model(nn.Module):
                 rows.index_select(0, visual.span_rows), visual.spans
             )
         return self.global_encoder(visual.summary, visual.position), memories, logits
-
-    @property
-    def _dtype(self) -> torch.dtype:
-        return self.decoder.output.weight.dtype
 
     def _graph_memory(self, graph: GraphEncoding) -> Memory:
         """ũ: the three pooled vectors first, and then, as an option, the nodes."""

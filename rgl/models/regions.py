@@ -93,8 +93,6 @@ class SelfAttention(nn.Module):
         projected = self.project(rows)
         if groups.full:
             attended = groups.unpad(self._attend(groups.pad(projected)))
-        elif max(groups.sizes) >= _LARGE_GROUP:  # A call a group then costs less than the padding would.
-            attended = torch.cat([self._attend(part[None])[0] for part in projected.split(groups.sizes) if len(part)])
         else:
             visible = groups.mask | ~groups.mask.any(1, keepdim=True)
             attended = groups.unpad(self._attend(groups.pad(projected), visible[:, None, None]))
@@ -128,7 +126,17 @@ class RegionEncoder(nn.Module):
         )
 
     def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
-        """The encodings [N, hidden] and the class logits [N, K]."""
+        """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
+        if features.device.type != "cpu" or max(groups.sizes) < _LARGE_GROUP:
+            return self._encode(features, places, groups)
+        # A segment's temporaries are small enough for the allocator to reuse. A batch's are mapped afresh each time,
+        # and their page faults cost more than the work on them.
+        segments = zip(features.split(groups.sizes), places.split(groups.sizes), strict=True)
+        encoded, logits = zip(*(self._encode(own, at, Ragged.of([len(own)])) for own, at in segments), strict=True)
+        return torch.cat(encoded), torch.cat(logits)
+
+    def _encode(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
+        features = features.to(places.dtype)
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
         parts = [self.standardize(regions) if regions is features else regions]  # fc7 has a scale of its own.
         if self.location is not None:

@@ -80,8 +80,13 @@ def _first(tensor: Tensor, rows: int) -> Tensor:
     return tensor if rows == len(tensor) else tensor[:rows]
 
 
-def _activations(keys: Tensor, queries: Tensor) -> Tensor:
-    return (_first(keys, len(queries)).unsqueeze(1) + queries.unsqueeze(2)).tanh_()
+def _sigmoids(keys: Tensor, queries: Tensor) -> Tensor:
+    """σ(2x) for x = key + query. tanh(x) is 2σ(2x) − 1, and on a CPU the sigmoid is several times as quick."""
+    return torch.add(2 * queries.unsqueeze(2), _first(keys, len(queries)).unsqueeze(1), alpha=2).sigmoid_()
+
+
+def _scores(keys: Tensor, queries: Tensor, vector: Tensor) -> Tensor:
+    return _sigmoids(keys, queries) @ (2 * vector) - vector.sum().to(queries.dtype)
 
 
 class _Scores(Function):
@@ -91,15 +96,15 @@ class _Scores(Function):
     def forward(ctx: Any, token: Tensor, tape: _Tape, queries: Tensor, vector: Tensor) -> Tensor:
         ctx.tape = tape
         ctx.save_for_backward(queries, vector)
-        return _activations(tape.value, queries) @ vector
+        return _scores(tape.value, queries, vector)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, Tensor]:
         queries, vector = ctx.saved_tensors
-        hidden = _activations(ctx.tape.value, queries)
-        vector_grad = grad.flatten() @ hidden.flatten(0, 2)
-        hidden_grad = torch.addcmul(vector, hidden.square_(), vector, value=-1, out=hidden).mul_(grad[..., None])
+        sigmoids = _sigmoids(ctx.tape.value, queries)
+        vector_grad = 2 * (grad.flatten() @ sigmoids.flatten(0, 2)) - grad.sum()
+        hidden_grad = sigmoids.addcmul_(sigmoids, sigmoids, value=-1).mul_(4 * vector).mul_(grad[..., None])
         ctx.tape.total(len(grad)).add_(hidden_grad[:, 0] if grad.shape[1] == 1 else hidden_grad.sum(1))
         return grad.new_zeros(()), None, hidden_grad.sum(2), vector_grad
 
@@ -131,7 +136,7 @@ class Operand:
 
     def scores(self, queries: Tensor, vector: Tensor) -> Tensor:
         """As keys [groups, R, A]: `vector · tanh(key + query)`, for queries [n, Q, A] to the first n groups."""
-        return _activations(self._tensor, queries) @ vector
+        return _scores(self._tensor, queries, vector)
 
     def mix(self, weights: Tensor) -> Tensor:
         """As values [groups, R, H]: `weights @ values`, for weights [n, Q, R] on the first n groups."""

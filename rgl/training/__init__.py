@@ -1,17 +1,12 @@
 """The training stages and their loop."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rgl.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from rgl.training.relations import train_relations
     from rgl.training.running import train
 
-__all__ = ["train"]
-
-
-def __getattr__(name: str) -> Any:
-    """Load the captioner's code only when it is wanted: training a relation head needs none of it."""
-    if name != "train":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from rgl.training.running import train
-
-    return train
+__all__ = ["train", "train_relations"]
+__getattr__ = lazy_names(__name__, train="running", train_relations="relations")

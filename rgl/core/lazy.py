@@ -1,0 +1,16 @@
+"""Public names that load their modules on first use, so that a package's light parts import quickly."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+
+def lazy_names(package: str, **modules: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a package, from each name to the module in it that defines the name."""
+
+    def get(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{modules[name]}"), name)
+
+    return get
