@@ -26,8 +26,8 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 class TextConfig(Settings):
     """How training sentences are read."""
 
-    max_words: PositiveInt = Field(20, description="Training sentences are cut here; references never are")
-    min_count: PositiveInt = Field(3, description="Rarer words are unknown")
+    max_words: PositiveInt = Field(default=20, description="Training sentences are cut here; references never are")
+    min_count: PositiveInt = Field(default=3, description="Rarer words are unknown")
 
 
 def _spell(number: int) -> str:

@@ -29,7 +29,7 @@ def read(captioner: Captioner, examples: Sequence[Example]) -> dict[Key, Told]:
     by_frame = _by_frame(captioner, examples)
     if not by_frame and not _by_segment(captioner, examples):
         return captioner.read(examples)
-    told = {}
+    told: dict[Key, Told] = {}
     for video, example in enumerate(examples):
         for segment, part in enumerate(_segments(example)):
             fed = read_frames(captioner, as_photos(part) if by_frame else [part], part.video.segments[0].sentences)

@@ -10,13 +10,15 @@ from rgl.core.config import Settings
 class RegionConfig(Settings):
     """The region encoder (GVD Eq. 4-5)."""
 
-    per_frame: PositiveInt | None = Field(None, description="Keep only a frame's best proposals")
-    grounding_aware: bool = Field(True, description="Add the class similarities and the location to each region")
+    per_frame: PositiveInt | None = Field(default=None, description="Keep only a frame's best proposals")
+    grounding_aware: bool = Field(
+        default=True, description="Add the class similarities and the location to each region"
+    )
     location_dim: PositiveInt = 300
-    layers: NonNegativeInt = Field(2, description="Self-attention layers; 0 turns self-attention off")
+    layers: NonNegativeInt = Field(default=2, description="Self-attention layers; 0 turns self-attention off")
     heads: PositiveInt = 8
     feedforward: PositiveInt = 512
-    dropout: float = Field(0.2, ge=0, lt=1, description="Inside the self-attention layers")
+    dropout: float = Field(default=0.2, ge=0, lt=1, description="Inside the self-attention layers")
 
 
 class TemporalConfig(Settings):
@@ -24,22 +26,27 @@ class TemporalConfig(Settings):
 
     enabled: bool = True
     layers: PositiveInt = 2
-    scope: Literal["video", "segment"] = Field("video", description="What the Bi-GRU reads as one sequence")
+    scope: Literal["video", "segment"] = Field(default="video", description="What the Bi-GRU reads as one sequence")
 
 
 class GraphConfig(Settings):
     """The relational graph encoder (RGL §3.2)."""
 
     kind: Literal["refined", "visual", "oracle", "none"] = Field(
-        "refined", description="What the decoder reads: the mapped frame graph, the unmapped one, the sentence's own"
+        default="refined",
+        description="What the decoder reads: the mapped frame graph, the unmapped one, the sentence's own",
     )
     dim: PositiveInt = 1000
     depth: PositiveInt = 1
-    attend: Literal["pooled", "nodes"] = Field("pooled", description="The three pooled vectors, or the nodes as well")
-    min_count: PositiveInt = Field(2, description="Rarer labels are unknown")
-    dropout: float = Field(0.1, ge=0, lt=1, description="In the GCNs; labels are dropped at half this rate")
-    hide: float = Field(0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
-    noise: NonNegativeFloat = Field(0.5, description="Stage 1: the deviation of the noise on the normalised graph")
+    attend: Literal["pooled", "nodes"] = Field(
+        default="pooled", description="The three pooled vectors, or the nodes as well"
+    )
+    min_count: PositiveInt = Field(default=2, description="Rarer labels are unknown")
+    dropout: float = Field(default=0.1, ge=0, lt=1, description="In the GCNs; labels are dropped at half this rate")
+    hide: float = Field(default=0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
+    noise: NonNegativeFloat = Field(
+        default=0.5, description="Stage 1: the deviation of the noise on the normalised graph"
+    )
 
     @property
     def needs_language(self) -> bool:
@@ -53,8 +60,8 @@ class ModelConfig(Settings):
     word_dim: PositiveInt = 512
     hidden: PositiveInt = 1024
     attention_dim: PositiveInt = 512
-    dropout: float = Field(0.5, ge=0, lt=1)
-    context: bool = Field(True, description="The context LSTM (RGL Eq. 8)")
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+    context: bool = Field(default=True, description="The context LSTM (RGL Eq. 8)")
     regions: RegionConfig = RegionConfig()
     temporal: TemporalConfig = TemporalConfig()
     graph: GraphConfig = GraphConfig()
@@ -73,16 +80,20 @@ class LossConfig(Settings):
     grounding: NonNegativeFloat = 0.1
     classification: NonNegativeFloat = 0.1
     mapping: NonNegativeFloat = 1.0
-    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     positives: Literal["each", "any"] = Field(
-        "each", description="The papers' −Σ γ log a, which asks for each matching region, or −log Σ γ a"
+        default="each", description="The papers' −Σ γ log a, which asks for each matching region, or −log Σ γ a"
     )
 
 
 class SearchConfig(Settings):
     """How sentences are written."""
 
-    beam: PositiveInt = Field(1, description="1 is greedy search")
+    beam: PositiveInt = Field(default=1, description="1 is greedy search")
     max_words: PositiveInt = 20
-    length_penalty: NonNegativeFloat = Field(0.0, description="Beams are ranked by log-probability / length ** this")
-    block_repeats: NonNegativeInt = Field(0, description="No run of this many words twice in a paragraph; 0 is off")
+    length_penalty: NonNegativeFloat = Field(
+        default=0.0, description="Beams are ranked by log-probability / length ** this"
+    )
+    block_repeats: NonNegativeInt = Field(
+        default=0, description="No run of this many words twice in a paragraph; 0 is off"
+    )

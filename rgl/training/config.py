@@ -16,24 +16,30 @@ class TrainConfig(Settings):
     """The optimiser (Adam) and the loop."""
 
     epochs: PositiveInt = 40
-    pretrain_epochs: PositiveInt | None = Field(None, description="For stage 1, where it differs from `epochs`")
-    batch_size: PositiveInt = Field(64, description="Sentences a step, over all processes")
+    pretrain_epochs: PositiveInt | None = Field(default=None, description="For stage 1, where it differs from `epochs`")
+    batch_size: PositiveInt = Field(default=64, description="Sentences a step, over all processes")
     lr: PositiveFloat = 1.25e-4
-    transferred_lr: NonNegativeFloat = Field(0.1, description="The share of `lr` for weights from the detector")
-    context_lr: PositiveFloat = Field(1.0, description="The share of `lr` for the context LSTM, which saturates fast")
+    transferred_lr: NonNegativeFloat = Field(default=0.1, description="The share of `lr` for weights from the detector")
+    context_lr: PositiveFloat = Field(
+        default=1.0, description="The share of `lr` for the context LSTM, which saturates fast"
+    )
     schedule: Literal["step", "cosine"] = "step"
-    decay: PositiveFloat = Field(1.0, description="The step schedule's factor, applied every `decay_every` epochs")
+    decay: PositiveFloat = Field(
+        default=1.0, description="The step schedule's factor, applied every `decay_every` epochs"
+    )
     decay_every: PositiveInt = 3
-    warmup: NonNegativeFloat = Field(0.0, description="Epochs over which the rate rises from zero")
-    weight_decay: NonNegativeFloat = Field(0.0, description="Decoupled, on matrices that are not transferred")
-    clip: PositiveFloat = Field(5.0, description="The largest norm of the gradient")
+    warmup: NonNegativeFloat = Field(default=0.0, description="Epochs over which the rate rises from zero")
+    weight_decay: NonNegativeFloat = Field(default=0.0, description="Decoupled, on matrices that are not transferred")
+    clip: PositiveFloat = Field(default=5.0, description="The largest norm of the gradient")
     seed: NonNegativeInt = 0
-    precision: Literal["fp32", "bf16", "fp16"] | None = Field(None, description="By default the launcher's, or fp32")
-    accumulate: PositiveInt = Field(1, description="Passes that a process's share of a batch is split into")
-    compile: bool = Field(False, description="Run the region encoder through torch.compile")
-    workers: NonNegativeInt = Field(0, description="Processes that read batches")
-    save_minutes: NonNegativeFloat = Field(5.0, description="The longest time between checkpoints")
-    log_every: PositiveInt = Field(50, description="Steps to a line of the log")
+    precision: Literal["fp32", "bf16", "fp16"] | None = Field(
+        default=None, description="By default the launcher's, or fp32"
+    )
+    accumulate: PositiveInt = Field(default=1, description="Passes that a process's share of a batch is split into")
+    compile: bool = Field(default=False, description="Run the region encoder through torch.compile")
+    workers: NonNegativeInt = Field(default=0, description="Processes that read batches")
+    save_minutes: NonNegativeFloat = Field(default=5.0, description="The longest time between checkpoints")
+    log_every: PositiveInt = Field(default=50, description="Steps to a line of the log")
     tensorboard: bool = False
 
     def rate(self, epoch: float, epochs: int) -> float:
@@ -49,8 +55,10 @@ class SelfCriticalConfig(Settings):
 
     epochs: PositiveInt = 10
     lr: PositiveFloat = 5e-5
-    samples: int = Field(5, ge=2, description="Sentences drawn for a segment; each one's baseline is the others' mean")
-    sentence: NonNegativeFloat = Field(0.0, description="The λ of the references' cross-entropy")
+    samples: int = Field(
+        default=5, ge=2, description="Sentences drawn for a segment; each one's baseline is the others' mean"
+    )
+    sentence: NonNegativeFloat = Field(default=0.0, description="The λ of the references' cross-entropy")
 
 
 class Config(CaptionerConfig):

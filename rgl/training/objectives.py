@@ -93,7 +93,8 @@ class SelfCritical(Likelihood):
             zip(keys, ((rewards - rewards.mean(1, keepdims=True)) * count / (count - 1)).flat, strict=True)
         )
 
-        order, words = (to_device(part, device) for part in arrange_words(batch.sizes, samples, chained))
+        order, words = arrange_words(batch.sizes, samples, chained)
+        order, words = to_device(order, device), to_device(words, device)
         losses = self.model.word_losses(self.model.read(encoded, replace(batch, order=order, words=words)), words.steps)
         # Weighted as if there were one sample for each reference, since the references' words are what is counted.
         weights = losses.new_tensor([advantages[key] * len(references[key[:2]]) / count for key in order.keys])
