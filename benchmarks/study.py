@@ -51,7 +51,7 @@ def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[
 
 def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
     folder, prefix = run / split, "oracle_" if oracle else ""
-    if not (folder / "scores.json").is_file():
+    if not (done := folder / "scores.json").is_file() or "CIDEr" not in done.read_text():
         evaluate(run, store, split, protocol="captions", oracle=oracle, out=folder)
     sentences = (folder / f"{prefix}captions.json", folder / "caption_references.json")
     objects = Store(store).synonyms or list(Store(store).recipe.classes)

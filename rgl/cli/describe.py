@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rgl.cli.outputs import check_folder, output_stems
+from rgl.cli.outputs import check_outputs, output_stems
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 
@@ -43,11 +43,11 @@ def describe(
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
     from rgl.data.annotation import parse_spans
-    from rgl.inference.describer import files_under
+    from rgl.data.media import media_files
 
     spans = None if segments is None else parse_spans(segments)
-    _check_outputs(report, subtitles, annotate)
-    files = [file for path in files for file in (files_under(path) if path.is_dir() else [path])]
+    check_outputs(report, subtitles, annotate)
+    files = [file for path in files for file in (path.is_dir() and media_files(path)) or [path]]
     describer, described, failed = load(model, overrides=overrides or []), [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
@@ -85,7 +85,7 @@ def ground(
     span, *others = [None] if segment is None else parse_spans(segment)
     if others:
         raise InputError(f"--segment {segment}: names several segments; give one")
-    _check_outputs(report, annotate)
+    check_outputs(report, annotate)
     description = load(model).ground(file, sentence, span)
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
     _write_files(description, file.stem, None, annotate)
@@ -100,13 +100,6 @@ def _as_lines(description: Description) -> str:
         for found in segment.groundings
     ]
     return "\n".join(lines or ["no object word found"])
-
-
-def _check_outputs(report: Path | None, *folders: Path | None) -> None:
-    if report is not None and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"{report}: is no name for a page; give --report a file that ends in .html")
-    for folder in folders:
-        check_folder(folder)
 
 
 def _write_files(description: Description, stem: str, subtitles: Path | None, annotate: Path | None) -> None:

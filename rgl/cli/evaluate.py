@@ -8,6 +8,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from rgl.cli.outputs import check_outputs
 from rgl.cli.score import warnings_as_notes
 from rgl.core.progress import note
 
@@ -48,6 +49,7 @@ def evaluate(
     from rgl.evaluation import evaluate as evaluate_run
     from rgl.metrics import coco_missing
 
+    check_outputs(report, out)
     if coco and (missing := coco_missing()):
         note(missing)
         coco = False

@@ -12,6 +12,14 @@ def check_folder(folder: Path | None) -> None:
         raise InputError(f"{folder}: is a file; give a folder to write into")
 
 
+def check_outputs(report: Path | None, *folders: Path | None) -> None:
+    """The same for several folders; and a page's name that is some other file's."""
+    if report is not None and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"{report}: is no name for a page; give --report a file that ends in .html")
+    for folder in folders:
+        check_folder(folder)
+
+
 def output_stems(files: Sequence[Path]) -> list[str]:
     """A name for each file's outputs. Files of one name, from several folders, are numbered."""
     stems: dict[str, str] = {}

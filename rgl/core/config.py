@@ -135,6 +135,8 @@ def _parse(text: str, source: str) -> Any:
 def _merge(base: Mapping[str, Any], change: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in change.items():
+        if value is None and isinstance(base.get(key), Mapping):  # A section whose lines are commented out.
+            continue
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         merged[key] = _merge(base[key], value) if both else value
     return merged

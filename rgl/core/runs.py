@@ -1,10 +1,10 @@
 """Run folders: their manifest, how they are found, and who may write one."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rgl.core.commit import remove
 from rgl.core.config import Settings, build
 from rgl.core.errors import InputError
 from rgl.core.files import LOCK_FILE, read_json, sole_writer, write_json
@@ -15,6 +15,10 @@ MANIFEST = "run.json"
 CONFIG = "config.yaml"
 VOCABULARY = "vocabulary.json"
 WEIGHTS = "model.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+LOG, CURVES, EVENTS = "log.jsonl", "curves.png", "tensorboard"
+_OF_HEADS = ("recipe.json", "relations", "folds", "folds.json")
+_WRITTEN = (CONFIG, VOCABULARY, WEIGHTS, CHECKPOINT, LOG, CURVES, EVENTS, *_OF_HEADS)
 
 
 class RunManifest(Settings):
@@ -70,8 +74,8 @@ def write_manifest(folder: Path, manifest: RunManifest) -> None:
 def writing_run(folder: Path, *, resume: bool, overwrite: bool) -> Iterator[RunManifest | None]:
     """Hold `folder` for training, and yield the manifest of the run to go on with, or None for a new one.
 
-    Check every input first, as `overwrite` empties the folder; and write the manifest before any other file, as it
-    is what marks the folder as a run.
+    Check every input first, as `overwrite` deletes the old run's files; and write the manifest before any other file,
+    as it is what marks the folder as a run.
     """
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other; give one")
@@ -88,6 +92,6 @@ def writing_run(folder: Path, *, resume: bool, overwrite: bool) -> Iterator[RunM
         if not overwrite:
             state = "a finished run" if read_manifest(folder).finished else "an unfinished run (--resume goes on)"
             raise InputError(f"{folder}: holds {state}; choose another folder, or replace it with --overwrite")
-        for path in sorted(contents, key=lambda path: path.name == MANIFEST):
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        for name in _WRITTEN:
+            remove(folder / name)
         yield None

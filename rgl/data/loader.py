@@ -1,7 +1,7 @@
 """The order in which a store's videos are trained on, and the reading of each step's batches."""
 
-import os
-from collections.abc import Iterator, Sequence
+import signal
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,7 +89,7 @@ def load_steps(
     max_words: int | None,
     share: Share,
     workers: int,
-) -> Iterator[list[Batch]]:
+) -> Generator[list[Batch], None, None]:
     """For each global batch, this process's pieces of it. A piece with no `counts` is only a stand-in."""
     loader = DataLoader(
         _Steps(store, collator, max_words, share),
@@ -97,16 +97,21 @@ def load_steps(
         sampler=batches,
         num_workers=workers,
         prefetch_factor=1 if workers else None,
-        worker_init_fn=_leave_process_group,
+        worker_init_fn=_ignore_stops,
         generator=torch.Generator(),
     )
-    for pieces in loader:
-        if isinstance(pieces, InputError):
-            raise pieces
-        yield pieces
+    steps = iter(loader)
+    try:
+        for pieces in steps:
+            if isinstance(pieces, InputError):
+                raise pieces
+            yield pieces
+    finally:
+        if shut_down := getattr(steps, "_shutdown_workers", None):  # At exit, SIGTERM could not end them.
+            shut_down()
 
 
-def _leave_process_group(_: int) -> None:
-    """Keep Ctrl-C and SIGTERM from the workers, so that the training process can finish its step and save."""
-    if hasattr(os, "setpgrp"):
-        os.setpgrp()
+def _ignore_stops(_: int) -> None:
+    """Outlive a Ctrl-C or SIGTERM that reaches every process, so that training can finish its step and save."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)

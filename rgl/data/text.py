@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -105,8 +105,14 @@ class WordVocabulary:
         return cls((*_SPECIAL.values(), *common), dict(sorted(of_words.items())), tuple(seldom))
 
     def after(self, earlier: "WordVocabulary") -> "WordVocabulary":
-        """This vocabulary with an earlier stage's words first, so that they keep their ids."""
-        return replace(self, words=tuple(dict.fromkeys(earlier.words + self.words)))
+        """This vocabulary with an earlier stage's words first, so that they keep their ids.
+
+        What that stage knew of object words is kept too, as the new data may have no boxes to learn it from.
+        """
+        known = set(self.classes.values())
+        classes = {word: name for word, name in earlier.classes.items() if name in known} | dict(self.classes)
+        modifiers = tuple(sorted({*earlier.modifiers, *self.modifiers}))
+        return WordVocabulary(tuple(dict.fromkeys(earlier.words + self.words)), classes, modifiers)
 
     @property
     def empty(self) -> bool:

@@ -8,13 +8,13 @@ from accelerate import Accelerator
 
 from rgl.core.devices import start_accelerator
 from rgl.core.errors import InputError
-from rgl.core.files import write_json
+from rgl.core.files import read_json, write_json
 from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
 from rgl.data.store.reader import Store
 from rgl.evaluation.predicting import predict
-from rgl.evaluation.results import Protocol, Results
+from rgl.evaluation.results import SCORES, Protocol, Results, check_free
 from rgl.inference.captioner import Captioner
 from rgl.models.config import SearchConfig
 
@@ -45,8 +45,11 @@ def evaluate(
     """
     accelerator, store, files = start_accelerator(), Store(data), [Path(file) for file in references]
     for file in files:
-        if not file.is_file():
-            raise InputError(f"{file}: no such reference file; check the path")
+        read_json(file)  # A wrong path or a broken file should not wait for the whole split.
+    if out is not None and accelerator.is_main_process:
+        check_free(Path(out))
+    if protocol == "dense" and store.recipe.kind != "videos":
+        raise InputError(f"{store.path}: holds {store.recipe.kind}, which have no times; choose --protocol captions")
     captioner = load_for(run, store, accelerator.device, oracle=oracle)
     results = describe_split(captioner, store, split, accelerator, captioner.search_with(overrides))
     if not accelerator.is_main_process:
@@ -66,7 +69,7 @@ def evaluate(
         except InputError as error:
             note(f"CHAIR is left out: {error}")
     if out is not None:
-        write_json(Path(out) / "scores.json", scores)
+        write_json(Path(out) / SCORES, scores)
     return scores
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from rgl.core.errors import InputError
 from rgl.core.files import write_json
 from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
@@ -24,7 +25,21 @@ from rgl.metrics import (
 )
 
 Protocol = Literal["captions", "dense", "paragraphs"]
+_PREDICTED = ("captions.json", "dense.json", "submission_gen.zip", "submission_gt.zip", "attention_gt.json")
+_FILES = (
+    *_PREDICTED,
+    *(f"oracle_{name}" for name in _PREDICTED),
+    "caption_references.json",
+    "grounding_references.json",
+)
+SCORES = "scores.json"
 _FROM_REFERENCES = ("Attn", "Grd", "upper_bound")
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder in which an evaluation would replace a file that no evaluation wrote."""
+    if not (folder / SCORES).exists() and (taken := [name for name in _FILES if (folder / name).exists()]):
+        raise InputError(f"{folder}: holds a {taken[0]} that would be lost; choose another folder")
 
 
 @dataclass(frozen=True)
@@ -114,6 +129,9 @@ class Results:
 
     def save(self, folder: Path) -> None:
         """Write the predictions, the challenges' submission files, and the references that `rgl score` needs."""
+        write_json(folder / SCORES, {})  # It marks the folder as an evaluation's.
+        for name in _FILES:
+            (folder / name).unlink(missing_ok=True)  # An earlier split's file must not be taken for this one's.
         prefix = "oracle_" if self.oracle else ""
         write_json(folder / f"{prefix}captions.json", self.sentences())
         if self.has_sentences:

@@ -15,6 +15,7 @@ from rgl.core.batch import Batch, to_device
 from rgl.core.config import Settings, load_config, with_overrides
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_bytes, write_json
+from rgl.core.progress import note
 from rgl.core.recipe import Recipe
 from rgl.core.runs import CONFIG, VOCABULARY, WEIGHTS, open_run, read_manifest
 from rgl.data.batching import Collator, Example, Key
@@ -98,6 +99,8 @@ class Captioner:
             raise InputError(f"{folder}: has no {WEIGHTS} yet; train it for an epoch at least (--resume goes on)")
         if not (folder / CONFIG).is_file():
             raise InputError(f"{folder}: has no {CONFIG}; copy the whole run folder")
+        if not manifest.finished:
+            note(f"{folder}: its training is not finished; its best weights so far are used")
         config, recipe = load_config(CaptionerConfig, folder / CONFIG), Recipe.load(folder)
         values = read_json(folder / VOCABULARY)
         try:

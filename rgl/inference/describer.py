@@ -67,8 +67,8 @@ class Describer:
 
     def describe(self, path: str | Path, segments: Sequence[Span] | None = None) -> Description | list[Description]:
         """Describe a file, or each photo and video under a folder. `describe_file` says more."""
-        if Path(path).is_dir():
-            return [self.describe_file(file, segments) for file in files_under(Path(path))]
+        if Path(path).is_dir() and (files := media_files(Path(path))):
+            return [self.describe_file(file, segments) for file in files]
         return self.describe_file(path, segments)
 
     def describe_file(self, path: str | Path, segments: Sequence[Span] | None = None) -> Description:
@@ -78,6 +78,8 @@ class Describer:
             path: A photo or a video.
             segments: (start, end) in seconds. By default, a video is divided where its shots change.
         """
+        if Path(path).is_dir() and not media_files(Path(path)):
+            raise InputError(f"{path}: holds no photo or video; name the files, or another folder")
         media = probe(Path(path))
         video = _video(path, media, find_shots(Path(path)) if segments is None else segments)
         described: list[SegmentDescription] = []
@@ -170,13 +172,6 @@ class Describer:
             step: Sighting(frame, tuple(boxes[frame, word].tolist()), float(scores[frame, word]))
             for word, (step, frame) in enumerate(zip(nouns, scores.argmax(0).tolist(), strict=True))
         }
-
-
-def files_under(folder: Path) -> list[Path]:
-    """The photos and videos in and under a folder, of which there must be one."""
-    if not (files := media_files(folder)):
-        raise InputError(f"{folder}: holds no photo or video; name the files, or another folder")
-    return files
 
 
 def _video(path: str | Path, media: MediaInfo, spans: Sequence[Span]) -> Video:

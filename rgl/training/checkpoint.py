@@ -14,8 +14,7 @@ from safetensors.torch import save
 
 from rgl.core.errors import InputError
 from rgl.core.files import write_bytes
-
-CHECKPOINT = "checkpoint.safetensors"
+from rgl.core.runs import CHECKPOINT
 
 
 @dataclass

@@ -31,7 +31,7 @@ class TrainConfig(Settings):
     warmup: NonNegativeFloat = Field(default=0.0, description="Epochs over which the rate rises from zero")
     weight_decay: NonNegativeFloat = Field(default=0.0, description="Decoupled, on matrices that are not transferred")
     clip: PositiveFloat = Field(default=5.0, description="The largest norm of the gradient")
-    seed: NonNegativeInt = 0
+    seed: int = Field(default=0, ge=0, lt=2**63)
     precision: Literal["fp32", "bf16", "fp16"] | None = Field(
         default=None, description="By default the launcher's, or fp32"
     )

@@ -9,8 +9,8 @@ from typing import Any
 
 from rgl.core.errors import InputError
 from rgl.core.files import replacing, write_text
+from rgl.core.runs import CURVES, EVENTS, LOG
 
-LOG, CURVES = "log.jsonl", "curves.png"
 _NOT_CURVES = ("split", "step", "epoch", "lr", "seconds", "oracle")
 
 
@@ -37,7 +37,7 @@ class Log:
         if tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 
-            self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=step + 1)
+            self._board = SummaryWriter(str(folder / EVENTS), purge_step=step + 1)
 
     def add(self, split: str, step: int, epoch: float, values: Mapping[str, float]) -> None:
         """Write a line."""

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
+from rgl.core.batch import Batch
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
 from rgl.data.loader import Schedule, Share, load_steps
@@ -67,13 +68,16 @@ class Loop:
         share = Share(accelerator.process_index, accelerator.num_processes, train.accumulate)
         left = batches[progress.batch :]
         steps = load_steps(self._store, self._captioner.collator, left, self._objective.max_words, share, train.workers)
-        if accelerator.is_main_process:
-            steps = track(steps, f"Epoch {progress.epoch + 1} of {self._epochs}", len(left))
+        with closing(steps):
+            title = f"Epoch {progress.epoch + 1} of {self._epochs}"
+            self._take(track(steps, title, len(left)) if accelerator.is_main_process else steps, batches, signals)
+
+    def _take(self, steps: Iterator[list[Batch]], batches: Sequence[Sequence[int]], signals: Sequence[int]) -> None:
+        train, progress = self._config.train, self.progress
         recent: list[dict[str, float]] = []
         for pieces in steps:
-            torch.manual_seed(
-                int(np.random.SeedSequence([train.seed, progress.step, share.process]).generate_state(1)[0])
-            )
+            seeds = np.random.SeedSequence([train.seed, progress.step, self._accelerator.process_index])
+            torch.manual_seed(int(seeds.generate_state(1)[0]))
             rate = train.rate(progress.epoch + (progress.batch + 0.5) / len(batches), self._epochs)
             try:
                 recent.append(self._optimizing.step(pieces, rate))

@@ -12,11 +12,10 @@ from rgl.core.devices import start_accelerator
 from rgl.core.errors import InputError
 from rgl.core.files import write_text
 from rgl.core.progress import note
-from rgl.core.recipe import copy_recipe, fingerprint
-from rgl.core.runs import CONFIG, RunManifest, open_run, write_manifest, writing_run
+from rgl.core.recipe import copy_recipe, fingerprint, folder_fingerprint
+from rgl.core.runs import CHECKPOINT, CONFIG, WEIGHTS, RunManifest, open_run, read_manifest, write_manifest, writing_run
 from rgl.data.store.reader import Store
 from rgl.inference.captioner import Captioner
-from rgl.training.checkpoint import CHECKPOINT
 from rgl.training.config import Config, Stage, epochs_key
 from rgl.training.logs import check_tensorboard
 from rgl.training.loop import Loop
@@ -64,12 +63,7 @@ def train(
         check_tensorboard()
     accelerator = start_accelerator(settings.train.precision)
     captioner = start(stage, settings, store, init)
-    used = [split for split in ("train", "val") if split in store.splits]
-    manifest = RunManifest(
-        stage=stage,
-        data=fingerprint(store.fingerprint_of(*used), captioner.vocabulary.words),
-        learnt_context=any(sum(bool(s.sentences) for s in video.segments) > 1 for video in store.videos("train")),
-    )
+    manifest = _manifest(stage, store, None if init is None else open_run(init))
 
     with ExitStack() as stack:
         if accelerator.is_main_process:
@@ -87,8 +81,20 @@ def train(
     return progress.best if accelerator.is_main_process else {}
 
 
+def _manifest(stage: Stage, store: Store, init: Path | None) -> RunManifest:
+    used = [split for split in ("train", "val") if split in store.splits]
+    paragraphs = (sum(bool(segment.sentences) for segment in video.segments) > 1 for video in store.videos("train"))
+    # A context LSTM that only stage 1 trained no longer matches the decoder after stage 2.
+    inherited = init is not None and read_manifest(init).learnt_context and read_manifest(init).stage != "language"
+    return RunManifest(
+        stage=stage,
+        data=fingerprint(store.fingerprint_of(*used), init and folder_fingerprint(init, WEIGHTS)),
+        learnt_context=inherited or any(paragraphs),
+    )
+
+
 def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings: Config, stage: Stage) -> None:
-    mend = "repeat the command that began it, or start again with --overwrite"
+    mend = "repeat the command that began it, or start again in another folder or with --overwrite"
     if before.stage != now.stage:
         raise InputError(f"{folder}: is a run of the {before.stage} stage; {mend}")
     if before.data != now.data:
@@ -96,7 +102,10 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
     if before.finished and not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder}: is finished and has no {CHECKPOINT}; give it as --init to a new run")
     if (folder / CONFIG).is_file():
-        old, new = flatten(load_config(Config, folder / CONFIG).model_dump()), flatten(settings.model_dump())
+        earlier = load_config(Config, folder / CONFIG)
+        old, new = flatten(earlier.model_dump()), flatten(settings.model_dump())
+        if before.finished and settings.epochs(stage) < earlier.epochs(stage):
+            raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {mend}")
         for key in sorted(new.keys() - _FREE_ON_RESUME - {epochs_key(stage)}):
             if old[key] != new[key]:
                 raise InputError(f"{folder}: was begun with {key}={old[key]}, not {new[key]}; {mend}")

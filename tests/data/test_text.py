@@ -55,5 +55,6 @@ def test_object_words_have_classes_and_leave_out_modifiers(vocabulary):
 
 
 def test_a_later_stage_keeps_the_earlier_words_ids(vocabulary):
-    later = WordVocabulary.from_sentences([Sentence("", ("apes", "dogs"))], [], 1).after(vocabulary)
+    later = WordVocabulary.from_sentences([Sentence("", ("apes", "dogs"))], ["black", "dog"], 1).after(vocabulary)
     assert later.words == (*vocabulary.words, "apes")
+    assert later.object_words(["black", "apes", "dogs", "on", "bike"]) == {2: "dog"}

@@ -105,3 +105,13 @@ def test_a_run_and_a_store_that_do_not_fit_are_refused_and_like_mends_it(toy_sto
     assert refused.status == 2 and "classes" in refused.err and "--like" in refused.err
     assert cli("prepare", "videos", toy_store / "source", "--out", tmp_path, "--like", run, "--limit", 2).status == 0
     assert evaluate(run, tmp_path, "val")["BLEU-1"] > 0
+
+
+def test_outputs_replace_an_earlier_evaluation_whole_and_nothing_else(toy_store, toy_runs, cli, tmp_path):
+    command = ("evaluate", "--data", toy_store, "--split", "val", "--no-coco")
+    (mine := tmp_path / "captions.json").write_text("mine")
+    for options in (("--out", tmp_path), ("--out", mine), ("--report", mine)):
+        assert cli(*command, toy_runs[1], *options).status == 2 and mine.read_text() == "mine"
+    assert cli(*command, toy_runs[0], "--oracle", "--out", tmp_path / "out").status == 0
+    assert cli(*command, toy_runs[1], "--out", tmp_path / "out").status == 0
+    assert not list((tmp_path / "out").glob("oracle_*"))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from multiprocessing import active_children, current_process
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,7 @@ def at_step(monkeypatch, number, action):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_first(toy_store, unbroken, cli, tmp_path, monkeypatch, number):
-    at_step(monkeypatch, 7, lambda _: os.kill(os.getpid(), number))
+    at_step(monkeypatch, 7, lambda _: [os.kill(each.pid, number) for each in (*active_children(), current_process())])
     stopped = cli(*command(toy_store, tmp_path, "train.workers=1"))
     assert stopped.status == 128 + number and "saved at step 7" in stopped.err
     assert not json.loads((tmp_path / "run.json").read_text())["finished"]

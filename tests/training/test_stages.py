@@ -165,11 +165,28 @@ def test_a_folder_is_never_overwritten_unasked(toy_store, toy_runs, cli, tmp_pat
     run = shutil.copytree(toy_runs[0], tmp_path / "run")
     command = ("pretrain-language-gcn", "--config", "rgl-toy", "--data", toy_store, "--epochs", 1, "--out")
     assert "holds a finished run" in cli(*command, run).err
-    assert "was begun with model.hidden=32, not 64" in cli(*command, run, "--resume").err
+    assert "has trained for 5 epochs already" in cli(*command, run, "--resume").err
+    assert "was begun with model.hidden=32, not 64" in cli(*command, run, "--resume", "--epochs", 5).err
     assert "not a run" in cli(*command, tmp_path, "--overwrite").err
     torch.testing.assert_close(weights(run), weights(toy_runs[0]), rtol=0, atol=0)
-    assert cli(*command, run, "--overwrite").status == 0
+    (run / "notes.txt").write_text("mine")
+    assert cli(*command, run, "--overwrite").status == 0 and (run / "notes.txt").read_text() == "mine"
     assert weights(run)["decoder.output.weight"].shape[1] == 64
+
+
+def test_resume_refuses_another_start(toy_store, toy_runs, cli, tmp_path):
+    run = shutil.copytree(toy_runs[1], tmp_path / "run")
+    refused = cli(
+        "train", "--stage", "visual-mapping", "--data", toy_store, "--init", toy_runs[1], "--out", run, "--resume"
+    )
+    assert refused.status == 2 and "another --init" in refused.err
+
+
+def test_precision_is_each_trainings_own(toy_store, tmp_path):
+    for name, precision in (("before", "null"), ("mixed", "bf16"), ("after", "null")):
+        train("language", "rgl-toy", toy_store, tmp_path / name, epochs=1, overrides=[f"train.precision={precision}"])
+    before, mixed, after = (log(tmp_path / name)[0]["loss"] for name in ("before", "mixed", "after"))
+    assert before == after != mixed == pytest.approx(before, rel=0.05)
 
 
 def test_tensorboard_gets_the_curves(toy_store, tmp_path):
