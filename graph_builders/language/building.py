@@ -33,7 +33,7 @@ def _nouns(phrases: list[Phrase]) -> Iterator[Phrase]:
     for phrase in phrases:
         noun = phrase if phrase.kind == Kind.NOUN else None
         while noun:
-            if not (noun.referent and noun.label == "each other"):
+            if not _is_mutual(noun):
                 yield noun
             noun = noun.owner
 
@@ -56,4 +56,11 @@ def _relations(links: list[Link], nouns: list[Phrase]) -> Iterator[Relation]:
 
 
 def _meant(nouns: list[Phrase]) -> list[Phrase]:
-    return [meant for noun in nouns for meant in noun.referent or [noun]]
+    """The nouns that these stand for. A pronoun may point at an "each other", which is no object and points on."""
+    referents = [meant for noun in nouns for meant in noun.referent or [noun]]
+    onward = [meant for noun in referents for meant in (noun.referent if _is_mutual(noun) else [noun])]
+    return [noun for noun in onward if not _is_mutual(noun)]
+
+
+def _is_mutual(noun: Phrase) -> bool:
+    return bool(noun.referent) and noun.label == "each other"

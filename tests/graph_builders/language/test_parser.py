@@ -93,6 +93,36 @@ def test_random_words_parse(random):
         check(tokens, graph)
 
 
+def test_a_pronoun_after_each_other_stands_for_the_same_nouns():
+    graph = parse("Two girls stand beside each other with a rope between them .")
+    assert ("rope", "between", "girl") in graph.tuples() and ("each other",) not in graph.tuples()
+
+
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=True))
+def test_random_chains_of_pronouns_parse(random):
+    parts = [
+        "two boys",
+        "each other",
+        "one another",
+        "them",
+        "it",
+        "him",
+        "their dog",
+        "his hat",
+        "with",
+        "on",
+        "and",
+        "of",
+        "face",
+        "a group of",
+        "who",
+    ]
+    sentences = [" ".join(random.choices(parts, k=random.randint(2, 9))).split() for _ in range(200)]
+    for tokens, graph in zip(sentences, parse_tokens(sentences), strict=True):
+        check(tokens, graph)
+
+
 def test_processes_give_the_same_graphs_in_order(monkeypatch):
     monkeypatch.setattr(parser, "_CHUNK", 2)
     sentences = ["a man rides a horse", "two dogs run", "a red kite", "a cup on a desk"]
