@@ -5,14 +5,14 @@ from functools import cache, lru_cache
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.words import load_spacy
 
-# Plurals whose singular is another thing, or none.
+# Plurals whose singular is another thing or none, and words that the lists take for Latin plurals.
 _OWN_LEMMAS = word_set(
     "clothes glasses sunglasses eyeglasses goggles jeans pants shorts trousers overalls leggings tights pajamas "
-    "scissors tongs pliers binoculars people species series gymnastics aerobics news"
+    "scissors tongs pliers binoculars people species series gymnastics aerobics news dive graffiti media data"
 )
 # Where the lists offer a rare word first.
 _USUAL = {
-    "noun": {"leaves": "leaf", "bases": "base", "axes": "axe", "skis": "ski", "taxis": "taxi", "men": "man"},
+    "noun": {"leaves": "leaf", "bases": "base", "axes": "axe", "skis": "ski", "taxis": "taxi", "lenses": "lens"},
     "verb": {"lay": "lay", "lying": "lie", "skiing": "ski", "singing": "sing", "swinging": "swing", "feed": "feed"},
 }
 

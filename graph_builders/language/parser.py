@@ -11,7 +11,7 @@ from graph_builders.scene_graph import SceneGraph
 
 Backend = Literal["rules", "sng"]
 
-RULES_VERSION = 3
+RULES_VERSION = 4
 """Raise it with every change that gives some sentence another graph: stores record it."""
 
 MAX_CHARACTERS = 5000

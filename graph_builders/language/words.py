@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 BATCH_SIZE = 128
 
+_PLAIN = str.maketrans("’", "'", "\N{SOFT HYPHEN}")
+
 # Hyphenated words and decimals stay whole; clitics and punctuation are split off, as spaCy's model expects.
 _PIECE = re.compile(
     r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|m|ll|d)\b|\d+(?:[.,:/]\d+)+\w*|o'clock|\w+(?:[-&]\w+)*|\.+|[^\w\s]", re.IGNORECASE
@@ -98,7 +100,7 @@ def split(tokens: Sequence[str]) -> list[tuple[int, str]]:
     return [
         (position, piece)
         for position, token in enumerate(tokens)
-        for piece in _PIECE.findall(unicodedata.normalize("NFC", token).replace("’", "'"))
+        for piece in _PIECE.findall(unicodedata.normalize("NFC", token).translate(_PLAIN))
         if piece.isprintable()
     ]
 
