@@ -9,13 +9,14 @@ from torch.nn import functional
 from rgl.core.batch import PLACE_DIM
 from rgl.core.ragged import Ragged
 from rgl.models.config import ModelConfig
+from rgl.models.cpu import Dropout
 
 _LARGE_GROUP = 256
 
 
 def embedding(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
     """GVD's embedding layer: linear, ReLU, dropout."""
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), nn.Dropout(dropout))
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), Dropout(dropout))
 
 
 def normalize(values: Tensor) -> Tensor:
@@ -86,7 +87,7 @@ class SelfAttention(nn.Module):
         self.merge = nn.Linear(dim, dim)
         self.feedforward = nn.Sequential(nn.Linear(dim, feedforward), nn.ReLU(True), nn.Linear(feedforward, dim))
         self.norms = nn.ModuleList([nn.LayerNorm(dim), nn.LayerNorm(dim)])
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, rows: Tensor, groups: Ragged) -> Tensor:
         """[N, dim] to [N, dim]."""

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
-from torch.nn import functional
+
+from rgl.models import cpu
 
 LEAST_TAPED = 100_000
 """For a tensor of fewer values, the tape's Python costs more than the traffic that it saves."""
@@ -67,13 +68,13 @@ class _Linear(Function):
     def forward(ctx: Any, token: Tensor, tape: _Tape, inputs: Tensor) -> Tensor:
         ctx.tape = tape
         ctx.save_for_backward(inputs)
-        return inputs @ tape.value.T
+        return cpu.linear(inputs, tape.value)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor]:
         ctx.tape.defer(*ctx.saved_tensors, grad)
-        return grad.new_zeros(()), None, grad @ ctx.tape.value
+        return grad.new_zeros(()), None, cpu.linear_backward(grad, ctx.tape.value)
 
 
 def _first(tensor: Tensor, rows: int) -> Tensor:
@@ -132,7 +133,7 @@ class Operand:
 
     def linear(self, inputs: Tensor) -> Tensor:
         """As a weight [out, in]: `inputs @ weight.T`, for inputs [rows, in]."""
-        return functional.linear(inputs, self._tensor)
+        return cpu.linear(inputs, self._tensor)
 
     def scores(self, queries: Tensor, vector: Tensor) -> Tensor:
         """As keys [groups, R, A]: `vector · tanh(key + query)`, for queries [n, Q, A] to the first n groups."""
