@@ -156,6 +156,11 @@ def test_what_is_an_object(sentence, objects):
     assert [item.text for item in parse(sentence).objects] == objects
 
 
+def test_english_nouns_are_not_taken_for_latin_plurals():
+    graph = parse("a dive near graffiti and lenses")
+    assert [item.label for item in graph.objects] == ["dive", "graffiti", "lens"]
+
+
 def test_labels_are_lemmas():
     graph = parse("Children in glasses throw knives, leaves and T-shirts")
     assert [item.label for item in graph.objects] == ["child", "glasses", "knife", "leaf", "t-shirt"]
