@@ -20,12 +20,15 @@ def demo(
     ] = None,
 ) -> None:
     """Train both stages on drawn videos, score them, and write a page of grounded paragraphs."""
+    import torch
+
     from rgl.data.toy import TOY_CHANCE
     from rgl.evaluation import evaluate
     from rgl.report.splits import write_split_page
     from rgl.training.demo import toy_scores, train_on_toy
 
     check_folder(out)
+    torch.set_num_threads(1)  # So small a model gains nothing from more, and on a busy machine they stall it.
     with warnings_as_notes():
         store, run = train_on_toy(out, overrides or [])
         scores, words = evaluate(run, store, "test") or {}, toy_scores(run, store, "test")

@@ -7,10 +7,12 @@ import torch
 from safetensors.torch import load_file
 
 from graph_builders import parse
+from rgl.core.batch import END
 from rgl.core.config import load_config, presets
 from rgl.data.anet import read_anet
 from rgl.data.prepare import prepare
 from rgl.graphs import SceneGraphEncoder, to_batch
+from rgl.metrics import CiderD
 from rgl.training import train
 from rgl.training.config import Config
 from rgl.training.logs import Log
@@ -128,15 +130,23 @@ def test_stage_two_can_start_from_text_alone_and_gains_the_new_words(toy_store, 
     torch.testing.assert_close(new[: len(before)], old)
 
 
-def test_self_critical_training_raises_the_reward_and_keeps_the_grounding_losses(toy_store, tmp_path, monkeypatch):
+def test_self_critical_training_raises_the_reward_and_keeps_the_grounding_losses(
+    toy_store, toy_runs, tmp_path, monkeypatch
+):
+    """A few steps on ten videos move CIDEr by less than its noise, so the reward here is the share of one word."""
+    word = json.loads((toy_runs[1] / "vocabulary.json").read_text())["words"].index("red")
+
+    def share(_, samples, references):
+        assert all(own[-1] == END for own in [*samples, *(one for several in references for one in several)])
+        return [sample.count(word) / len(sample) for sample in samples]
+
+    monkeypatch.setattr(CiderD, "score", share)
     monkeypatch.setattr(Log, "plot", lambda log: None)
     monkeypatch.setattr("rgl.training.loop.Loop._validate", lambda loop: {})
-    rough = ["model.graph.kind=visual", "train={batch_size: 8, lr: 0.02}", "model.hidden=32"]
-    train("captioning", "rgl-toy", toy_store, tmp_path / "rough", epochs=3, overrides=rough)
-    tuning = ["self_critical={lr: 0.01, samples: 8}", "train.schedule=step"]
-    train("self-critical", None, toy_store, tmp_path / "tuned", init=tmp_path / "rough", epochs=6, overrides=tuning)
-    lines = [line for line in log(tmp_path / "tuned") if line["split"] == "train"]
-    assert lines[-1]["reward"] > 1.15 * lines[0]["reward"]
+    tuning = ["self_critical={lr: 0.02, samples: 8}", "train.schedule=step"]
+    train("self-critical", None, toy_store, tmp_path, init=toy_runs[1], epochs=6, overrides=tuning)
+    lines = log(tmp_path)
+    assert lines[-1]["reward"] > 3 * lines[0]["reward"] > 0, lines
     assert {"attention", "grounding", "classification"} <= lines[-1].keys()
 
 
