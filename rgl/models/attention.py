@@ -1,5 +1,6 @@
 """Additive attention (GVD Eq. 2), for regions, frames and graph vectors alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -20,9 +21,12 @@ class Memory:
     values: Tensor
     mask: Tensor
 
-    def take(self, groups: Tensor) -> "Memory":
-        """The memory of these groups, in this order."""
-        return Memory(*(tensor.index_select(0, groups) for tensor in (self.keys, self.values, self.mask)))
+    def take(self, groups: Tensor, rounds: Sequence[int]) -> list["Memory"]:
+        """The memory of these groups, in this order, cut into rounds of these sizes."""
+        taken = [tensor.index_select(0, groups) for tensor in (self.keys, self.values, self.mask)]
+        if len(rounds) == 1:  # The gradient of a split is a copy, even of one piece.
+            return [Memory(*taken)]
+        return list(map(Memory, *(tensor.split(list(rounds)) for tensor in taken)))
 
 
 class Attention(nn.Module):

@@ -171,19 +171,19 @@ class Model(nn.Module):
     ) -> list[Trace]:
         """Run each round of sentences, and carry each paragraph's context into the next round."""
         stepper, traces, first = Stepper(self.decoder), list[Trace](), 0
-        graph = None if encoded.graph is None else self._graph_memory(encoded.graph)
+        taken = {name: memory.take(order.segments, order.rounds) for name, memory in encoded.memories.items()}
+        if encoded.graph is not None:
+            own = torch.arange(len(order.keys), device=order.segments.device) if self.reads_language else order.segments
+            taken[GRAPH] = self._graph_memory(encoded.graph).take(own, order.rounds)
         context: Context | None = None
-        for count in order.rounds:
+        for number, count in enumerate(order.rounds):
             rows = slice(first, first := first + count)
             segments, previous = order.segments[rows], order.previous[rows]
             if traces and self.config.context:
                 before = None if context is None else (context[0][previous], context[1][previous])
                 context = self.context.advance(traces[-1].last[previous], before)
-            memories = {name: memory.take(segments) for name, memory in encoded.memories.items()}
-            if graph is not None:
-                own = torch.arange(rows.start, rows.stop, device=segments.device)
-                memories[GRAPH] = graph.take(own if self.reads_language else segments)
-            start = self.context(count, context, memories[GRAPH].values[:, :3] if graph is not None else None)
+            memories = {name: rounds[number] for name, rounds in taken.items()}
+            start = self.context(count, context, memories[GRAPH].values[:, :3] if GRAPH in memories else None)
             summary = None if encoded.summary is None else encoded.summary.index_select(0, segments)
             traces.append(run(stepper, Evidence(start, summary, memories), rows))
         return traces
