@@ -4,7 +4,7 @@ from rgl.metrics.grounding import best_proposals, class_mean_accuracy, grounding
 from rgl.metrics.hallucination import read_synonyms, score_hallucination
 from rgl.metrics.java import coco_missing
 from rgl.metrics.ngrams import CiderD
-from rgl.metrics.scores import Comparison, Scores, ScoreWarning, compare, intervals
+from rgl.metrics.scores import Comparison, Scores, ScoreWarning, average, compare, intervals
 from rgl.metrics.submissions import write_dense_submission, write_grounding_submission
 from rgl.metrics.text import score_captions, score_dense, score_paragraphs
 from rgl.metrics.tokenizer import tokenize
@@ -14,6 +14,7 @@ __all__ = [
     "Comparison",
     "ScoreWarning",
     "Scores",
+    "average",
     "best_proposals",
     "class_mean_accuracy",
     "coco_missing",

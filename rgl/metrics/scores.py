@@ -55,6 +55,21 @@ def joined(first: Scores, second: Scores) -> Scores:
     return Scores(first._ids, lambda weights: {**first._weighted(weights), **second._weighted(weights)})
 
 
+def average(runs: Sequence[Scores]) -> Scores:
+    """The mean of several runs' scores on the same references, such as a system's seeds. It can be resampled."""
+    _check_resamplable(runs)
+    if not runs or any(own.keys() != runs[0].keys() for own in runs):
+        raise InputError("there are no scores of one kind to average; give one run's or more, all by one protocol")
+    for own in runs[1:]:
+        _check_paired(runs[0], own)
+
+    def weighted(weights: np.ndarray) -> dict[str, Any]:
+        each = [own._weighted(weights) for own in runs]
+        return {name: np.mean([values[name] for values in each]) for name in runs[0]}
+
+    return Scores(runs[0]._ids, weighted)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """One metric of two systems. `low` and `high` bound `difference`, which is second − first; `p` is two-sided."""
@@ -98,9 +113,13 @@ def _check_paired(first: Scores, second: Scores) -> None:
         raise InputError(f"only one of the two systems is scored on {len(odd)} ids, such as {odd[0]!r}; give both all")
 
 
-def _check_resampling(systems: Sequence[Scores], resamples: int, level: float) -> None:
+def _check_resamplable(systems: Sequence[Scores]) -> None:
     if not all(isinstance(scores, Scores) for scores in systems):
         raise InputError("a plain dict cannot be resampled; give what a score_ function returned, as it is")
+
+
+def _check_resampling(systems: Sequence[Scores], resamples: int, level: float) -> None:
+    _check_resamplable(systems)
     if resamples < 2 or not 0 < level < 1:
         raise InputError(f"{resamples} resamples at level {level}: give 2 or more, and a level between 0 and 1")
     items = min(len(scores._ids) for scores in systems)

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.metrics import ScoreWarning, compare, intervals, score_captions
+from rgl.metrics import ScoreWarning, average, compare, intervals, score_captions
 
 TRUE = {key: [f"word{key}"] for key in range(400)}
 
@@ -37,11 +37,22 @@ def test_a_system_does_not_differ_from_itself():
     assert {(row.low, row.high, row.p) for row in rows} == {(0, 0, 1)}
 
 
+def test_an_average_of_runs_is_resampled_item_by_item():
+    same, opposite = (average([system(range(200)), system(other)]) for other in (range(200), range(200, 400)))
+    assert same["ROUGE-L"] == opposite["ROUGE-L"] == pytest.approx(50)
+    assert intervals(same, resamples=50) == intervals(system(range(200)), resamples=50)
+    assert intervals(opposite, resamples=50)["ROUGE-L"] == pytest.approx((50, 50))
+    with pytest.raises(InputError, match="no scores"):
+        average([])
+
+
 def test_what_cannot_be_resampled_is_refused():
     with pytest.warns(ScoreWarning):
         fewer, single = system(range(9), range(399)), system([0], [0])
     with pytest.raises(InputError, match="1 ids, such as '399'"):
         compare(system(range(9)), fewer)
+    with pytest.raises(InputError, match="1 ids, such as '399'"):
+        average([system(range(9)), fewer])
     with pytest.raises(InputError, match="single"):
         intervals(single)
     copy = pickle.loads(pickle.dumps(fewer))
