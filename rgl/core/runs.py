@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rgl.core.commit import remove
-from rgl.core.config import Settings, build
+from rgl.core.config import Settings
 from rgl.core.errors import InputError
-from rgl.core.files import LOCK_FILE, read_json, sole_writer, write_json
+from rgl.core.files import LOCK_FILE, sole_writer, write_json
+from rgl.core.recipe import read_versioned
 
 FORMAT_VERSION = 1
 BUNDLED = "bundled"
@@ -56,13 +57,7 @@ def read_manifest(folder: Path) -> RunManifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder}: is not a run (it has no {MANIFEST}); give the --out folder of a training command")
-    values = read_json(path)
-    version = values.get("format_version") if isinstance(values, dict) else None
-    if not isinstance(version, int):
-        raise InputError(f"{path}: has no format_version; restore the file, or train the run again")
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path}: has format version {version}, and this RGL reads {FORMAT_VERSION}; upgrade RGL")
-    return build(RunManifest, values, str(path))
+    return read_versioned(path, RunManifest)
 
 
 def write_manifest(folder: Path, manifest: RunManifest) -> None:
