@@ -23,7 +23,9 @@ class Memory:
 
     def take(self, groups: Tensor, rounds: Sequence[int]) -> list["Memory"]:
         """The memory of these groups, in this order, cut into rounds of these sizes."""
-        taken = [tensor.index_select(0, groups) for tensor in (self.keys, self.values, self.mask)]
+        taken = [self.keys, self.values, self.mask]
+        if not (groups.device.type == "cpu" and groups.tolist() == list(range(len(self.mask)))):
+            taken = [tensor.index_select(0, groups) for tensor in taken]
         if len(rounds) == 1:  # The gradient of a split is a copy, even of one piece.
             return [Memory(*taken)]
         return list(map(Memory, *(tensor.split(list(rounds)) for tensor in taken)))

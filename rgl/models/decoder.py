@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from rgl.models import cpu
 from rgl.models.attention import Attention, Memory, Reader
 from rgl.models.config import ModelConfig
 from rgl.models.reuse import reused
@@ -79,7 +80,7 @@ class Decoder(nn.Module):
         super().__init__()
         hidden, gates = config.hidden, 4 * config.hidden
         self.embed = nn.Embedding(words, config.word_dim)
-        self.first_word = nn.Linear(config.word_dim, gates)
+        self.first_word = cpu.Linear(config.word_dim, gates)
         self.first_summary = nn.Linear(hidden, gates, bias=False) if REGIONS in sources else None
         self.first_states = nn.Linear(2 * hidden, gates, bias=False)
         self.attentions = nn.ModuleDict({k: Attention(dim, hidden, config.attention_dim) for k, dim in sources.items()})
@@ -87,8 +88,8 @@ class Decoder(nn.Module):
         self.selection = Selection(hidden, sources[GRAPH], config.attention_dim) if selects else None
         self.second_states = nn.Linear(2 * hidden, gates)
         self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
-        self.output = nn.Linear(hidden, words)
-        self.dropout = nn.Dropout(config.dropout)
+        self.output = cpu.Linear(hidden, words)
+        self.dropout = cpu.Dropout(config.dropout)
         with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
             self.first_word.bias[hidden : 2 * hidden] = 1
             self.second_states.bias[hidden : 2 * hidden] = 1

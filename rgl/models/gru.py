@@ -54,8 +54,8 @@ class _Recurrence(Function):
         return states
 
     @staticmethod
-    @once_differentiable
     @torch.amp.custom_bwd(device_type="cpu")
+    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (weight, gates, new, states), sizes = ctx.saved_tensors, ctx.sizes
         reset, update, recalled = gates.chunk(3, -1)

@@ -12,7 +12,7 @@ from torch_geometric.utils import to_dense_batch
 from rgl.core.batch import END, PLACE_DIM, Batch, Order, Visual, to_device
 from rgl.core.ragged import Ragged
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder, mapping_loss
-from rgl.models import search
+from rgl.models import cpu, search
 from rgl.models.attention import Memory
 from rgl.models.config import LossConfig, ModelConfig, SearchConfig
 from rgl.models.context import Context, ContextGenerator
@@ -23,6 +23,7 @@ from rgl.models.search import Trace
 from rgl.models.temporal import GlobalEncoder, TemporalEncoder
 
 _MFB_FACTORS = 2
+_MANY_FEATURES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,8 @@ class Model(nn.Module):
 
     def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
         assert self.region_encoder is not None and self.global_encoder is not None
+        if visual.features.device.type == "cpu" and visual.features.numel() >= _MANY_FEATURES:
+            cpu.keep_freed_memory()
         regions, logits = self.region_encoder(visual.features, visual.places, visual.regions)
         memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
         if self.temporal_encoder is not None:

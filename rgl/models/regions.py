@@ -12,11 +12,12 @@ from rgl.models.config import ModelConfig
 from rgl.models.cpu import Dropout
 
 _LARGE_GROUP = 256
+_ALIGNED_COLUMNS = 16
 
 
 def embedding(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
-    """GVD's embedding layer: linear, ReLU, dropout."""
-    return nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(inplace=True), Dropout(dropout))
+    """GVD's embedding layer: linear, ReLU, dropout. The last two commute, and in this order they keep one tensor."""
+    return nn.Sequential(nn.Linear(inputs, outputs), Dropout(dropout, inplace=True), nn.ReLU(inplace=True))
 
 
 def normalize(values: Tensor) -> Tensor:
@@ -87,7 +88,7 @@ class SelfAttention(nn.Module):
         self.merge = nn.Linear(dim, dim)
         self.feedforward = nn.Sequential(nn.Linear(dim, feedforward), nn.ReLU(True), nn.Linear(feedforward, dim))
         self.norms = nn.ModuleList([nn.LayerNorm(dim), nn.LayerNorm(dim)])
-        self.dropout = Dropout(dropout)
+        self.dropout = Dropout(dropout, inplace=True)
 
     def forward(self, rows: Tensor, groups: Ragged) -> Tensor:
         """[N, dim] to [N, dim]."""
@@ -97,8 +98,13 @@ class SelfAttention(nn.Module):
         else:
             visible = groups.mask | ~groups.mask.any(1, keepdim=True)
             attended = groups.unpad(self._attend(groups.pad(projected), visible[:, None, None]))
-        rows = self.norms[0](rows + self.dropout(self.merge(attended)))
-        return self.norms[1](rows + self.dropout(self.feedforward(rows)))
+        rows = self.norms[0](self._add(self.merge(attended), rows))
+        return self.norms[1](self._add(self.feedforward(rows), rows))
+
+    def _add(self, update: Tensor, rows: Tensor) -> Tensor:
+        """In place, unless autocast has made the update less precise than the rows."""
+        update = self.dropout(update)
+        return update.add_(rows) if update.dtype == rows.dtype else update + rows
 
     def _attend(self, projected: Tensor, mask: Tensor | None = None) -> Tensor:
         query, key, value = (part.transpose(1, 2) for part in projected.unflatten(-1, (3, self.heads, -1)).unbind(2))
@@ -128,21 +134,28 @@ class RegionEncoder(nn.Module):
 
     def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
+        # The gradients' products are a third slower into rows that are not aligned, so W_g gets columns of zeros.
+        weight: Tensor = self.project.get_parameter("0.weight")
+        weight = functional.pad(weight, (0, -weight.shape[1] % _ALIGNED_COLUMNS)) if torch.is_grad_enabled() else weight
         if features.device.type != "cpu" or max(groups.sizes) < _LARGE_GROUP:
-            return self._encode(features, places, groups)
+            return self._encode(features, places, groups, weight)
         # A segment's temporaries are small enough for the allocator to reuse. A batch's are mapped afresh each time,
         # and their page faults cost more than the work on them.
         segments = zip(features.split(groups.sizes), places.split(groups.sizes), strict=True)
-        encoded, logits = zip(*(self._encode(own, at, Ragged.of([len(own)])) for own, at in segments), strict=True)
+        each = [self._encode(own, at, Ragged.of([len(own)]), weight) for own, at in segments]
+        encoded, logits = zip(*each, strict=True)
         return torch.cat(encoded), torch.cat(logits)
 
-    def _encode(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
+    def _encode(self, features: Tensor, places: Tensor, groups: Ragged, weight: Tensor) -> tuple[Tensor, Tensor]:
         features = features.to(places.dtype)
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
         parts = [self.standardize(regions) if regions is features else regions]  # fc7 has a scale of its own.
         if self.location is not None:
             parts += [logits.softmax(-1), self.location(places)]
-        encoded = self.project(torch.cat([normalize(part) for part in parts if part.shape[1]], dim=-1))
+        parts = [normalize(part) for part in parts if part.shape[1]]
+        linear, dropout, relu = self.project
+        parts.append(parts[0].new_zeros(len(features), weight.shape[1] - sum(part.shape[1] for part in parts)))
+        encoded = relu(dropout(functional.linear(torch.cat(parts, dim=-1), weight, linear.get_parameter("bias"))))
         for layer in self.layers:
             encoded = layer(encoded, groups)
         return encoded, logits

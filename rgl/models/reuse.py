@@ -5,13 +5,16 @@ regions' keys and values, that traffic costs more than the arithmetic. Here each
 note on a tape, and one node, which autograd runs after them all, turns the tape into the gradient.
 """
 
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
+from torch.nn import functional
 
 from rgl.models import cpu
+from rgl.models.scores import Keys
 
 LEAST_TAPED = 100_000
 """For a tensor of fewer values, the tape's Python costs more than the traffic that it saves."""
@@ -31,8 +34,13 @@ class _Tape:
         self._factors: list[tuple[Tensor, Tensor]] = []
         self._total: Tensor | None = None
 
-    def defer(self, inputs: Tensor, grad: Tensor) -> None:
-        self._factors.append((inputs, grad))
+    @cached_property
+    def keys(self) -> Keys:
+        return Keys(self.value)
+
+    def defer(self, left: Tensor, right: Tensor) -> None:
+        """Add `left.mT @ right` to the gradient."""
+        self._factors.append((left, right))
 
     def total(self, rows: int) -> Tensor:
         """The first rows of the running sum, which stays in single precision under autocast."""
@@ -44,8 +52,8 @@ class _Tape:
         total, factors = self._total, self._factors
         self._total, self._factors = None, []
         if factors:
-            inputs, grads = zip(*factors, strict=True)
-            total = torch.cat(grads).T @ torch.cat(inputs)
+            left, right = (torch.cat(side, dim=-2) for side in zip(*factors, strict=True))
+            total = left.mT @ right if total is None else total + left.mT @ right
         return None if total is None else total.to(self._dtype)
 
 
@@ -73,21 +81,8 @@ class _Linear(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor]:
-        ctx.tape.defer(*ctx.saved_tensors, grad)
+        ctx.tape.defer(grad, *ctx.saved_tensors)
         return grad.new_zeros(()), None, cpu.linear_backward(grad, ctx.tape.value)
-
-
-def _first(tensor: Tensor, rows: int) -> Tensor:
-    return tensor if rows == len(tensor) else tensor[:rows]
-
-
-def _sigmoids(keys: Tensor, queries: Tensor) -> Tensor:
-    """σ(2x) for x = key + query. tanh(x) is 2σ(2x) − 1, and on a CPU the sigmoid is several times as quick."""
-    return torch.add(2 * queries.unsqueeze(2), _first(keys, len(queries)).unsqueeze(1), alpha=2).sigmoid_()
-
-
-def _scores(keys: Tensor, queries: Tensor, vector: Tensor) -> Tensor:
-    return _sigmoids(keys, queries) @ (2 * vector) - vector.sum().to(queries.dtype)
 
 
 class _Scores(Function):
@@ -97,17 +92,14 @@ class _Scores(Function):
     def forward(ctx: Any, token: Tensor, tape: _Tape, queries: Tensor, vector: Tensor) -> Tensor:
         ctx.tape = tape
         ctx.save_for_backward(queries, vector)
-        return _scores(tape.value, queries, vector)
+        return tape.keys.scores(queries, vector)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor, Tensor]:
         queries, vector = ctx.saved_tensors
-        sigmoids = _sigmoids(ctx.tape.value, queries)
-        vector_grad = 2 * (grad.flatten() @ sigmoids.flatten(0, 2)) - grad.sum()
-        hidden_grad = sigmoids.addcmul_(sigmoids, sigmoids, value=-1).mul_(4 * vector).mul_(grad[..., None])
-        ctx.tape.total(len(grad)).add_(hidden_grad[:, 0] if grad.shape[1] == 1 else hidden_grad.sum(1))
-        return grad.new_zeros(()), None, hidden_grad.sum(2), vector_grad
+        query_grad, vector_grad = ctx.tape.keys.backward(queries, vector, grad, ctx.tape.total(len(grad)))
+        return grad.new_zeros(()), None, query_grad, vector_grad
 
 
 class _Mix(Function):
@@ -120,8 +112,8 @@ class _Mix(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, Tensor]:
-        total = ctx.tape.total(len(grad))
-        total.baddbmm_(ctx.saved_tensors[0].mT.to(total.dtype), grad.to(total.dtype))
+        idle = (0, 0, 0, 0, 0, len(ctx.tape.value) - len(grad))
+        ctx.tape.defer(functional.pad(ctx.saved_tensors[0], idle), functional.pad(grad, idle))
         return grad.new_zeros(()), None, grad @ ctx.tape.value[: len(grad)].mT
 
 
@@ -131,17 +123,21 @@ class Operand:
     def __init__(self, tensor: Tensor) -> None:
         self._tensor = tensor
 
+    @cached_property
+    def _keys(self) -> Keys:
+        return Keys(self._tensor)
+
     def linear(self, inputs: Tensor) -> Tensor:
         """As a weight [out, in]: `inputs @ weight.T`, for inputs [rows, in]."""
         return cpu.linear(inputs, self._tensor)
 
     def scores(self, queries: Tensor, vector: Tensor) -> Tensor:
         """As keys [groups, R, A]: `vector · tanh(key + query)`, for queries [n, Q, A] to the first n groups."""
-        return _scores(self._tensor, queries, vector)
+        return self._keys.scores(queries, vector)
 
     def mix(self, weights: Tensor) -> Tensor:
         """As values [groups, R, H]: `weights @ values`, for weights [n, Q, R] on the first n groups."""
-        return torch.bmm(weights, _first(self._tensor, len(weights)))
+        return torch.bmm(weights, self._tensor[: len(weights)])
 
 
 class TapedOperand(Operand):
