@@ -23,7 +23,7 @@ from rgl.models.search import Trace
 from rgl.models.temporal import GlobalEncoder, TemporalEncoder
 
 _MFB_FACTORS = 2
-_MANY_FEATURES = 2_000_000
+_MANY_FEATURES = 250_000
 
 
 @dataclass(frozen=True)

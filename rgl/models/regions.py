@@ -1,6 +1,6 @@
 """The grounding-aware region encoder (GVD §4.4)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -8,10 +8,11 @@ from torch.nn import functional
 
 from rgl.core.batch import PLACE_DIM
 from rgl.core.ragged import Ragged
+from rgl.models import strassen
 from rgl.models.config import ModelConfig
 from rgl.models.cpu import Dropout
 
-_LARGE_GROUP = 256
+_ROWS_AT_ONCE = 4096
 _ALIGNED_COLUMNS = 16
 
 
@@ -75,7 +76,7 @@ class RegionClassifier(nn.Module):
         return features, self._layer("class", features)
 
     def _layer(self, name: str, inputs: Tensor) -> Tensor:
-        return functional.linear(inputs, self.head[f"{name}_weight"], self.head[f"{name}_bias"])
+        return strassen.linear(inputs, self.head[f"{name}_weight"], self.head[f"{name}_bias"])
 
 
 class SelfAttention(nn.Module):
@@ -92,13 +93,13 @@ class SelfAttention(nn.Module):
 
     def forward(self, rows: Tensor, groups: Ragged) -> Tensor:
         """[N, dim] to [N, dim]."""
-        projected = self.project(rows)
+        projected = strassen.linear(rows, self.project.weight, self.project.bias)
         if groups.full:
             attended = groups.unpad(self._attend(groups.pad(projected)))
         else:
             visible = groups.mask | ~groups.mask.any(1, keepdim=True)
             attended = groups.unpad(self._attend(groups.pad(projected), visible[:, None, None]))
-        rows = self.norms[0](self._add(self.merge(attended), rows))
+        rows = self.norms[0](self._add(strassen.linear(attended, self.merge.weight, self.merge.bias), rows))
         return self.norms[1](self._add(self.feedforward(rows), rows))
 
     def _add(self, update: Tensor, rows: Tensor) -> Tensor:
@@ -109,6 +110,16 @@ class SelfAttention(nn.Module):
     def _attend(self, projected: Tensor, mask: Tensor | None = None) -> Tensor:
         query, key, value = (part.transpose(1, 2) for part in projected.unflatten(-1, (3, self.heads, -1)).unbind(2))
         return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+
+
+def _runs(sizes: Sequence[int], most: float) -> list[list[int]]:
+    """The sizes, cut into runs of at most `most` rows, or of one group."""
+    runs: list[list[int]] = []
+    for size in sizes:
+        if not runs or sum(runs[-1]) + size > most:
+            runs.append([])
+        runs[-1].append(size)
+    return runs
 
 
 class RegionEncoder(nn.Module):
@@ -136,13 +147,14 @@ class RegionEncoder(nn.Module):
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
         # The gradients' products are a third slower into rows that are not aligned, so W_g gets columns of zeros.
         weight: Tensor = self.project.get_parameter("0.weight")
-        weight = functional.pad(weight, (0, -weight.shape[1] % _ALIGNED_COLUMNS)) if torch.is_grad_enabled() else weight
-        if features.device.type != "cpu" or max(groups.sizes) < _LARGE_GROUP:
+        weight = functional.pad(weight, (0, -weight.shape[1] % _ALIGNED_COLUMNS))
+        most = _ROWS_AT_ONCE / 2 if torch.is_grad_enabled() else _ROWS_AT_ONCE  # Gradients are temporaries too.
+        if features.device.type != "cpu" or len(features) <= most:
             return self._encode(features, places, groups, weight)
-        # A segment's temporaries are small enough for the allocator to reuse. A batch's are mapped afresh each time,
-        # and their page faults cost more than the work on them.
-        segments = zip(features.split(groups.sizes), places.split(groups.sizes), strict=True)
-        each = [self._encode(own, at, Ragged.of([len(own)]), weight) for own, at in segments]
+        # The allocator reuses a few segments' temporaries. A batch's are mapped afresh, at a page fault a page.
+        runs = _runs(groups.sizes, most)
+        pieces = zip(*(tensor.split([sum(run) for run in runs]) for tensor in (features, places)), runs, strict=True)
+        each = [self._encode(own, at, Ragged.of(run), weight) for own, at, run in pieces]
         encoded, logits = zip(*each, strict=True)
         return torch.cat(encoded), torch.cat(logits)
 
@@ -155,7 +167,7 @@ class RegionEncoder(nn.Module):
         parts = [normalize(part) for part in parts if part.shape[1]]
         linear, dropout, relu = self.project
         parts.append(parts[0].new_zeros(len(features), weight.shape[1] - sum(part.shape[1] for part in parts)))
-        encoded = relu(dropout(functional.linear(torch.cat(parts, dim=-1), weight, linear.get_parameter("bias"))))
+        encoded = relu(dropout(strassen.linear(torch.cat(parts, dim=-1), weight, linear.get_parameter("bias"))))
         for layer in self.layers:
             encoded = layer(encoded, groups)
         return encoded, logits

@@ -137,7 +137,7 @@ class Operand:
 
     def mix(self, weights: Tensor) -> Tensor:
         """As values [groups, R, H]: `weights @ values`, for weights [n, Q, R] on the first n groups."""
-        return torch.bmm(weights, self._tensor[: len(weights)])
+        return torch.bmm(weights, self._tensor if len(weights) == len(self._tensor) else self._tensor[: len(weights)])
 
 
 class TapedOperand(Operand):

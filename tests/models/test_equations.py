@@ -7,7 +7,7 @@ import torch
 
 from rgl.core.ragged import Ragged
 from rgl.data.records import Sentence
-from rgl.models import regions, reuse
+from rgl.models import cpu, regions, reuse, scores, strassen
 from rgl.training.objectives import Likelihood
 from tests import synthetic
 from tests.models import naive
@@ -40,11 +40,14 @@ def test_each_loss_is_the_papers(by_the_papers, name):
     torch.testing.assert_close(sums(captioner, synthetic.examples())[name], expected[name], rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize(("least_taped", "large_group"), [(0, 1), (math.inf, math.inf)], ids=["large", "small"])
-def test_the_tuned_paths_give_the_naive_losses_and_gradients(by_the_papers, monkeypatch, least_taped, large_group):
+@pytest.mark.parametrize("threshold", [1, math.inf], ids=["large", "small"])
+def test_the_tuned_paths_give_the_naive_losses_and_gradients(by_the_papers, monkeypatch, threshold):
     captioner, losses, expected = by_the_papers
-    monkeypatch.setattr(reuse, "LEAST_TAPED", least_taped)
-    monkeypatch.setattr(regions, "_LARGE_GROUP", large_group)
+    monkeypatch.setattr(reuse, "LEAST_TAPED", threshold)
+    monkeypatch.setattr(regions, "_ROWS_AT_ONCE", threshold)
+    monkeypatch.setattr(strassen, "LEAST_SIDE", threshold)
+    monkeypatch.setattr(scores, "LEAST_AS_POWERS", threshold)
+    monkeypatch.setattr(cpu, "_LARGE_WEIGHT", threshold)
     found = sums(captioner, synthetic.examples())
     torch.testing.assert_close(found, losses, rtol=1e-4, atol=1e-4)
     assert all(expected[name].any() for name in expected if not name.startswith("frame_encoder."))
@@ -63,8 +66,33 @@ def test_taped_attention_has_autograds_gradients_with_several_queries():
     torch.testing.assert_close(through(reuse.TapedOperand), through(reuse.Operand))
 
 
+@pytest.mark.parametrize(("key_size", "query_size"), [(1, 1), (8, 100), (100, 100)])
+def test_scores_in_chunks_are_those_of_tanh_even_when_it_saturates(monkeypatch, key_size, query_size):
+    monkeypatch.setattr(scores, "LEAST_AS_POWERS", 0)
+    monkeypatch.setattr(scores, "_CACHED_VALUES", 80)
+    torch.manual_seed(0)
+    inputs = [key_size * torch.randn(4, 4, 5), query_size * torch.randn(3, 2, 5), torch.randn(5)]
+    keys, queries, vector = (tensor.requires_grad_() for tensor in inputs)
+    ours = reuse.TapedOperand(keys).scores(queries, vector)
+    plain, grad = (keys[:3, None] + queries[:, :, None]).tanh() @ vector, torch.randn(3, 2, 4)
+    torch.testing.assert_close(*((own, torch.autograd.grad(own, inputs, grad)) for own in (ours, plain)))
+
+
+def test_segments_encoded_a_few_at_a_time_are_those_encoded_together(monkeypatch):
+    torch.manual_seed(0)
+    model = synthetic.captioner().model
+    groups = Ragged.of([3, 0, 2, 9, 0, 5])
+    inputs = torch.randn(19, model.shapes.region_dim), torch.rand(19, 5), groups
+    together = model.region_encoder(*inputs)
+    monkeypatch.setattr(regions, "_ROWS_AT_ONCE", 12)
+    torch.testing.assert_close(model.region_encoder(*inputs), together)
+
+
 def test_mixed_precision_gives_nearly_the_same_gradients(monkeypatch):
     monkeypatch.setattr(reuse, "LEAST_TAPED", 0)
+    monkeypatch.setattr(scores, "LEAST_AS_POWERS", 0)
+    monkeypatch.setattr(strassen, "LEAST_SIDE", 1)
+    monkeypatch.setattr(cpu, "_LARGE_WEIGHT", 0)
     captioner = synthetic.captioner()
     exact = gradients(captioner.model, sum(sums(captioner, synthetic.examples()).values()))
     with torch.autocast("cpu", torch.bfloat16):

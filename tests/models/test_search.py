@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from rgl.core.batch import UNKNOWN
 from rgl.data.batching import Example
 from rgl.data.records import Sentence
-from rgl.models import scores, search
+from rgl.models import search
 from rgl.models.config import SearchConfig
 from tests import synthetic
 
@@ -123,7 +123,7 @@ def test_sentences_are_not_empty_unknown_or_left_dangling(beam):
 
 @pytest.mark.parametrize("config", SEARCHES)
 def test_no_search_reads_a_value_on_the_host(monkeypatch, config):
-    """On a GPU each such read would wait for the device. Only the CPU's early stop and its look at keys make one."""
+    """On a GPU each such read would wait for the device. Only the CPU's early stop makes one."""
     calls = []
 
     class Watching(TorchDispatchMode):
@@ -132,7 +132,6 @@ def test_no_search_reads_a_value_on_the_host(monkeypatch, config):
             return function(*arguments, **(options or {}))
 
     monkeypatch.setattr(search, "_all_on_cpu", lambda flags: False)
-    monkeypatch.setattr(scores, "_moderate", lambda keys: False)
     captioner = synthetic.captioner()
     batch = captioner.collator.for_writing([synthetic.example(0, segments=1)])
     with torch.no_grad():
