@@ -2,9 +2,10 @@
 
     python benchmarks/speed.py [PRESET...] [--json] [--scaling]
 
-A unit is the time of one 2048 × 2048 × 2048 float32 matrix product in the same run. The input is random, in the layout
-of GVD's release: videos of 4 segments and 236 temporal rows, 1,000 valid proposals of 2,048 values a segment, sentences
-of 7 to 20 words, 4,905 words and 431 classes. A batch has 8 segments. Each preset runs in a process of its own.
+A unit is the time of one 2048 × 2048 × 2048 float32 matrix product, taken just before and after each timing. The input
+is random, in the layout of GVD's release: videos of 4 segments and 236 temporal rows, 1,000 valid proposals of 2,048
+values a segment, sentences of 7 to 20 words, 4,905 words and 431 classes. A batch has 8 segments. Each preset runs in a
+process of its own.
 """
 
 import argparse
@@ -81,7 +82,8 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
         return statistics.median(seconds(lambda: torch.mm(left, right, out=product)[0, 0].item()) for _ in range(3))
 
     def in_units(work: Callable[[], object]) -> float:
-        return seconds(work) / unit() / segments
+        before, taken, after = unit(), seconds(work), unit()  # On both sides, so that a drift in speed cancels.
+        return taken / statistics.mean([before, after]) / segments
 
     places = [range(step * BATCH_VIDEOS, (step + 1) * BATCH_VIDEOS) for step in range(repeats + 1)]
     segments = sum(len(videos[place].segments) for place in places[0])
@@ -101,7 +103,7 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
         inputs = to_device(batch, accelerator.device)
         model.write(model.encode(inputs), inputs.order, config.search, dangling).ids.tolist()
 
-    greedy = [in_units(write) for _ in places]
+    greedy = [in_units(write) for _ in range(1 + 2 * repeats)]  # It is short, so it wavers more.
     return {
         "preset": preset,
         "train_units": round(statistics.median(training[1:]), 2),
@@ -132,7 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("presets", nargs="*", metavar="PRESET")
     parser.add_argument("--json", action="store_true", help="print a line a preset")
-    parser.add_argument("--repeats", type=int, default=3, help="timed steps, after one that warms up")
+    parser.add_argument("--repeats", type=int, default=3, help="timed steps after a warm-up; twice as many decodings")
     parser.add_argument("--scaling", action="store_true", help="time an epoch of 8 videos and one of 80")
     parser.add_argument("--store", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--write", type=int, help=argparse.SUPPRESS)
