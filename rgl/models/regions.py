@@ -14,6 +14,7 @@ from rgl.models.cpu import Dropout
 
 _ROWS_AT_ONCE = 4096
 _ALIGNED_COLUMNS = 16
+"""A product is up to a third slower if its result's width is no multiple of this, so weights are padded with zeros."""
 
 
 def embedding(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
@@ -73,7 +74,10 @@ class RegionClassifier(nn.Module):
             return features, (cosines + self._layer("shift", features)) * scale + self.head["class_bias"]
         if "embed_weight" in self.head:
             features = self._layer("embed", features).relu_()
-        return features, self._layer("class", features)
+        weight, bias = self.head["class_weight"], self.head["class_bias"]
+        extra = -len(bias) % _ALIGNED_COLUMNS
+        logits = functional.linear(features, functional.pad(weight, (0, 0, 0, extra)), functional.pad(bias, (0, extra)))
+        return features, logits[:, : len(bias)]
 
     def _layer(self, name: str, inputs: Tensor) -> Tensor:
         return strassen.linear(inputs, self.head[f"{name}_weight"], self.head[f"{name}_bias"])
@@ -145,7 +149,6 @@ class RegionEncoder(nn.Module):
 
     def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
-        # The gradients' products are a third slower into rows that are not aligned, so W_g gets columns of zeros.
         weight: Tensor = self.project.get_parameter("0.weight")
         weight = functional.pad(weight, (0, -weight.shape[1] % _ALIGNED_COLUMNS))
         most = _ROWS_AT_ONCE / 2 if torch.is_grad_enabled() else _ROWS_AT_ONCE  # Gradients are temporaries too.
