@@ -79,7 +79,7 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
     product = torch.empty_like(left)
 
     def unit() -> float:
-        return statistics.median(seconds(lambda: torch.mm(left, right, out=product)[0, 0].item()) for _ in range(3))
+        return statistics.median(seconds(lambda: torch.mm(left, right, out=product)[0, 0].item()) for _ in range(7))
 
     def in_units(work: Callable[[], object]) -> float:
         before, taken, after = unit(), seconds(work), unit()  # On both sides, so that a drift in speed cancels.
