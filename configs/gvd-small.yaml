@@ -3,4 +3,4 @@ extends: rgl-small
 model:
   context: false
   graph: {kind: none}
-train: {epochs: 10}
+train: {epochs: 8}

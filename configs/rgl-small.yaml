@@ -8,16 +8,16 @@ model:
   regions: {layers: 1, heads: 4, feedforward: 256, location_dim: 32, dropout: 0.1}
   temporal: {enabled: false}
   graph: {kind: refined, dim: 128, min_count: 3, hide: 0.5}
-loss: {attention: 0.2, grounding: 0.2, classification: 0.1, mapping: 1.0, label_smoothing: 0.1, positives: any}
+loss: {attention: 0.1, grounding: 0.1, classification: 0.1, mapping: 0.2, label_smoothing: 0.1, positives: any}
 search: {beam: 3, length_penalty: 0.7}
 train:
-  pretrain_epochs: 2
-  epochs: 8
+  pretrain_epochs: 1
+  epochs: 7
   batch_size: 100
-  lr: 3.0e-3
+  lr: 2.0e-3
   transferred_lr: 0.02
   schedule: cosine
   warmup: 0.1
-  weight_decay: 0.05
+  weight_decay: 0.25
   clip: 1.0
 self_critical: {epochs: 3, lr: 1.5e-4}
