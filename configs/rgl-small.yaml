@@ -20,4 +20,4 @@ train:
   warmup: 0.1
   weight_decay: 0.25
   clip: 1.0
-self_critical: {epochs: 3, lr: 1.5e-4}
+self_critical: {epochs: 2, lr: 5.0e-5, temperature: 0.7}  # At 1, label smoothing puts noise in the samples.

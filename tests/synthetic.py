@@ -87,12 +87,16 @@ def captioner(*overrides, kind="videos", stage=2, seed=0):
     vocabulary = WordVocabulary.from_sentences([Sentence("", WORDS)], CLASSES, 1)
     labels = GraphVocabulary.from_graphs([graph(np.random.default_rng(seed)) for seed in range(20)])
     head = {"class_weight": [3, 6], "class_bias": [3], "embed_weight": [6, REGION_DIM], "embed_bias": [6]}
+    if config.model.detector_words:  # OWL-ViT's head.
+        head |= {"shift_weight": [1, REGION_DIM], "shift_bias": [1], "scale_weight": [1, REGION_DIM], "scale_bias": [1]}
     language = labels if config.model.graph.needs_language else None
     frames = labels if stage == 2 and config.model.graph.kind in ("refined", "visual") else None
     torch.manual_seed(seed)
     made = Captioner(config, recipe, vocabulary, shapes_for(recipe, vocabulary, head, language, frames))
     for weight in made.model.parameters():
         torch.nn.init.normal_(weight, std=0.6)
+    if (words := made.model.decoder.detector_words) is not None:
+        words.fit(torch.randn(len(vocabulary.words), 6), torch.randn(20, 6))
     made.model.decoder.output.bias.data.zero_()
     if language is not None and stage == 2:
         made.model.freeze_language()

@@ -62,6 +62,10 @@ class ModelConfig(Settings):
     attention_dim: PositiveInt = 512
     dropout: float = Field(default=0.5, ge=0, lt=1)
     context: bool = Field(default=True, description="The context LSTM (RGL Eq. 8)")
+    concepts: bool = Field(default=False, description="A head that names a segment's words from its global feature")
+    detector_words: bool = Field(
+        default=False, description="Add the detector's score of the attended regions to each word's logit"
+    )
     regions: RegionConfig = RegionConfig()
     temporal: TemporalConfig = TemporalConfig()
     graph: GraphConfig = GraphConfig()
@@ -80,6 +84,10 @@ class LossConfig(Settings):
     grounding: NonNegativeFloat = 0.1
     classification: NonNegativeFloat = 0.1
     mapping: NonNegativeFloat = 1.0
+    concepts: NonNegativeFloat = Field(default=1.0, description="For a model that has the concept head")
+    balance: float = Field(
+        default=0.0, ge=0, le=1, description="A boxed word counts as its class's frequency ** -this in Eq. 10 and 12"
+    )
     label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     positives: Literal["each", "any"] = Field(
         default="each", description="The papers' −Σ γ log a, which asks for each matching region, or −log Σ γ a"

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from rgl.models import cpu
 from rgl.models.attention import Attention, Memory, Reader
 from rgl.models.config import ModelConfig
-from rgl.models.reuse import reused
+from rgl.models.lexical import DetectorWords
+from rgl.models.reuse import Operand, reused
 
 REGIONS, FRAMES, GRAPH = "regions", "frames", "graph"
 
@@ -25,9 +26,16 @@ class State(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One word's outcome: the new state, the region scores before their softmax [rows, R], and (s_r, s_sg)."""
+    """One word's outcome.
+
+    Attributes:
+        output: What `Decoder.logits` reads: h², and after it the attended `Evidence.embeddings`, if there are any.
+        attention: [rows, R], the region scores before their softmax.
+        selection: [rows, 2], s_r and s_sg.
+    """
 
     state: State
+    output: Tensor
     attention: Tensor
     selection: Tensor
 
@@ -40,11 +48,13 @@ class Evidence:
         start: [n, word_dim], x₀ of Eq. 8, which stands before the first word.
         summary: [n, hidden], v̄ᵍ; None with no visual input.
         memories: What each attention looks at.
+        embeddings: [n, R, E], the regions in the detector's text space, for a decoder with `DetectorWords`.
     """
 
     start: Tensor
     summary: Tensor | None
     memories: Mapping[str, Memory]
+    embeddings: Tensor | None = None
 
 
 def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -74,9 +84,10 @@ class Decoder(nn.Module):
 
     Args:
         sources: The size of each thing to attend to: REGIONS, FRAMES, GRAPH.
+        text_dim: The size of the detector's text embeddings, for `DetectorWords`; 0 for none.
     """
 
-    def __init__(self, config: ModelConfig, words: int, sources: Mapping[str, int]) -> None:
+    def __init__(self, config: ModelConfig, words: int, sources: Mapping[str, int], text_dim: int = 0) -> None:
         super().__init__()
         hidden, gates = config.hidden, 4 * config.hidden
         self.embed = nn.Embedding(words, config.word_dim)
@@ -89,6 +100,7 @@ class Decoder(nn.Module):
         self.second_states = nn.Linear(2 * hidden, gates)
         self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
         self.output = cpu.Linear(hidden, words)
+        self.detector_words = DetectorWords(hidden, words, text_dim) if text_dim else None
         self.dropout = cpu.Dropout(config.dropout)
         with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
             self.first_word.bias[hidden : 2 * hidden] = 1
@@ -104,9 +116,16 @@ class Decoder(nn.Module):
         """What word embeddings add to the first LSTM's gates."""
         return self.first_word(self.dropout(inputs))
 
-    def logits(self, h2: Tensor) -> Tensor:
+    def h2(self, outputs: Tensor) -> Tensor:
+        """The second LSTM's part of steps' outputs."""
+        return outputs[..., : self.output.in_features]
+
+    def logits(self, outputs: Tensor) -> Tensor:
         """Eq. 7, before its softmax."""
-        return self.output(self.dropout(h2))
+        if self.detector_words is None:
+            return self.output(self.dropout(outputs))
+        h2 = self.h2(outputs)
+        return self.output(self.dropout(h2)) + self.detector_words(h2, outputs[..., h2.shape[-1] :])
 
 
 class Stepper:
@@ -123,7 +142,8 @@ class Stepper:
         """Turn to a round of sentences, with `width` consecutive rows for each, and give the state to start from."""
         decoder = self.decoder
         self._readers = {k: Reader(decoder.attention(k), memory, width) for k, memory in evidence.memories.items()}
-        self._summary = None
+        self._embeddings = None if evidence.embeddings is None else Operand(evidence.embeddings)
+        self._summary, self._width = None, width
         if decoder.first_summary is not None:
             self._summary = decoder.first_summary(evidence.summary).repeat_interleave(width, dim=0)
         zeros = decoder.output.weight.new_zeros(len(evidence.start) * width, decoder.output.in_features)
@@ -149,7 +169,11 @@ class Stepper:
         for name, vector in attended.items():
             gates = gates + self._sources[name].linear(vector)
         h2, c2 = lstm_update(gates, c2)
-        return Step(State(h1, c1, h2, c2), scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
+        output = h2
+        if self._embeddings is not None:
+            weights = scores[REGIONS].softmax(-1).unflatten(0, (-1, self._width))
+            output = torch.cat([h2, self._embeddings.mix(weights).flatten(0, 1).to(h2.dtype)], dim=-1)
+        return Step(State(h1, c1, h2, c2), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
 
     def _select(self, h1: Tensor, attended: Mapping[str, Tensor]) -> Tensor:
         if (selection := self.decoder.selection) is None:

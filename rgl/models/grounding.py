@@ -23,12 +23,16 @@ def grounding_scores(class_logits: Tensor, attention: Tensor, segments: Tensor, 
     return class_logits.flatten().index_select(0, places.flatten()).view_as(attention) + attention
 
 
-def localization_loss(scores: Tensor, targets: Targets, positives: Literal["each", "any"]) -> Tensor:
+def localization_loss(
+    scores: Tensor, targets: Targets, positives: Literal["each", "any"], class_weights: Tensor | None = None
+) -> Tensor:
     """−Σ γᵢ log softmax(scores)ᵢ, over the annotated frame's proposals: Eq. 10 on attention, Eq. 12 on Eq. 11."""
     log_weights = scores.float().masked_fill(~targets.candidates, -torch.inf).log_softmax(-1)
     if positives == "any":
-        return -log_weights.masked_fill(~targets.positive, -torch.inf).logsumexp(-1).sum()
-    return -log_weights.masked_fill(~targets.positive, 0).sum()
+        losses = -log_weights.masked_fill(~targets.positive, -torch.inf).logsumexp(-1)
+    else:
+        losses = -log_weights.masked_fill(~targets.positive, 0).sum(-1)
+    return (losses if class_weights is None else losses * class_weights[targets.classes]).sum()
 
 
 def classification_loss(class_logits: Tensor, targets: Targets) -> Tensor:

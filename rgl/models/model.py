@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch_geometric.utils import to_dense_batch
 
 from rgl.core.batch import END, PLACE_DIM, Batch, Order, Visual, to_device
+from rgl.core.errors import InputError
 from rgl.core.ragged import Ragged
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder, mapping_loss
 from rgl.models import cpu, search
@@ -18,6 +19,7 @@ from rgl.models.config import LossConfig, ModelConfig, SearchConfig
 from rgl.models.context import Context, ContextGenerator
 from rgl.models.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence, Stepper
 from rgl.models.grounding import classification_loss, grounding_scores, localization_loss
+from rgl.models.lexical import ConceptHead
 from rgl.models.regions import RegionEncoder, normalize
 from rgl.models.search import Trace
 from rgl.models.temporal import GlobalEncoder, TemporalEncoder
@@ -56,12 +58,14 @@ class Encoded:
         memories: The regions' and the frames' memory, a group a segment.
         class_logits: [N, K].
         graph: The graphs that the decoder reads: one a segment, or, for language graphs, one a sentence.
+        embeddings: [S, R, E], the regions in the detector's text space, for a model with `detector_words`.
     """
 
     summary: Tensor | None
     memories: Mapping[str, Memory]
     class_logits: Tensor | None
     graph: GraphEncoding | None
+    embeddings: Tensor | None = None
 
 
 class Model(nn.Module):
@@ -86,7 +90,9 @@ class Model(nn.Module):
             GRAPH: graph.dim if graph.kind != "none" else 0,
         }
         self.context = ContextGenerator(config)
-        self.decoder = Decoder(config, shapes.words, {name: dim for name, dim in sources.items() if dim})
+        text_dim = _text_dim(shapes) if sees and config.detector_words else 0
+        self.decoder = Decoder(config, shapes.words, {name: dim for name, dim in sources.items() if dim}, text_dim)
+        self.concept_head = ConceptHead(config.hidden, shapes.words) if sees and config.concepts else None
         self._language_frozen = False
 
     def _graph_encoder(self, labels: GraphVocabulary | None, **options: Any) -> SceneGraphEncoder | None:
@@ -132,7 +138,14 @@ class Model(nn.Module):
             graph = self.language_encoder(batch.language)
         if batch.visual is None:
             return Encoded(None, {}, None, graph)
-        return Encoded(*self._encode_visual(batch.visual), graph)
+        return Encoded(*self._encode_visual(batch.visual), graph, self._embed_regions(batch.visual))
+
+    @torch.no_grad()
+    def _embed_regions(self, visual: Visual) -> Tensor | None:
+        if self.decoder.detector_words is None:
+            return None
+        assert self.region_encoder is not None and self.region_encoder.classifier is not None
+        return visual.regions.pad(self.region_encoder.classifier.embed(visual.features.to(visual.places.dtype)))
 
     def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
         assert self.region_encoder is not None and self.global_encoder is not None
@@ -184,11 +197,13 @@ class Model(nn.Module):
             segments, previous = order.segments[rows], order.previous[rows]
             if traces and self.config.context:
                 before = None if context is None else (context[0][previous], context[1][previous])
-                context = self.context.advance(traces[-1].last[previous], before)
+                context = self.context.advance(self.decoder.h2(traces[-1].last)[previous], before)
             memories = {name: rounds[number] for name, rounds in taken.items()}
             start = self.context(count, context, memories[GRAPH].values[:, :3] if GRAPH in memories else None)
-            summary = None if encoded.summary is None else encoded.summary.index_select(0, segments)
-            traces.append(run(stepper, Evidence(start, summary, memories), rows))
+            summary, embeddings = (
+                None if own is None else own.index_select(0, segments) for own in (encoded.summary, encoded.embeddings)
+            )
+            traces.append(run(stepper, Evidence(start, summary, memories, embeddings), rows))
         return traces
 
     def read(self, encoded: Encoded, batch: Batch) -> Trace:
@@ -203,9 +218,12 @@ class Model(nn.Module):
 
     @torch.no_grad()
     def write(
-        self, encoded: Encoded, order: Order, config: SearchConfig, dangling: Tensor, *, sample: bool = False
+        self, encoded: Encoded, order: Order, config: SearchConfig, dangling: Tensor, *, temperature: float = 0.0
     ) -> Trace:
-        """Write a sentence for each place in `order`. Each one's context is the model's own earlier sentences."""
+        """Write a sentence for each place in `order`. Each one's context is the model's own earlier sentences.
+
+        At a `temperature` above 0, the words are drawn and not searched for.
+        """
         history: Tensor | None = None
 
         def run(stepper: Stepper, evidence: Evidence, rows: slice) -> Trace:
@@ -213,24 +231,32 @@ class Model(nn.Module):
             previous = order.previous[rows]
             earlier = previous.new_zeros(len(previous), 0) if history is None else history[previous]
             rules = search.Rules(config, dangling, earlier)
-            if config.beam > 1 and not sample:
+            if config.beam > 1 and not temperature:
                 trace = search.beam(stepper, evidence, rules)
             else:
-                trace = search.greedy(stepper, evidence, rules, sample=sample)
+                trace = search.greedy(stepper, evidence, rules, temperature=temperature)
             history = torch.cat([earlier, trace.ids], dim=1)
             return trace
 
         return _join(self._paragraphs(encoded, order, run))
 
-    def word_losses(self, trace: Trace, steps: Sequence[int], smoothing: float = 0.0) -> Tensor:
+    def word_losses(
+        self, trace: Trace, steps: Sequence[int], smoothing: float = 0.0, *, temperature: float = 1.0
+    ) -> Tensor:
         """−log p of each word of the sentences read, [B, T], and 0 after their ends."""
         live = to_device(Ragged.of(steps), trace.ids.device)
-        logits = self.decoder.logits(live.unpad(trace.hidden)).float()
+        logits = self.decoder.logits(live.unpad(trace.outputs)).float()
+        logits = logits if temperature == 1 else logits / temperature
         losses = functional.cross_entropy(logits, live.unpad(trace.ids), reduction="none", label_smoothing=smoothing)
         return live.pad(losses)
 
-    def losses(self, encoded: Encoded, batch: Batch, config: LossConfig) -> dict[str, Tensor]:
-        """Each loss, summed over the terms that `batch.counts` counts, and not yet weighted."""
+    def losses(
+        self, encoded: Encoded, batch: Batch, config: LossConfig, class_weights: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """Each loss, summed over the terms that `batch.counts` counts, before its λ.
+
+        `class_weights` [K] say how much a boxed word of each class counts in the attention and grounding losses.
+        """
         assert batch.words is not None
         trace = self.read(encoded, batch)
         losses = {"sentence": self.word_losses(trace, batch.words.steps, config.label_smoothing).sum()}
@@ -239,18 +265,29 @@ class Model(nn.Module):
             language = self.language_encoder(batch.language)
             mapped = encoded.graph.pooled.index_select(0, batch.order.segments)
             losses["mapping"] = mapping_loss(mapped, language.pooled, language.present, reduction="none").sum()
+        if self.concept_head is not None and config.concepts:
+            assert encoded.summary is not None
+            losses["concepts"] = self.concept_head.loss(encoded.summary, batch.order.segments, batch.words.ids)
         if (targets := batch.targets) is not None:
             assert batch.visual is not None and encoded.class_logits is not None
             attention = trace.attention[targets.sentences, targets.steps]
             if config.attention:
-                losses["attention"] = localization_loss(attention, targets, config.positives)
+                losses["attention"] = localization_loss(attention, targets, config.positives, class_weights)
             if config.grounding:
                 logits, segments = batch.visual.regions.pad(encoded.class_logits), batch.order.segments
                 scores = grounding_scores(logits, attention, segments[targets.sentences], targets.classes)
-                losses["grounding"] = localization_loss(scores, targets, config.positives)
+                losses["grounding"] = localization_loss(scores, targets, config.positives, class_weights)
             if config.classification:
                 losses["classification"] = classification_loss(encoded.class_logits, targets)
         return losses
+
+
+def _text_dim(shapes: Shapes) -> int:
+    if "scale_weight" not in shapes.class_head:
+        raise InputError(
+            "model.detector_words needs a store of OWL-ViT's regions; add --set model.detector_words=false"
+        )
+    return shapes.class_head["embed_weight"][0]
 
 
 def _join(traces: Sequence[Trace]) -> Trace:

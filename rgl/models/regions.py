@@ -69,7 +69,7 @@ class RegionClassifier(nn.Module):
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The regions R [N, D] and their class logits [N, K]."""
         if "scale_weight" in self.head:
-            cosines = functional.normalize(self._layer("embed", features), dim=-1) @ self.head["class_weight"].T
+            cosines = self.embed(features) @ self.head["class_weight"].T
             scale = functional.elu(self._layer("scale", features)) + 1
             return features, (cosines + self._layer("shift", features)) * scale + self.head["class_bias"]
         if "embed_weight" in self.head:
@@ -78,6 +78,10 @@ class RegionClassifier(nn.Module):
         extra = -len(bias) % _ALIGNED_COLUMNS
         logits = functional.linear(features, functional.pad(weight, (0, 0, 0, extra)), functional.pad(bias, (0, extra)))
         return features, logits[:, : len(bias)]
+
+    def embed(self, features: Tensor) -> Tensor:
+        """For OWL-ViT's head: the regions in the space of its text embeddings."""
+        return functional.normalize(self._layer("embed", features), dim=-1)
 
     def _layer(self, name: str, inputs: Tensor) -> Tensor:
         return strassen.linear(inputs, self.head[f"{name}_weight"], self.head[f"{name}_bias"])

@@ -23,14 +23,14 @@ class Trace:
 
     Attributes:
         ids: [n, T], the word of each step, padded with END.
-        hidden: [n, T, hidden], h².
+        outputs: [n, T, any], each step's `Step.output`.
         attention: [n, T, R], the region scores before their softmax.
         selection: [n, T, 2], s_r and s_sg; [n, T, 0] for a model with no selection.
-        last: [n, hidden], h² at each sentence's last step.
+        last: [n, any], the output of each sentence's last step.
     """
 
     ids: Tensor
-    hidden: Tensor
+    outputs: Tensor
     attention: Tensor
     selection: Tensor
     last: Tensor
@@ -46,16 +46,16 @@ def force(stepper: Stepper, evidence: Evidence, ids: Tensor, steps: Sequence[int
 
     state, outcomes = stepper.begin(evidence), []
     for gates in inputs.split(live.sum(1).tolist()):
-        state, attention, selection = stepper(gates, state)
-        outcomes.append((state.h2, attention, selection))
+        state, output, attention, selection = stepper(gates, state)
+        outcomes.append((output, attention, selection))
 
     def unpack(parts: Sequence[Tensor]) -> Tensor:
         rows = torch.cat(list(parts))
         padded = rows.new_zeros(ids.shape[1] * count, rows.shape[1]).index_copy(0, slots, rows)
         return padded.view(ids.shape[1], count, rows.shape[1]).transpose(0, 1)
 
-    hidden, attention, selection = (unpack(parts) for parts in zip(*outcomes, strict=True))
-    return Trace(ids, hidden, attention, selection, _at(hidden, torch.tensor(steps, device=ids.device) - 1))
+    outputs, attention, selection = (unpack(parts) for parts in zip(*outcomes, strict=True))
+    return Trace(ids, outputs, attention, selection, _at(outputs, torch.tensor(steps, device=ids.device) - 1))
 
 
 @dataclass(frozen=True)
@@ -95,25 +95,25 @@ def _repeats(history: Tensor, length: int, words: int) -> Tensor:
     return hits > 0
 
 
-def greedy(stepper: Stepper, evidence: Evidence, rules: Rules, *, sample: bool = False) -> Trace:
-    """Take the likeliest word at each step, or draw one."""
+def greedy(stepper: Stepper, evidence: Evidence, rules: Rules, *, temperature: float = 0.0) -> Trace:
+    """Take the likeliest word at each step, or draw one at a `temperature` above 0."""
     decoder, inputs = stepper.decoder, evidence.start
     state, outcomes = stepper.begin(evidence), []
     written = torch.zeros(len(inputs), 0, dtype=torch.long, device=inputs.device)
     over = torch.zeros(len(inputs), dtype=torch.bool, device=inputs.device)
     for _ in range(rules.config.max_words + 1):
-        state, attention, selection = stepper(decoder.word_gates(inputs), state)
-        outcomes.append((state.h2, attention, selection))
-        scores = rules.apply(decoder.logits(state.h2).float(), written)
-        if sample:  # The Gumbel trick: unlike `multinomial`, it checks nothing on the host.
-            scores = scores - torch.empty_like(scores).exponential_().log()
+        state, output, attention, selection = stepper(decoder.word_gates(inputs), state)
+        outcomes.append((output, attention, selection))
+        scores = rules.apply(decoder.logits(output).float(), written)
+        if temperature:  # The Gumbel trick: unlike `multinomial`, it checks nothing on the host.
+            scores = scores - temperature * torch.empty_like(scores).exponential_().log()
         words = scores.argmax(-1).masked_fill(over, END)
         written, over = torch.cat([written, words[:, None]], dim=1), words == END
         if _all_on_cpu(over):
             break
         inputs = decoder.embed(words)
-    hidden, attention, selection = (torch.stack(parts, dim=1) for parts in zip(*outcomes, strict=True))
-    return Trace(written, hidden, attention, selection, _at(hidden, (written != END).sum(1)))
+    outputs, attention, selection = (torch.stack(parts, dim=1) for parts in zip(*outcomes, strict=True))
+    return Trace(written, outputs, attention, selection, _at(outputs, (written != END).sum(1)))
 
 
 def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
@@ -128,8 +128,8 @@ def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
     best_ids = torch.full((count, config.max_words + 1), END, device=device)
 
     for length in range(1, config.max_words + 2):
-        state = stepper(decoder.word_gates(inputs), state).state
-        scores = rules.apply(decoder.logits(state.h2).float().log_softmax(-1), written)
+        state, output, _, _ = stepper(decoder.word_gates(inputs), state)
+        scores = rules.apply(decoder.logits(output).float().log_softmax(-1), written)
         scores = scores.view(count, width, -1) + totals[..., None]
 
         ended, row = (scores[..., END] / length**config.length_penalty).max(1)
@@ -145,12 +145,12 @@ def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
         written = torch.cat([written[rows], words[:, None]], dim=1)
 
     trace = force(stepper, evidence, best_ids[:, :length], [length] * count)
-    last = _at(trace.hidden, (trace.ids != END).sum(1))
-    return Trace(trace.ids, trace.hidden, trace.attention, trace.selection, last)
+    last = _at(trace.outputs, (trace.ids != END).sum(1))
+    return Trace(trace.ids, trace.outputs, trace.attention, trace.selection, last)
 
 
-def _at(hidden: Tensor, steps: Tensor) -> Tensor:
-    return hidden[torch.arange(len(hidden), device=hidden.device), steps]
+def _at(outputs: Tensor, steps: Tensor) -> Tensor:
+    return outputs[torch.arange(len(outputs), device=outputs.device), steps]
 
 
 def _all_on_cpu(flags: Tensor) -> bool:

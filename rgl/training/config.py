@@ -58,6 +58,7 @@ class SelfCriticalConfig(Settings):
     samples: int = Field(
         default=5, ge=2, description="Sentences drawn for a segment; each one's baseline is the others' mean"
     )
+    temperature: PositiveFloat = Field(default=1.0, description="At which the sentences are drawn")
     sentence: NonNegativeFloat = Field(default=0.0, description="The λ of the references' cross-entropy")
 
 

@@ -39,7 +39,7 @@ class Loop:
         self._folder, self._accelerator, self._epochs = folder, accelerator, config.epochs(stage)
         train, model = config.train, captioner.model.to(accelerator.device)
         critical = stage == "self-critical"
-        self._objective = SelfCritical(captioner, config, store) if critical else Likelihood(captioner, config)
+        self._objective = (SelfCritical if critical else Likelihood)(captioner, config, store)
         self._lr = config.self_critical.lr if critical else train.lr
         self._optimizer = make_optimizer(model, train, self._lr, transferred=bool(store.class_transfer()))
         self.progress = load_checkpoint(folder, model, self._optimizer)

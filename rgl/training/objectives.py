@@ -1,5 +1,6 @@
 """What training minimises. An objective gives each loss as a sum, so that shares of a batch can be added up."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
@@ -20,23 +21,32 @@ from rgl.training.config import Config
 
 
 class Likelihood(nn.Module):
-    """L(S) + λ_M L(M) + λ_R L(R) + λ_L L(G) + λ_c L_cls (RGL Eq. 9 and 12, GVD Eq. 1), each a mean over its terms."""
+    """L(S) + λ_M L(M) + λ_R L(R) + λ_L L(G) + λ_c L_cls (RGL Eq. 9 and 12, GVD Eq. 1), each a mean over its terms.
 
-    def __init__(self, captioner: Captioner, config: Config) -> None:
+    Args:
+        store: The training data, for `loss.balance`.
+    """
+
+    class_weights: Tensor | None
+
+    def __init__(self, captioner: Captioner, config: Config, store: Store | None = None) -> None:
         super().__init__()
+        balanced = _class_weights(store, config.loss.balance) if store and config.loss.balance else None
+        self.register_buffer("class_weights", balanced)
         self.model, self.config = captioner.model, config
         self.max_words: int | None = config.text.max_words
         self.weights: dict[str, float] = {"sentence": 1.0} | config.loss.model_dump(
-            include={"mapping", "attention", "grounding", "classification"}
+            include={"mapping", "attention", "grounding", "classification", "concepts"}
         )
         # GVD's λ go with a mean over the pairs of a word and a matching proposal, which is what its code takes.
         boxed = "matches" if config.loss.positives == "each" else "boxed"
         self._counted_by = {"mapping": "node types", "attention": boxed, "grounding": boxed}
         self._counted_by |= {"sentence": "words", "policy": "words", "classification": "regions", "reward": "segments"}
+        self._counted_by["concepts"] = "words"
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Each loss's sum over the batch."""
-        return self.model.losses(self.model.encode(batch), batch, self.config.loss)
+        return self.model.losses(self.model.encode(batch), batch, self.config.loss, self.class_weights)
 
     def means(self, sums: Mapping[str, Tensor], counts: Mapping[str, int]) -> dict[str, Tensor]:
         """A share's part in the means over a batch that has `counts` terms in all; `loss` is their weighted total."""
@@ -51,7 +61,7 @@ class SelfCritical(Likelihood):
     """
 
     def __init__(self, captioner: Captioner, config: Config, store: Store) -> None:
-        super().__init__(captioner, config)
+        super().__init__(captioner, config, store)
         self.max_words = None
         self.weights |= {"sentence": config.self_critical.sentence, "policy": 1.0, "reward": 0.0}
         self._dangling, encode = captioner.dangling, captioner.vocabulary.encode
@@ -73,7 +83,7 @@ class SelfCritical(Likelihood):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The likelihood's sums, the policy loss, and the sum over segments of the samples' mean reward."""
         encoded = self.model.encode(batch)
-        return self.model.losses(encoded, batch, self.config.loss) | self._policy(encoded, batch)
+        return self.model.losses(encoded, batch, self.config.loss, self.class_weights) | self._policy(encoded, batch)
 
     def _policy(self, encoded: Encoded, batch: Batch) -> dict[str, Tensor]:
         assert batch.words is not None
@@ -85,7 +95,8 @@ class SelfCritical(Likelihood):
 
         order = to_device(arrange(batch.sizes, dict.fromkeys(keys, 0), chained), device)
         search = self.config.search.model_copy(update={"block_repeats": 0})
-        drawn = self.model.write(encoded, order, search, self._dangling.to(device), sample=True)
+        temperature = self.config.self_critical.temperature
+        drawn = self.model.write(encoded, order, search, self._dangling.to(device), temperature=temperature)
         samples = dict(zip(order.keys, map(_through_end, drawn.ids.tolist()), strict=True))
         rewards = self._cider.score([samples[key] for key in keys], [references[key[:2]] for key in keys])
         rewards = np.reshape(rewards, (-1, count))
@@ -95,10 +106,20 @@ class SelfCritical(Likelihood):
 
         order, words = arrange_words(batch.sizes, samples, chained)
         order, words = to_device(order, device), to_device(words, device)
-        losses = self.model.word_losses(self.model.read(encoded, replace(batch, order=order, words=words)), words.steps)
+        trace = self.model.read(encoded, replace(batch, order=order, words=words))
+        losses = self.model.word_losses(trace, words.steps, temperature=temperature)
         # Weighted as if there were one sample for each reference, since the references' words are what is counted.
         weights = losses.new_tensor([advantages[key] * len(references[key[:2]]) / count for key in order.keys])
         return {"policy": (losses.sum(1) * weights).sum(), "reward": losses.new_tensor(100 * rewards.mean(1).sum())}
+
+
+def _class_weights(store: Store, power: float) -> Tensor:
+    """Each class's frequency ** -power, scaled so that the mean over the boxed words of training is 1."""
+    sentences = (s for video in store.videos("train") for segment in video.segments for s in segment.sentences)
+    boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)
+    counts = torch.tensor([max(boxed[name], 1) for name in store.recipe.classes], dtype=torch.float32)
+    weights = counts**-power
+    return weights * counts.sum() / (weights * counts).sum()
 
 
 def _through_end(ids: list[int]) -> list[int]:

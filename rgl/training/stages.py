@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from graph_builders.frames import load_detector
 from rgl.core.batch import END
 from rgl.core.config import flatten
 from rgl.core.errors import InputError
@@ -17,7 +18,11 @@ from rgl.inference.captioner import Captioner, shapes_for
 from rgl.training.config import Config, Stage
 
 _SAMPLE, _ROWS_A_VIDEO = 300, 16
-_BY_WORD = ("decoder.embed.weight", "decoder.output.weight", "decoder.output.bias")
+_BY_WORD = (
+    *("decoder.embed.weight", "decoder.output.weight", "decoder.output.bias"),
+    *("decoder.detector_words.trust", "decoder.detector_words.vectors"),
+    *("concept_head.output.weight", "concept_head.output.bias", "concept_head.counted"),
+)
 
 
 def start(stage: Stage, config: Config, store: Store, init: str | Path | None) -> Captioner:
@@ -36,7 +41,7 @@ def start(stage: Stage, config: Config, store: Store, init: str | Path | None) -
     model = captioner.model
     if transfer and model.region_encoder is not None and model.region_encoder.classifier is not None:
         model.region_encoder.classifier.head.load_state_dict({k: torch.tensor(v) for k, v in transfer.items()})
-    _fit_statistics(captioner, store)
+    _fit_statistics(captioner, store, earlier)
     if earlier is not None:
         _inherit(captioner, earlier, whole=stage == "self-critical", source=str(init))
     if stage != "language" and model.language_encoder is not None:
@@ -44,7 +49,7 @@ def start(stage: Stage, config: Config, store: Store, init: str | Path | None) -
     return captioner
 
 
-def _fit_statistics(captioner: Captioner, store: Store) -> None:
+def _fit_statistics(captioner: Captioner, store: Store, earlier: Captioner | None) -> None:
     """Start from the words' frequencies and the features' statistics, so that no step is spent on learning them."""
     model, videos = captioner.model, store.videos("train")
     counts = np.ones(len(captioner.vocabulary.words))
@@ -53,6 +58,8 @@ def _fit_statistics(captioner: Captioner, store: Store) -> None:
     model.decoder.output.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))
     if model.region_encoder is None or model.global_encoder is None:
         return
+    if model.concept_head is not None:
+        model.concept_head.fit(torch.from_numpy(counts / counts.sum()))
     regions, frames = [], []
     for place in np.linspace(0, len(videos) - 1, min(len(videos), _SAMPLE)).astype(int).tolist():
         features = store.features(videos[place], graphs=False)
@@ -60,6 +67,19 @@ def _fit_statistics(captioner: Captioner, store: Store) -> None:
         frames.append(_some(features.temporal))
     model.region_encoder.standardize.fit(torch.from_numpy(np.concatenate(regions)))
     model.global_encoder.standardize.fit(torch.from_numpy(np.concatenate(frames)))
+    _fit_detector_words(captioner, torch.from_numpy(np.concatenate(regions)), earlier)
+
+
+@torch.no_grad()
+def _fit_detector_words(captioner: Captioner, regions: torch.Tensor, earlier: Captioner | None) -> None:
+    """Ask the detector's text encoder for the words' embeddings, unless the earlier stage has them all."""
+    model, words, recipe = captioner.model, captioner.vocabulary.words, captioner.recipe
+    known = earlier and earlier.model.decoder.detector_words is not None and earlier.vocabulary.words == words
+    if model.decoder.detector_words is None or known:
+        return
+    assert recipe.detector is not None and model.region_encoder and model.region_encoder.classifier
+    vectors = load_detector(recipe.detector, words).class_transfer()["class_weight"]
+    model.decoder.detector_words.fit(torch.from_numpy(vectors), model.region_encoder.classifier.embed(regions.float()))
 
 
 def _some(rows: np.ndarray) -> np.ndarray:

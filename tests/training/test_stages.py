@@ -80,6 +80,7 @@ def test_every_preset_trains(anet, tmp_path, preset, monkeypatch):
     monkeypatch.setattr(Log, "plot", lambda log: None)
     monkeypatch.setattr("rgl.training.loop.Loop._validate", lambda loop: {})
     config, options = load_config(Config, preset), {"epochs": 1, "overrides": [*NARROW, "train.batch_size=999"]}
+    options["overrides"].append("model.detector_words=false")  # A release has no OWL-ViT; test_beyond.py has.
     if config.model.graph.needs_language:
         train("language", preset, anet, tmp_path / "first", **options)
         train("visual-mapping", preset, anet, tmp_path / "run", init=tmp_path / "first", **options)
@@ -88,6 +89,7 @@ def test_every_preset_trains(anet, tmp_path, preset, monkeypatch):
     (line,) = log(tmp_path / "run")
     wanted = {name for name in ("attention", "grounding", "classification") if getattr(config.loss, name)}
     wanted |= {"mapping"} if config.model.graph.kind == "refined" else set()
+    wanted |= {"concepts"} if config.model.concepts else set()
     assert {name for name, value in line.items() if name in config.loss.model_dump() and value > 0} == wanted
 
 

@@ -1,0 +1,60 @@
+"""Two ways to tie what is seen to the words, which neither paper has. With few photos, both teach the decoder more."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rgl.core.batch import END, UNKNOWN
+
+_COMMON = 0.011
+
+
+class ConceptHead(nn.Module):
+    """Names a segment's words, in no order, from its global feature. It serves only as a loss."""
+
+    counted: Tensor
+
+    def __init__(self, hidden: int, words: int) -> None:
+        super().__init__()
+        self.output = nn.Linear(hidden, words)
+        self.register_buffer("counted", torch.ones(words))
+
+    @torch.no_grad()
+    def fit(self, shares: Tensor) -> None:
+        """Start from each word's share of the training text. The commonest words are left out of the loss."""
+        self.output.bias.copy_(shares.log())
+        self.counted.copy_(shares < _COMMON)
+        self.counted[[END, UNKNOWN]] = 0
+
+    def loss(self, summary: Tensor, segments: Tensor, ids: Tensor) -> Tensor:
+        """−Σ log p(word | v̄ᵍ), for `summary` [S, hidden], and sentences `ids` [B, T] of these `segments` [B]."""
+        log_shares = self.output(summary).float().log_softmax(-1).index_select(0, segments)
+        return -(log_shares.gather(1, ids) * self.counted[ids]).sum()
+
+
+class DetectorWords(nn.Module):
+    """Adds to each word's logit how well the detector finds that word to fit the attended regions.
+
+    An open-vocabulary detector embeds regions and words in one space, and so knows words that few captions have.
+    """
+
+    vectors: Tensor
+    centre: Tensor
+
+    def __init__(self, hidden: int, words: int, dim: int) -> None:
+        super().__init__()
+        self.gate = nn.Linear(hidden, 1)
+        self.trust = nn.Parameter(torch.ones(words))
+        self.register_buffer("vectors", torch.zeros(words, dim))
+        self.register_buffer("centre", torch.zeros(dim))
+
+    def fit(self, words: Tensor, regions: Tensor) -> None:
+        """Take the detector's embeddings of all `words` and of some `regions`, so that their products vary by 1."""
+        words = words - words.mean(0)
+        words[[END, UNKNOWN]] = 0
+        self.centre.copy_(regions.mean(0))
+        self.vectors.copy_(words / ((regions - self.centre) @ words.T).std().clamp(min=1e-6))
+
+    def forward(self, h2: Tensor, attended: Tensor) -> Tensor:
+        """[rows, words], from the attention's mean of the regions' embeddings, [rows, dim]."""
+        return functional.linear((attended - self.centre) * self.gate(h2).sigmoid(), self.vectors) * self.trust

@@ -1,0 +1,54 @@
+"""`rgl-plus`, with a tiny OWL-ViT."""
+
+from collections import Counter
+
+import pytest
+import torch
+
+from graph_builders.frames import load_detector
+from graph_builders.frames.regions import DetectorSettings
+from rgl.core.errors import InputError
+from rgl.data import Store
+from rgl.data.prepare import prepare
+from rgl.inference.captioner import Captioner
+from rgl.training import train
+from rgl.training.logs import Log
+from rgl.training.objectives import Likelihood
+from tests import synthetic
+from tests.data import small_flickr
+from tests.graph_builders.frames.test_owlvit import write_model
+
+QUICK = {"epochs": 1, "overrides": ["model={hidden: 16, word_dim: 8, graph: {dim: 8}}", "text.min_count=1"]}
+
+
+def test_the_detectors_word_vectors_are_fetched_once_and_last_through_every_stage(tmp_path, monkeypatch):
+    monkeypatch.setattr(Log, "plot", lambda log: None)
+    detector = DetectorSettings(model=str(write_model(tmp_path / "owlvit", seed=0)), size=48, regions=4)
+    store, first, second, third = (tmp_path / name for name in ("store", "1", "2", "3"))
+    prepare(small_flickr.read(small_flickr.write_flickr(tmp_path / "flickr"), detector=detector), store)
+    train("language", "rgl-plus", store, first, **QUICK)
+    monkeypatch.delattr("rgl.training.stages.load_detector")
+    train("visual-mapping", "rgl-plus", store, second, init=first, **QUICK)
+    train("self-critical", None, store, third, init=second, epochs=1)
+
+    captioner = Captioner.load(third)
+    words, vectors = captioner.vocabulary.words, captioner.model.decoder.detector_words.vectors
+    own = torch.from_numpy(load_detector(detector, words).class_transfer()["class_weight"])
+    assert torch.cosine_similarity(vectors, own - own.mean(0))[2:].min() > 0.999
+    assert '"concepts"' in (second / "log.jsonl").read_text()
+
+
+def test_another_detectors_store_is_refused_with_the_mend(photo_run, tmp_path):
+    with pytest.raises(InputError, match=r"--set model\.detector_words=false"):
+        train("language", "rgl-plus", photo_run[0], tmp_path / "run", **QUICK)
+    assert not (tmp_path / "run").exists()
+
+
+def test_full_balance_gives_every_class_the_same_total_weight(toy_store):
+    store, captioner = Store(toy_store), synthetic.captioner("loss.balance=1")
+    sentences = [s for video in store.videos("train") for segment in video.segments for s in segment.sentences]
+    boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)
+    counts = torch.tensor([max(boxed[name], 1) for name in store.recipe.classes])
+    assert len(set(counts.tolist())) > 1
+    totals = Likelihood(captioner, captioner.config, store).class_weights * counts
+    torch.testing.assert_close(totals, counts.float().mean().expand(len(counts)))
