@@ -3,10 +3,12 @@
     python benchmarks/mapping.py RUN STORE --picture mapping.png [--split val]
 
 A segment's vector retrieves its own sentence if that one's language graph is the nearest, by the cosine after each
-kind of vector is centred, among the first sentences of all the split's segments.
+kind of vector is centred, among the first sentences of all the split's segments. The last line says how much the
+sentences owe to the graph: their CIDEr, and the same when each segment gets another's pooled vectors.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,9 +18,10 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_similarity
 
+from rgl.core.devices import start_accelerator
 from rgl.data import Store
 from rgl.data.loader import load_example
-from rgl.evaluation.evaluating import load_for
+from rgl.evaluation.evaluating import describe_split, load_for
 from rgl.evaluation.predicting import in_groups
 
 
@@ -39,6 +42,17 @@ def graph_vectors(run: str, store: Store, split: str) -> dict[str, np.ndarray]:
     return {name: torch.cat(own).flatten(1).numpy() for name, own in parts.items()}
 
 
+def cider(run: str, store: Store, split: str, shift: int) -> float:
+    """With each segment reading the graph of the one `shift` places before it in its batch."""
+    accelerator = start_accelerator()
+    captioner = load_for(run, store, accelerator.device, oracle=False)
+    captioner.model.frame_encoder.register_forward_hook(
+        lambda _, __, own: replace(own, pooled=own.pooled.roll(shift, 0))
+    )
+    results = describe_split(captioner, store, split, accelerator, captioner.config.search, grounding=False)
+    return results.text_scores("captions")["CIDEr"]
+
+
 def ranks(queries: np.ndarray, sentences: np.ndarray) -> np.ndarray:
     similarity = cosine_similarity(queries - queries.mean(0), sentences - sentences.mean(0))
     return (similarity >= similarity.diagonal()[:, None]).sum(1)
@@ -55,6 +69,8 @@ def main() -> None:
     for name in ("visual", "mapped"):
         found = ranks(vectors[name], vectors["language"])
         print(name, *(f"R@{k} {100 * (found <= k).mean():.1f}" for k in (1, 5, 10)), f"of {len(found)}", sep="  ")
+    own, other = (cider(options.run, Store(options.store), options.split, shift) for shift in (0, 1))
+    print(f"CIDEr {own:.1f}; with another segment's graph {other:.1f}")
 
     projection = PCA(2, random_state=0).fit(np.concatenate(list(vectors.values())))
     figure = Figure(figsize=(6, 4.2), layout="constrained")

@@ -2,8 +2,11 @@
 
     python benchmarks/study.py STORE --out DIR [--split val] [--systems gvd rgl ...] [--seeds 2] [--set KEY=VALUE]
 
-Every system is the `rgl-small` preset with only its own change, and trains for as many epochs as that preset's two
-stages together. Run the command again after any stop: it goes on from where it was.
+Each of the papers' systems is the `rgl-small` preset with only its own change, and trains for as many epochs as that
+preset's two stages together. `rgl-plus` and its self-critical stage go beyond them, and beyond that budget.
+
+Run the command again after any stop: it goes on from where it was. Commands with different --systems can share DIR and
+run at once; a last one with all of them then prints the table.
 """
 
 import argparse
@@ -11,13 +14,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rgl.core.config import load_config
+from rgl.core.runs import CHECKPOINT, CONFIG, MANIFEST, read_manifest
 from rgl.data import Store
 from rgl.evaluation import evaluate
-from rgl.metrics import Scores, compare, intervals, score_captions, score_grounding, score_hallucination
+from rgl.metrics import Scores, average, compare, intervals, score_captions, score_grounding, score_hallucination
 from rgl.training import train
 from rgl.training.config import Config
 
-BASE = "rgl-small"
+BASE, BEST, CRITICAL = "rgl-small", "rgl-plus", "rgl-plus-critical"
 _GVD = ["model.context=false", "model.graph.kind=none"]
 _PLAIN = ["model.regions={grounding_aware: false, layers: 0}", "loss={attention: 0, grounding: 0, classification: 0}"]
 SYSTEMS = {
@@ -29,6 +33,8 @@ SYSTEMS = {
     "rgl-no-ra": ["loss.attention=0"],
     "rgl-no-og": ["loss.grounding=0"],
     "rgl-oracle": ["model.graph.kind=oracle"],
+    BEST: [],
+    CRITICAL: [],
 }
 SEEDED = ("gvd", "rgl", "rgl-no-sg")
 COLUMNS = ("BLEU-4", "CIDEr", "Attn", "Grd", "F1_all", "CHAIR_i", "CHAIR_s", "Recall_o")
@@ -37,16 +43,31 @@ Row = dict[str, tuple[Scores, str]]
 
 
 def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
-    settings = [*SYSTEMS[system], f"train.seed={seed}", *overrides]
-    config, run = load_config(Config, BASE, settings), out / f"{system}-{seed}"
-    if config.model.graph.needs_language:
+    preset, settings = (
+        BEST if system in (BEST, CRITICAL) else BASE,
+        [*SYSTEMS[system], f"train.seed={seed}", *overrides],
+    )
+    config, run = load_config(Config, preset, settings), out / f"{system}-{seed}"
+    if not config.model.graph.needs_language:
+        settings.append(f"train.epochs={config.epochs('language') + config.epochs('captioning')}")
+    if archived(run, load_config(Config, preset, settings)):
+        return run
+    if system == CRITICAL:
+        init = trained(BEST, seed, store, out, overrides)
+        train("self-critical", preset, store, run, init=init, overrides=settings, resume=True)
+    elif config.model.graph.needs_language:
         first = out / f"{system}-{seed}-language"
-        train("language", BASE, store, first, overrides=settings, resume=True)
-        train("visual-mapping", BASE, store, run, init=first, overrides=settings, resume=True)
+        train("language", preset, store, first, overrides=settings, resume=True)
+        train("visual-mapping", preset, store, run, init=first, overrides=settings, resume=True)
     else:
-        epochs = config.epochs("language") + config.epochs("captioning")
-        train("captioning", BASE, store, run, epochs=epochs, overrides=settings, resume=True)
+        train("captioning", preset, store, run, overrides=settings, resume=True)
     return run
+
+
+def archived(run: Path, config: Config) -> bool:
+    """Whether it is a finished run of this config whose checkpoint is gone, so that `train` could not resume it."""
+    finished = (run / MANIFEST).is_file() and read_manifest(run).finished
+    return finished and not (run / CHECKPOINT).is_file() and load_config(Config, run / CONFIG) == config
 
 
 def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
@@ -69,6 +90,10 @@ def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
     return row
 
 
+def over_seeds(rows: Sequence[Row]) -> Row:
+    return {column: (average([row[column][0] for row in rows]), rows[0][column][1]) for column in COLUMNS}
+
+
 def print_table(heading: str, rows: dict[str, list[str]]) -> None:
     for cells in ([heading, *COLUMNS], ["---"] * (1 + len(COLUMNS)), *([name, *own] for name, own in rows.items())):
         print("| " + " | ".join(cells) + " |")
@@ -77,12 +102,16 @@ def print_table(heading: str, rows: dict[str, list[str]]) -> None:
 
 def with_interval(scores: Scores, name: str) -> str:
     low, high = intervals(scores)[name]
-    return f"{scores[name]:.1f} ({low:.1f}, {high:.1f})"
+    return f"{scores[name]:.1f} ±{(high - low) / 2:.1f}"
 
 
 def difference(first: Scores, second: Scores, name: str) -> str:
     found = compare(first, second)[name]
     return f"{found.difference:+.1f} ({found.low:+.1f}, {found.high:+.1f})"
+
+
+def by_seed(rows: Sequence[Row], column: str) -> str:
+    return ", ".join(f"{scores[name]:.1f}" for scores, name in (row[column] for row in rows))
 
 
 def main() -> None:
@@ -94,22 +123,19 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=2, help=f"for {', '.join(SEEDED)}; the others get one")
     parser.add_argument("--set", action="append", default=[], dest="overrides", metavar="KEY=VALUE")
     options = parser.parse_args()
-    rows: dict[tuple[str, int], Row] = {}
-    for system in options.systems:
+    seeds: dict[str, list[Row]] = {system: [] for system in options.systems}
+    for system, own in seeds.items():
         for seed in range(options.seeds if system in SEEDED else 1):
             run = trained(system, seed, options.store, options.out, options.overrides)
-            rows[system, seed] = scored(run, options.store, options.split, oracle=system == "rgl-oracle")
-    print_table(
-        f"{options.split}, with 95% intervals",
-        {f"{system}, seed {seed}": [with_interval(*row[c]) for c in COLUMNS] for (system, seed), row in rows.items()},
-    )
-    gains = {
-        f"rgl − {system}, seed {seed}": [difference(row[c][0], *rows["rgl", seed][c]) for c in COLUMNS]
-        for (system, seed), row in rows.items()
-        if system != "rgl" and ("rgl", seed) in rows
-    }
-    if gains:
+            own.append(scored(run, options.store, options.split, oracle=system == "rgl-oracle"))
+    rows = {system: over_seeds(own) for system, own in seeds.items()}
+    print_table(options.split.title(), {name: [with_interval(*row[c]) for c in COLUMNS] for name, row in rows.items()})
+    if "rgl" in rows and len(rows) > 1:
+        others = [system for system in rows if system != "rgl"]
+        gains = {f"rgl − {name}": [difference(rows[name][c][0], *rows["rgl"][c]) for c in COLUMNS] for name in others}
         print_table("Paired bootstrap", gains)
+    if several := {system: own for system, own in seeds.items() if len(own) > 1}:
+        print_table("By seed", {name: [by_seed(own, c) for c in COLUMNS] for name, own in several.items()})
 
 
 if __name__ == "__main__":

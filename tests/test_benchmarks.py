@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rgl.core.errors import InputError
 from rgl.evaluation import evaluate
 
 
@@ -18,14 +19,27 @@ def run(monkeypatch, name, *arguments):
 def test_the_study_prints_its_tables_and_goes_on_from_what_is_done(photo_run, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
     small = ["model={hidden: 16, word_dim: 8, graph: {dim: 8}}", "train={epochs: 1, pretrain_epochs: 1}"]
-    arguments = [photo_run[0], "--out", tmp_path, "--seeds", 1, "--systems", "butd", "rgl", "rgl-oracle"]
+    arguments = [photo_run[0], "--out", tmp_path, "--systems", "butd", "rgl", "rgl-oracle", "rgl-plus-critical"]
+    small += ["model.detector_words=false", "self_critical.epochs=1"]
     arguments += [part for setting in small for part in ("--set", setting)]
     run(monkeypatch, "study.py", *arguments)
     first = capsys.readouterr()
-    assert all(f"| {row}, seed 0 |" in first.out for row in ("butd", "rgl-oracle", "rgl − butd"))
+    assert all(f"| {row} |" in first.out for row in ("butd", "rgl-plus-critical", "rgl − butd", "By seed"))
+    for name in ("butd-0", "rgl-1"):
+        (tmp_path / name / "checkpoint.safetensors").unlink()
     run(monkeypatch, "study.py", *arguments)
     second = capsys.readouterr()
     assert second.out == first.out and "Epoch" in first.err and "Epoch" not in second.err
+    with pytest.raises(InputError, match="butd-0"):
+        run(monkeypatch, "study.py", *arguments, "--set", "train.lr=0.1")
+
+
+def test_the_mapping_is_drawn_and_scored(photo_run, tmp_path, monkeypatch, capsys):
+    store, trained = photo_run
+    run(monkeypatch, "mapping.py", trained, store, "--picture", tmp_path / "mapping.png")
+    printed = capsys.readouterr().out
+    assert "R@5 100.0" in printed and f"CIDEr {evaluate(trained, store, 'val')['CIDEr']:.1f};" in printed
+    assert (tmp_path / "mapping.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_bundle_is_a_smaller_run_with_the_same_scores(photo_run, tmp_path, monkeypatch):
