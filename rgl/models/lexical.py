@@ -23,7 +23,7 @@ class ConceptHead(nn.Module):
     def fit(self, shares: Tensor) -> None:
         """Start from each word's share of the training text. The commonest words are left out of the loss."""
         self.output.bias.copy_(shares.log())
-        self.counted.copy_(shares < _COMMON)
+        self.counted.copy_(shares <= shares.quantile(0.99).clamp(min=_COMMON))  # In a small vocabulary, all are common.
         self.counted[[END, UNKNOWN]] = 0
 
     def loss(self, summary: Tensor, segments: Tensor, ids: Tensor) -> Tensor:
