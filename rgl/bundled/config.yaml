@@ -7,11 +7,13 @@ model:
   attention_dim: 128
   dropout: 0.25
   context: true
+  concepts: true
+  detector_words: true
   regions:
     per_frame: null
     grounding_aware: true
     location_dim: 32
-    layers: 1
+    layers: 0
     heads: 4
     feedforward: 256
     dropout: 0.1
@@ -34,24 +36,26 @@ search:
   length_penalty: 0.7
   block_repeats: 0
 loss:
-  attention: 0.2
-  grounding: 0.2
+  attention: 0.1
+  grounding: 0.1
   classification: 0.1
-  mapping: 1.0
+  mapping: 0.2
+  concepts: 1.0
+  balance: 0.5
   label_smoothing: 0.1
   positives: any
 train:
-  epochs: 8
-  pretrain_epochs: 2
+  epochs: 9
+  pretrain_epochs: 1
   batch_size: 100
-  lr: 0.003
+  lr: 0.002
   transferred_lr: 0.02
   context_lr: 1.0
   schedule: cosine
   decay: 1.0
   decay_every: 3
   warmup: 0.1
-  weight_decay: 0.05
+  weight_decay: 0.25
   clip: 1.0
   seed: 0
   precision: null
@@ -62,7 +66,8 @@ train:
   log_every: 50
   tensorboard: false
 self_critical:
-  epochs: 3
-  lr: 0.00015
+  epochs: 2
+  lr: 5.0e-05
   samples: 5
+  temperature: 0.7
   sentence: 0.0
