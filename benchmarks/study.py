@@ -66,8 +66,10 @@ def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[
 
 def archived(run: Path, config: Config) -> bool:
     """Whether it is a finished run of this config whose checkpoint is gone, so that `train` could not resume it."""
-    finished = (run / MANIFEST).is_file() and read_manifest(run).finished
-    return finished and not (run / CHECKPOINT).is_file() and load_config(Config, run / CONFIG) == config
+    if not (run / MANIFEST).is_file() or not read_manifest(run).finished or (run / CHECKPOINT).is_file():
+        return False
+    unused = set() if read_manifest(run).stage == "self-critical" else {"self_critical"}
+    return load_config(Config, run / CONFIG).model_dump(exclude=unused) == config.model_dump(exclude=unused)
 
 
 def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:

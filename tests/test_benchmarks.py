@@ -30,6 +30,8 @@ def test_the_study_prints_its_tables_and_goes_on_from_what_is_done(photo_run, tm
     run(monkeypatch, "study.py", *arguments)
     second = capsys.readouterr()
     assert second.out == first.out and "Epoch" in first.err and "Epoch" not in second.err
+    with pytest.raises(InputError, match=r"rgl-plus-critical-0: was begun with self_critical\.lr"):
+        run(monkeypatch, "study.py", *arguments, "--set", "self_critical.lr=0.1")
     with pytest.raises(InputError, match="butd-0"):
         run(monkeypatch, "study.py", *arguments, "--set", "train.lr=0.1")
 

@@ -106,7 +106,8 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
         old, new = flatten(earlier.model_dump()), flatten(settings.model_dump())
         if before.finished and settings.epochs(stage) < earlier.epochs(stage):
             raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {mend}")
-        for key in sorted(new.keys() - _FREE_ON_RESUME - {epochs_key(stage)}):
+        unused = {key for key in new if key.startswith("self_critical.") and stage != "self-critical"}
+        for key in sorted(new.keys() - _FREE_ON_RESUME - unused - {epochs_key(stage)}):
             if old[key] != new[key]:
                 raise InputError(f"{folder}: was begun with {key}={old[key]}, not {new[key]}; {mend}")
 
