@@ -7,4 +7,4 @@ model:
   graph: {dim: 256, hide: 0, noise: 0, dropout: 0, attend: nodes}
 loss: {label_smoothing: 0}
 search: {max_words: 30, length_penalty: 1}
-train: {pretrain_epochs: 4, batch_size: 64}
+train: {pretrain_epochs: 4, batch_size: 64, lr: 3.0e-3, weight_decay: 0.05}
