@@ -17,6 +17,7 @@ from rgl.core.config import load_config
 from rgl.core.runs import CHECKPOINT, CONFIG, MANIFEST, read_manifest
 from rgl.data import Store
 from rgl.evaluation import evaluate
+from rgl.evaluation.results import SCORES
 from rgl.metrics import Scores, average, compare, intervals, score_captions, score_grounding, score_hallucination
 from rgl.training import train
 from rgl.training.config import Config
@@ -43,10 +44,8 @@ Row = dict[str, tuple[Scores, str]]
 
 
 def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
-    preset, settings = (
-        BEST if system in (BEST, CRITICAL) else BASE,
-        [*SYSTEMS[system], f"train.seed={seed}", *overrides],
-    )
+    preset = BEST if system in (BEST, CRITICAL) else BASE
+    settings = [*SYSTEMS[system], f"train.seed={seed}", *overrides]
     config, run = load_config(Config, preset, settings), out / f"{system}-{seed}"
     if not config.model.graph.needs_language:
         settings.append(f"train.epochs={config.epochs('language') + config.epochs('captioning')}")
@@ -74,7 +73,7 @@ def archived(run: Path, config: Config) -> bool:
 
 def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
     folder, prefix = run / split, "oracle_" if oracle else ""
-    if not (done := folder / "scores.json").is_file() or "CIDEr" not in done.read_text():
+    if not (done := folder / SCORES).is_file() or "CIDEr" not in done.read_text():
         evaluate(run, store, split, protocol="captions", oracle=oracle, out=folder)
     sentences = (folder / f"{prefix}captions.json", folder / "caption_references.json")
     objects = Store(store).synonyms or list(Store(store).recipe.classes)
