@@ -20,9 +20,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from rgl.core.devices import start_accelerator
 from rgl.data import Store
-from rgl.data.loader import load_example
-from rgl.evaluation.evaluating import describe_split, load_for
-from rgl.evaluation.predicting import in_groups
+from rgl.data.batch.loader import load_example
+from rgl.evaluation.evaluator import describe_split, load_for
+from rgl.evaluation.predictions import in_groups
 
 
 @torch.no_grad()

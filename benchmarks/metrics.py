@@ -18,7 +18,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from rgl.core.files import read_json, read_text
-from rgl.data.flickr import read_markup
+from rgl.data.datasets.flickr30k_entities import read_markup
 from rgl.metrics import score_captions, tokenize
 
 Captions = Mapping[str, list[str]]

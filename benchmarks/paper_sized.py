@@ -7,8 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from rgl.data.anet import read_anet
-from rgl.data.prepare import prepare
+from rgl.data.datasets.anet_entities import read_anet
+from rgl.data.preparation import prepare
 
 SEGMENTS, FRAMES, PROPOSALS, FEATURES, ROWS, CLASSES, LABELS = 4, 10, 100, 2048, 236, 431, 1600
 _WORDS = "a tall man is holding the red ball and a young woman rides a horse near the old wooden fence"

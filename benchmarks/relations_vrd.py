@@ -16,7 +16,7 @@ import numpy as np
 
 from graph_builders.frames import RelationHead
 from rgl.core.files import read_json, read_text
-from rgl.training.relations_vrd import read_triplets
+from rgl.data.relations.vrd import read_triplets
 
 
 def triplets(record: dict[str, Any]) -> Iterator[tuple[int, int, int]]:

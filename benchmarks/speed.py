@@ -65,10 +65,10 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
     from rgl.core.config import load_config
     from rgl.core.devices import start_accelerator
     from rgl.data import Store
-    from rgl.data.loader import Share, load_example, load_steps
+    from rgl.data.batch.loader import Share, load_example, load_steps
     from rgl.training.config import Config
     from rgl.training.objectives import Likelihood
-    from rgl.training.optimizing import Optimizing, make_optimizer
+    from rgl.training.optimizer import Optimizing, make_optimizer
 
     config, store = load_config(Config, preset), Store(data)
     captioner = full_model(config, store)

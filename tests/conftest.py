@@ -42,7 +42,7 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def toy_store(tmp_path_factory):
     """A few toy videos, prepared. Tests must not change it."""
-    from rgl.data.videos import prepare_toy
+    from rgl.data.datasets.videos import prepare_toy
 
     folder = tmp_path_factory.mktemp("toy") / "store"
     prepare_toy(folder, {"train": 10, "val": 3, "test": 2})
@@ -64,7 +64,7 @@ def toy_runs(toy_store):
 @pytest.fixture(scope="session")
 def photo_run(tmp_path_factory):
     """A store of drawn photos, and a run of both stages on it. Tests must not change them."""
-    from rgl.data.prepare import prepare
+    from rgl.data.preparation import prepare
     from rgl.training import train
     from tests.data import small_flickr
 

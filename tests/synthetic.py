@@ -6,7 +6,7 @@ import torch
 from graph_builders import Relation, SceneGraph, SceneObject
 from rgl.core.config import with_overrides
 from rgl.core.recipe import Recipe
-from rgl.data.batching import Example
+from rgl.data.batch.collator import Example
 from rgl.data.records import FrameBox, Mention, Segment, SegmentRegions, Sentence, Video, VideoFeatures
 from rgl.data.text import WordVocabulary
 from rgl.graphs import GraphVocabulary

@@ -6,7 +6,7 @@ import pytest
 
 import rgl
 from rgl.data import Store
-from rgl.data.loader import load_example
+from rgl.data.batch.loader import load_example
 from rgl.evaluation import evaluate
 from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from graph_builders.frames.detector import load_detector
+from graph_builders.frames.detectors.registry import load_detector
 from graph_builders.frames.graphs import GraphSettings, build_graphs
 from graph_builders.frames.picture import draw_frame_graph
 from graph_builders.frames.regions import Detector, DetectorSettings, FrameProposals, Regions

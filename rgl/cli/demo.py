@@ -22,7 +22,7 @@ def demo(
     """Train both stages on drawn videos, score them, and write a page of grounded paragraphs."""
     import torch
 
-    from rgl.data.toy import TOY_CHANCE
+    from rgl.data.datasets.toy import TOY_CHANCE
     from rgl.evaluation import evaluate
     from rgl.report.splits import write_split_page
     from rgl.training.demo import toy_scores, train_on_toy

@@ -70,7 +70,7 @@ def flickr30k_entities(
     overwrite: Overwrite = False,
 ) -> None:
     """Photos whose captions' phrases are linked to boxes."""
-    from rgl.data.flickr import read_flickr
+    from rgl.data.datasets.flickr30k_entities import read_flickr
 
     like = preparing.open_model(like)
     options = {"model": model, "size": size, "regions": regions, "nms": nms, "grid": grid}
@@ -108,7 +108,7 @@ def anet_entities(
     overwrite: Overwrite = False,
 ) -> None:
     """GVD's release of ActivityNet-Entities, read in place."""
-    from rgl.data.anet import read_anet
+    from rgl.data.datasets.anet_entities import read_anet
 
     like = preparing.open_model(like)
     dataset = read_anet(
@@ -149,7 +149,7 @@ def videos(
     overwrite: Overwrite = False,
 ) -> None:
     """Your own video files, with or without boxes."""
-    from rgl.data.videos import read_own_videos
+    from rgl.data.datasets.videos import read_own_videos
 
     like = preparing.open_model(like)
     options = {"model": model, "size": size, "regions": regions, "nms": nms, "grid": grid}
@@ -179,7 +179,7 @@ def captions(
     overwrite: Overwrite = False,
 ) -> None:
     """Sentences or paragraphs alone, for the first stage."""
-    from rgl.data.captions import read_captions
+    from rgl.data.datasets.captions import read_captions
 
     default = "test" if preparing.open_model(like) else None
     dataset = read_captions(source, preparing.selection(splits, limit), split_file=split_file, default_split=default)
@@ -195,8 +195,8 @@ def toy(
     overwrite: Overwrite = False,
 ) -> None:
     """Drawn videos of moving shapes, which need no download."""
-    from rgl.data.toy import TOY_COUNTS
-    from rgl.data.videos import prepare_toy
+    from rgl.data.datasets.toy import TOY_COUNTS
+    from rgl.data.datasets.videos import prepare_toy
 
     counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
     with preparing.resumable():
@@ -218,7 +218,7 @@ def graphs(
 ) -> None:
     """Redo a store's stale graphs, without the detector."""
     from rgl.core.progress import note
-    from rgl.data.prepare import prepare_graphs
+    from rgl.data.preparation import prepare_graphs
 
     with preparing.resumable():
         changed = prepare_graphs(
@@ -238,7 +238,7 @@ def graphs(
 @commands.command()
 def relocate(store: StoreArgument, source: Annotated[Path, typer.Argument(help="The data set's new folder.")]) -> None:
     """Tell a store that its data set has moved."""
-    from rgl.data import prepare
+    from rgl.data import preparation
 
-    prepare.relocate(store, source)
+    preparation.relocate(store, source)
     preparing.report(store)

@@ -11,7 +11,7 @@ from rgl.core.errors import InputError
 
 if TYPE_CHECKING:
     from graph_builders.frames import DetectorSettings
-    from rgl.data.dataset import Dataset, Selection
+    from rgl.data.datasets.dataset import Dataset, Selection
 
 _RELATIONS_RUN = ".relations-run"
 _FAILURES_SHOWN = 20
@@ -27,7 +27,7 @@ def open_model(name: Path | None) -> Path | None:
 
 def selection(splits: str | None, limit: int | None) -> Selection:
     """What `--splits` and `--limit` choose."""
-    from rgl.data.dataset import Selection
+    from rgl.data.datasets.dataset import Selection
 
     return Selection(tuple(splits.replace(",", " ").split()) if splits else None, limit)
 
@@ -51,7 +51,7 @@ def detector(like: Path | None, options: Mapping[str, Any]) -> DetectorSettings:
 def classes(like: Path | None, file: Path | None, min_count: int | None = None) -> tuple[str, ...] | None:
     """The classes that the options name, or None to take them from the training split."""
     from rgl.core.recipe import Recipe
-    from rgl.data.dataset import read_classes
+    from rgl.data.datasets.dataset import read_classes
 
     if sum(map(bool, (like, file, min_count))) > 1:
         raise InputError("--like, --classes and --min-count each decide the classes; give only one")
@@ -75,8 +75,8 @@ def resumable() -> Iterator[None]:
 def write(dataset: Dataset, out: Path, *, learn: bool, overwrite: bool, **options: Any) -> None:
     """Prepare a data set, with `learn` give it a relation head of its own, and report."""
     from rgl.core.progress import note
-    from rgl.data.prepare import prepare, workers
-    from rgl.data.prepare.folder import FinishedStoreError, check_free
+    from rgl.data.preparation import prepare, workers
+    from rgl.data.preparation.folder import FinishedStoreError, check_free
     from rgl.data.store.manifest import SKIPPED_FILE
 
     if workers.is_first():
@@ -103,7 +103,7 @@ def report(out: Path, failures: Sequence[str] = ()) -> None:
     """Print what a store holds. Files that were left out make the command fail."""
     from rgl.core.progress import note
     from rgl.data import Store
-    from rgl.data.prepare import workers
+    from rgl.data.preparation import workers
     from rgl.data.store.manifest import SKIPPED_FILE
 
     if not workers.is_first():
@@ -127,8 +127,8 @@ def _learn_relations(out: Path) -> None:
     from rgl.core.progress import note
     from rgl.core.runs import MANIFEST
     from rgl.data import Store
-    from rgl.data.prepare import prepare_graphs, workers
-    from rgl.data.prepare.updating import wants_head
+    from rgl.data.preparation import prepare_graphs, workers
+    from rgl.data.preparation.updates import wants_head
 
     store = Store(out)
     if not wants_head(store):
@@ -137,7 +137,7 @@ def _learn_relations(out: Path) -> None:
     learnt = run.with_suffix(".done")
     if workers.is_first() and not learnt.exists():
         run.mkdir(exist_ok=True)
-        from rgl.training.relations import TooFewRelations, train_relations
+        from rgl.data.relations.stage import TooFewRelations, train_relations
 
         try:
             train_relations(out, run, resume=(run / MANIFEST).exists())

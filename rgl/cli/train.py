@@ -68,7 +68,7 @@ def _train(stage: str, config: str | None, data: Path, out: Path, init: str | No
     if stage == _Stage.RELATIONS:
         if config is not None or init is not None:
             raise InputError("the relations stage takes no --config or --init; change its settings with --set")
-        from rgl.training.relations import train_relations
+        from rgl.data.relations.stage import train_relations
 
         scores = train_relations(data, out, **options)
     else:

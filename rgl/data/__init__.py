@@ -8,4 +8,4 @@ if TYPE_CHECKING:
     from rgl.data.store import Store
 
 __all__ = ["Store"]
-__getattr__ = lazy_names(__name__, Store="store")
+__getattr__ = lazy_names(__name__, Store=".store")

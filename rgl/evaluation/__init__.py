@@ -1,5 +1,5 @@
 """A model over a split: predictions and scores."""
 
-from rgl.evaluation.evaluating import evaluate
+from rgl.evaluation.evaluator import evaluate
 
 __all__ = ["evaluate"]

@@ -11,7 +11,7 @@ from rgl.core.files import write_json
 from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
 from rgl.evaluation import references
-from rgl.evaluation.predicting import Prediction
+from rgl.evaluation.predictions import Prediction
 from rgl.metrics import (
     Scores,
     class_mean_accuracy,

@@ -18,4 +18,4 @@ __all__ = [
     "WeightedGraph",
     "detect",
 ]
-__getattr__ = lazy_names(__name__, Describer="describer", SceneGraphDetector="detection", detect="detection")
+__getattr__ = lazy_names(__name__, Describer=".describer", SceneGraphDetector=".detection", detect=".detection")

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rgl.data.batching import Example, Key
-from rgl.data.batching_visual import Proposals
+from rgl.data.batch.collator import Example, Key
+from rgl.data.batch.visual import Proposals
 from rgl.data.records import Segment, SegmentRegions, Sentence, Video, VideoFeatures
 from rgl.inference.captioner import Captioner, Seen, Told
 from rgl.models.config import SearchConfig

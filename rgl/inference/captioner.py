@@ -18,8 +18,8 @@ from rgl.core.files import read_json, write_bytes, write_json
 from rgl.core.progress import note
 from rgl.core.recipe import Recipe
 from rgl.core.runs import CONFIG, VOCABULARY, WEIGHTS, open_run, read_manifest
-from rgl.data.batching import Collator, Example, Key
-from rgl.data.batching_visual import Proposals
+from rgl.data.batch.collator import Collator, Example, Key
+from rgl.data.batch.visual import Proposals
 from rgl.data.text import TextConfig, WordVocabulary, words_of
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
 from rgl.models.config import ModelConfig, SearchConfig

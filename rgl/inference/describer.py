@@ -14,7 +14,7 @@ from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.core.runs import open_run
 from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, tokenize
-from rgl.data.batching import Example
+from rgl.data.batch.collator import Example
 from rgl.data.features import load_head, video_features
 from rgl.data.media import MediaInfo, find_shots, media_files, probe, segment_frames
 from rgl.data.records import Segment, Sentence, Video

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rgl.core.devices import default_device
-from rgl.data.loader import load_example
+from rgl.data.batch.loader import load_example
 from rgl.data.media import sample_times
 from rgl.data.records import Video
 from rgl.data.store.reader import Store
-from rgl.evaluation.evaluating import load_for
+from rgl.evaluation.evaluator import load_for
 from rgl.inference import adapting
 from rgl.inference.captioner import Captioner
 from rgl.inference.description import Description, SegmentDescription

@@ -8,15 +8,15 @@ import numpy as np
 
 from rgl.core.devices import default_device
 from rgl.core.progress import note
-from rgl.data.batching import Example
-from rgl.data.loader import load_example
+from rgl.data.batch.collator import Example
+from rgl.data.batch.loader import load_example
+from rgl.data.datasets.toy import score_toy
+from rgl.data.datasets.videos import prepare_toy
 from rgl.data.records import SegmentRegions
 from rgl.data.store.reader import Store
 from rgl.data.text import as_sentence
-from rgl.data.toy import score_toy
-from rgl.data.videos import prepare_toy
 from rgl.inference.captioner import Captioner
-from rgl.training.running import train
+from rgl.training.trainer import train
 
 PRESET = "rgl-toy"
 

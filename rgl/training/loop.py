@@ -16,15 +16,15 @@ from accelerate import Accelerator
 from rgl.core.batch import Batch
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
-from rgl.data.loader import Schedule, Share, load_steps
+from rgl.data.batch.loader import Schedule, Share, load_steps
 from rgl.data.store.reader import Store
-from rgl.evaluation.evaluating import describe_split
+from rgl.evaluation.evaluator import describe_split
 from rgl.inference.captioner import Captioner
 from rgl.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from rgl.training.config import Config, Stage
 from rgl.training.logs import Log
 from rgl.training.objectives import Likelihood, SelfCritical
-from rgl.training.optimizing import Optimizing, make_optimizer
+from rgl.training.optimizer import Optimizing, make_optimizer
 
 _LOGGED = ("BLEU-4", "CIDEr")
 

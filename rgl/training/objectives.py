@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rgl.core.batch import END, Batch, to_device
-from rgl.data.batching import arrange, arrange_words
+from rgl.data.batch.collator import arrange, arrange_words
 from rgl.data.store.reader import Store
 from rgl.data.text import words_of
 from rgl.graphs import SceneGraphEncoder

@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image, ImageDraw
 
-from graph_builders.frames.shapes import BACKGROUND, COLOURS, SETTINGS
+from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS, SETTINGS
 from rgl.core.recipe import Recipe
 from rgl.core.runs import RunManifest, write_manifest
 from rgl.inference import detect

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from graph_builders.frames.shapes import BACKGROUND, COLOURS, SETTINGS
-from rgl.data.dataset import Selection
-from rgl.data.flickr import read_flickr
+from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS, SETTINGS
+from rgl.data.datasets.dataset import Selection
+from rgl.data.datasets.flickr30k_entities import read_flickr
 
 COUNTS = {"train": 12, "val": 3, "test": 2}
 OPTIONS = ("--detector", SETTINGS.model, "--size", SETTINGS.size, "--regions", SETTINGS.regions, "--min-count", 2)

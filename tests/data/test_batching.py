@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from rgl.core.batch import END
-from rgl.data.batching import arrange
-from rgl.data.batching_visual import Proposals
-from rgl.data.loader import Schedule
+from rgl.data.batch.collator import arrange
+from rgl.data.batch.loader import Schedule
+from rgl.data.batch.visual import Proposals
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 from tests import synthetic
 

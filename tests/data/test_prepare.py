@@ -16,14 +16,14 @@ from accelerate import PartialState
 
 from graph_builders import language
 from graph_builders.frames import RelationHead
-from graph_builders.frames.shapes import ShapeDetector
+from graph_builders.frames.detectors.shapes import ShapeDetector
 from rgl.core.errors import InputError
 from rgl.core.files import sole_writer
 from rgl.core.recipe import check_fit, copy_recipe
 from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
-from rgl.data.prepare import prepare, prepare_graphs, sharding, workers
-from rgl.training import relations
+from rgl.data.preparation import prepare, prepare_graphs, shards, workers
+from rgl.data.relations import stage as relations
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -33,7 +33,7 @@ train_small_head = partial(relations.train_relations, epochs=6, overrides=["dim=
 @pytest.fixture(autouse=True, scope="module")
 def small_shards():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sharding, "VIDEOS_A_SHARD", 5)
+        patch.setattr(shards, "VIDEOS_A_SHARD", 5)
         yield
 
 

@@ -14,10 +14,10 @@ from graph_builders.frames import DetectorSettings, Regions, load_detector
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data import Store
+from rgl.data.datasets.videos import prepare_toy
 from rgl.data.features import video_features
 from rgl.data.media import read_photo, segment_frames
-from rgl.data.prepare import prepare, sharding
-from rgl.data.videos import prepare_toy
+from rgl.data.preparation import prepare, shards
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 
@@ -30,7 +30,7 @@ def source(tmp_path_factory):
 def photos(source, tmp_path_factory):
     out = tmp_path_factory.mktemp("photos")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sharding, "VIDEOS_A_SHARD", 5)
+        patch.setattr(shards, "VIDEOS_A_SHARD", 5)
         prepare(read(source), out)
     return Store(out)
 

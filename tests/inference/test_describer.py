@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 import rgl
 from graph_builders.frames.boxes import box_iou
-from graph_builders.frames.shapes import BACKGROUND, COLOURS
+from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS
 from rgl.data import Store
 from rgl.inference import adapting
 from rgl.models.config import SearchConfig

@@ -7,7 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rgl.core.batch import UNKNOWN
-from rgl.data.batching import Example
+from rgl.data.batch.collator import Example
 from rgl.data.records import Sentence
 from rgl.models import search
 from rgl.models.config import SearchConfig

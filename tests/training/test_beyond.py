@@ -9,7 +9,7 @@ from graph_builders.frames import load_detector
 from graph_builders.frames.regions import DetectorSettings
 from rgl.core.errors import InputError
 from rgl.data import Store
-from rgl.data.prepare import prepare
+from rgl.data.preparation import prepare
 from rgl.inference.captioner import Captioner
 from rgl.training import train
 from rgl.training.logs import Log

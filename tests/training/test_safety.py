@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 
 from rgl.core.files import sole_writer
 from rgl.training.logs import Log
-from rgl.training.optimizing import Optimizing
+from rgl.training.optimizer import Optimizing
 
 SETTINGS = ["train.batch_size=6", "model.dropout=0.2", "model.hidden=16", "train.log_every=1", "search.max_words=4"]
 

@@ -9,8 +9,8 @@ from safetensors.torch import load_file
 from graph_builders import parse
 from rgl.core.batch import END
 from rgl.core.config import load_config, presets
-from rgl.data.anet import read_anet
-from rgl.data.prepare import prepare
+from rgl.data.datasets.anet_entities import read_anet
+from rgl.data.preparation import prepare
 from rgl.graphs import SceneGraphEncoder, to_batch
 from rgl.metrics import CiderD
 from rgl.training import train

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
-from rgl.data.annotation.mending import Mends
+from rgl.data.annotation.repairs import Mends
 
 _SPLITS = {
     "train": ("train", "training"),

@@ -11,7 +11,7 @@ from typing import Any
 from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.data.annotation.drafts import Draft, DraftSegment
-from rgl.data.annotation.mending import Mends
+from rgl.data.annotation.repairs import Mends
 from rgl.data.annotation.splits import split_name
 from rgl.data.annotation.times import parse_time
 

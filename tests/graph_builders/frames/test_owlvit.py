@@ -11,7 +11,7 @@ from transformers import CLIPTokenizer, OwlViTConfig, OwlViTForObjectDetection
 from graph_builders import InputError
 from graph_builders.frames import DetectorSettings, load_detector, pretrained
 from graph_builders.frames.boxes import nms
-from graph_builders.frames.owlvit import PROMPT
+from graph_builders.frames.detectors.owlvit import PROMPT
 
 CLASSES = ("dog", "ball", "tennis net")
 FIELDS = ("boxes", "features", "labels", "scores", "frame")

@@ -1,0 +1,1 @@
+"""The region detectors, a file each."""

@@ -1,0 +1,1 @@
+"""From a store's videos to the batches that a model reads."""

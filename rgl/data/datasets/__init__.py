@@ -1,0 +1,1 @@
+"""The data set readers, a file each."""

@@ -1,0 +1,190 @@
+"""Flickr30k Entities, in its official layout."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from graph_builders.frames.regions import DetectorSettings
+from rgl.core.errors import InputError
+from rgl.core.files import read_text
+from rgl.core.progress import note, track
+from rgl.core.recipe import Recipe
+from rgl.data.annotation import MAX_TOKENS, Mends
+from rgl.data.annotation.repairs import unit_box
+from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
+from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
+
+MIN_COUNT = 30
+_IMAGES = "flickr30k-images"
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".JPG", ".JPEG", ".png", ".PNG")
+_PHRASE = re.compile(r"\[/EN#(\d{1,18})(?:/[^\s/\[\]]+)+\s([^\[\]]*)\]", re.IGNORECASE)
+_PHRASE_START = re.compile(r"\[\s*/|/EN#", re.IGNORECASE)
+_NOT_VISUAL = 0
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """The tokens [start, end) of a caption that belong to a coreference chain."""
+
+    chain: int
+    start: int
+    end: int
+
+
+def read_markup(line: str) -> tuple[tuple[str, ...], tuple[Phrase, ...]]:
+    """A caption's tokens, and its phrases, which are written `[/EN#chain/type words]`."""
+    tokens: list[str] = []
+    phrases = []
+    parts = _PHRASE.split(line)
+    for before, chain, words in zip(parts[::3], [*parts[1::3], None], [*parts[2::3], ""], strict=True):
+        if broken := _PHRASE_START.search(before):
+            raise InputError(f"{before[broken.start() :][:40]!r} is no phrase; write it as [/EN#chain/type words]")
+        tokens += before.split()
+        if chain is not None and words.split():
+            phrases.append(Phrase(int(chain), len(tokens), len(tokens) + len(words.split())))
+            tokens += words.split()
+    if len(tokens) > MAX_TOKENS:
+        raise InputError(f"the caption has over {MAX_TOKENS} tokens; divide it")
+    return tuple(tokens), tuple(phrases)
+
+
+def read_flickr(
+    source: Path,
+    selection: Selection = EVERYTHING,
+    *,
+    detector: DetectorSettings | None = None,
+    classes: tuple[str, ...] | None = None,
+    min_count: int | None = None,
+    split_files: Mapping[str, Path] | None = None,
+    images: Path | None = None,
+) -> Dataset:
+    """Read the data set.
+
+    Args:
+        source: The folder with `Sentences`, `Annotations`, the photos and the split files.
+        selection: Which photos to read.
+        detector: What will find their regions.
+        classes: If none are given, the last words of boxed phrases in the whole training split, in lower case.
+        min_count: How often such a word must occur.
+        split_files: Lists of ids to use in place of `train.txt`, `val.txt` or `test.txt`.
+        images: The photos' folder, if it is elsewhere.
+    """
+    images = images or source / _IMAGES
+    for folder in (source, source / "Sentences", source / "Annotations", images):
+        if not folder.is_dir():
+            raise InputError(f"{folder}: is not a folder; give the one with Sentences, Annotations and {_IMAGES}")
+    mends = Mends()
+    ids = _read_splits(source, split_files or {}, mends)
+    selection.check(ids, source)
+    if classes is None and "train" not in ids:
+        raise InputError(f"{source}: has no training photos to take classes from; add train.txt, or give --like RUN")
+
+    chosen = {name: split for split in ids if selection.wants(split) for name in ids[split][: selection.limit]}
+    wanted = chosen | dict.fromkeys(ids["train"] if classes is None else (), "train")
+    videos, failures = {}, []
+    for name, split in track(wanted.items(), "Reading the annotation", len(wanted)):
+        try:
+            videos[name] = read_photo_record(source, images, name, split, mends if name in chosen else Mends())
+        except InputError as error:
+            failures.append(str(error))
+    if not videos:
+        raise InputError(failures[0])
+    if classes is None:
+        classes = _classes([video for video in videos.values() if video.split == "train"], min_count, source)
+    return Dataset(
+        "flickr30k-entities",
+        source,
+        [videos[name] for name in chosen if name in videos],
+        Recipe(kind="photos", detector=detector or DetectorSettings(), classes=classes, frames=1),
+        synonyms=path if (path := source / "synonyms.txt").is_file() else None,
+        summary=mends.lines(),
+        failures=failures,
+    )
+
+
+def read_photo_record(source: Path, images: Path, name: str, split: str, mends: Mends) -> Video:
+    """One photo. The last word of a phrase is the grounded one, and has all the boxes of its chain."""
+    width, height, boxes = _read_boxes(source / "Annotations" / f"{name}.xml", mends)
+    path = source / "Sentences" / f"{name}.txt"
+    sentences = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            tokens, phrases = read_markup(line)
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from error
+        boxed = [phrase for phrase in phrases if phrase.chain in boxes and phrase.chain != _NOT_VISUAL]
+        mentions = tuple(Mention(p.end - 1, tokens[p.end - 1].lower(), tuple(boxes[p.chain])) for p in boxed)
+        if tokens:
+            sentences.append(Sentence(" ".join(tokens), tokens, mentions))
+    if not sentences:
+        raise InputError(f"{path}: is empty; write a caption a line")
+    photos = (images / f"{name}{suffix}" for suffix in _PHOTO_SUFFIXES)
+    photo = next((path for path in photos if path.is_file()), images / f"{name}.jpg")
+    return Video(name, split, (Segment("0", 0.0, 0.0, tuple(sentences)),), 0.0, width, height, photo)
+
+
+def _classes(train: list[Video], min_count: int | None, source: Path) -> tuple[str, ...]:
+    counts = mention_counts(train, boxed=True)
+    classes = frequent(counts, min_count or MIN_COUNT)
+    if counts and not classes and min_count is None:
+        note(f"No boxed word occurs {MIN_COUNT} times in train, so all {len(counts)} are classes (see --min-count).")
+        return frequent(counts, 1)
+    if not classes:
+        most = max(counts.values(), default=0)
+        raise InputError(f"{source}: no boxed word occurs more than {most} times in train; lower --min-count")
+    return classes
+
+
+def _read_splits(source: Path, given: Mapping[str, Path], mends: Mends) -> dict[str, list[str]]:
+    files = {split: path for split in ("train", "val", "test") if (path := source / f"{split}.txt").is_file()}
+    ids: dict[str, list[str]] = {}
+    seen: dict[str, Path] = {}
+    for split, path in {**files, **given}.items():
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            name = re.sub(r"\.(jpe?g|png)$", "", line.strip(), flags=re.IGNORECASE)
+            if name in seen and name in ids.get(split, ()):
+                mends.add("ids listed twice in a split, taken once", f"{path}, line {number}")
+            elif name in seen:
+                raise InputError(f"{path}, line {number}: {name} is also in {seen[name]}; keep it in one split")
+            elif name:
+                seen[name] = path
+                ids.setdefault(split, []).append(name)
+    if not ids:
+        raise InputError(f"{source}: lists no photo in train.txt, val.txt or test.txt; write one id a line")
+    return ids
+
+
+def _read_boxes(path: Path, mends: Mends) -> tuple[int, int, dict[int, list[FrameBox]]]:
+    text = read_text(path)
+    if "<!ENTITY" in text:
+        raise InputError(f"{path}: declares XML entities, which this format has no use for; remove them")
+    try:
+        root = ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: {error}; mend the XML") from error
+    width, height = (round(_number(root.findtext(f"size/{tag}"), f"{path}, <{tag}>")) for tag in ("width", "height"))
+    if min(width, height) < 1:
+        raise InputError(f"{path}, <size>: {width}×{height} is no photo's size; give its size in pixels")
+    boxes: dict[int, list[FrameBox]] = {}
+    for number, item in enumerate(root.findall("object"), 1):
+        place = f"{path}, object {number}"
+        for corners in item.findall("bndbox"):
+            x1, y1, x2, y2 = (_number(corners.findtext(tag), f"{place}, <{tag}>") - 1 for tag in _CORNERS)
+            if box := unit_box((x1, y1, x2, y2), (width, height), place, mends):
+                for chain in item.findall("name"):
+                    boxes.setdefault(int(_number(chain.text, f"{place}, <name>")), []).append(FrameBox(0, box))
+    return width, height, boxes
+
+
+def _number(text: str | None, place: str) -> float:
+    try:
+        value = float(text or "")
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{place}: is {'missing' if text is None else repr(text[:40])}; give a number")
+    return value

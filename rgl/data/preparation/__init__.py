@@ -1,0 +1,6 @@
+"""Writing a store, in steps that can be stopped, shared among processes and redone alone."""
+
+from rgl.data.preparation.updates import prepare_graphs, relocate
+from rgl.data.preparation.writer import prepare
+
+__all__ = ["prepare", "prepare_graphs", "relocate"]

@@ -1,0 +1,144 @@
+"""A model's predictions for a split, a video at a time, in the official files' terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from rgl.core.progress import track
+from rgl.data.batch.collator import Example
+from rgl.data.batch.loader import load_example
+from rgl.data.batch.targets import Matches
+from rgl.data.records import Segment, Video
+from rgl.data.store.reader import Store
+from rgl.data.text import as_sentence, words_of
+from rgl.evaluation.references import annotation, to_pixels, token_offsets
+from rgl.inference import adapting
+from rgl.inference.captioner import Captioner, Seen, Told
+from rgl.metrics import best_proposals
+from rgl.models.config import SearchConfig
+
+_FRAMES_A_BATCH = 160
+_NO_BOX = [0.0, 0.0, 0.0, 0.0]
+Boxes = dict[str, dict[str, list[Any]]]
+"""A video's part of a grounding submission, by segment."""
+
+
+@dataclass
+class Prediction:
+    """What a model made of one video.
+
+    Attributes:
+        sentences: One a segment.
+        boxes: `gen` for the written sentences' object words; for the references' words `Attn`, `Grd`, and
+            `upper_bound`, the best proposals.
+        region_classes: For each positive region, its class and whether the region classifier names it.
+    """
+
+    sentences: list[str]
+    boxes: dict[str, Boxes] = field(default_factory=dict)
+    region_classes: list[tuple[int, bool]] = field(default_factory=list)
+
+
+def predict(
+    captioner: Captioner, store: Store, split: str, accelerator: Accelerator, search: SearchConfig, *, grounding: bool
+) -> list[Prediction]:
+    """Each video's prediction, in order, on every process. Each video is done by one of them."""
+    videos, model = store.videos(split), captioner.model.eval()
+    places = range(accelerator.process_index, len(videos), accelerator.num_processes)
+    shown = track(places, f"Describing {split}", len(places)) if accelerator.is_main_process else places
+    sees = model.region_encoder is not None
+    examples = (
+        load_example(store, videos[place], captioner.collator, language=model.reads_language, sees=sees)
+        for place in shown
+    )
+    predictions: list[Prediction] = []
+    for group in in_groups(examples, store.recipe.frames):
+        with accelerator.autocast():
+            predictions += _predict(captioner, group, search, grounding and sees and bool(captioner.recipe.classes))
+    return [prediction for _, prediction in sorted(gather_object(list(zip(places, predictions, strict=True))))]
+
+
+def in_groups(examples: Iterator[Example], frames: int) -> Iterator[list[Example]]:
+    """Whole videos, in batches of a bounded number of frames."""
+    group: list[Example] = []
+    for example in examples:
+        group.append(example)
+        if sum(len(member.video.segments) for member in group) * max(frames, 1) >= _FRAMES_A_BATCH:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _predict(captioner: Captioner, examples: Sequence[Example], search: SearchConfig, ground: bool) -> list[Prediction]:
+    written = adapting.write(captioner, examples, search)
+    predictions = [Prediction([as_sentence(told.words) for told in paragraph]) for paragraph in written]
+    if not ground:
+        return predictions
+    read = adapting.read(captioner, examples)
+    for place, (example, prediction) in enumerate(zip(examples, predictions, strict=True)):
+        assert example.features is not None
+        video, frames = example.video, len(example.features.regions[0].mask)
+        prediction.boxes, proposals = {"gen": {}, "Attn": {}, "Grd": {}}, {}
+        for rank, (segment, told) in enumerate(zip(video.segments, written[place], strict=True)):
+            assert told.seen is not None
+            locator = _Locator(video, told.seen, frames)
+            fed = [read[place, rank, k] for k in range(len(segment.sentences))]
+            entries = {"gen": _written_words(captioner, told), **_annotated_words(captioner, segment, fed)}
+            for name, words in entries.items():
+                prediction.boxes[name][segment.key] = locator.entry(words)
+            prediction.region_classes += _region_classes(captioner, segment, told.seen)
+            proposals[segment.key] = locator.by_frame()
+        prediction.boxes["upper_bound"] = best_proposals(annotation(video, captioner.collator.class_ids), proposals)
+    return predictions
+
+
+Word = tuple[str, int, np.ndarray]
+"""An object word's class, its position, and its score for each proposal."""
+
+
+def _written_words(captioner: Captioner, told: Told) -> list[Word]:
+    classes = captioner.vocabulary.classes
+    return [(classes[word], step, told.attention[step]) for step, word in enumerate(told.words) if word in classes]
+
+
+def _annotated_words(captioner: Captioner, segment: Segment, fed: Sequence[Told]) -> dict[str, list[Word]]:
+    words: dict[str, list[Word]] = {"Attn": [], "Grd": []}
+    for sentence, offset, told in zip(segment.sentences, token_offsets(segment), fed, strict=False):
+        steps = {position: step for step, position in enumerate(words_of(sentence.tokens))}
+        for mention in sentence.mentions:
+            label, step = captioner.collator.class_ids.get(mention.label), steps.get(mention.index)
+            if label is not None and step is not None:
+                words["Attn"].append((mention.label, offset + mention.index, told.attention[step]))
+                words["Grd"].append((mention.label, offset + mention.index, told.grounding(step, label)))
+    return words
+
+
+def _region_classes(captioner: Captioner, segment: Segment, seen: Seen) -> list[tuple[int, bool]]:
+    regions, classes = Matches(segment, seen.proposals, captioner.collator.class_ids).of_regions()
+    return list(zip(classes.tolist(), (seen.class_logits[regions].argmax(1) == classes).tolist(), strict=True))
+
+
+class _Locator:
+    """Turns a word's scores into its best box on each frame, in the annotation's pixels."""
+
+    def __init__(self, video: Video, seen: Seen, frames: int) -> None:
+        self._boxes = to_pixels(seen.proposals.boxes, video)
+        self._frames = [np.flatnonzero(seen.proposals.frames == frame) for frame in range(frames)]
+
+    def by_frame(self) -> list[np.ndarray]:
+        return [self._boxes[own] for own in self._frames]
+
+    def entry(self, words: Sequence[Word]) -> dict[str, list[Any]]:
+        return {
+            "clss": [label for label, _, _ in words],
+            "idx_in_sent": [position for _, position, _ in words],
+            "bbox_for_all_frames": [
+                [self._boxes[own[scores[own].argmax()]].tolist() if len(own) else _NO_BOX for own in self._frames]
+                for _, _, scores in words
+            ],
+        }
