@@ -83,7 +83,8 @@ def examples():
 def captioner(*overrides, kind="videos", stage=2, seed=0):
     """A captioner in evaluation mode, with weights large enough for every input to matter."""
     config = with_overrides(Config(), [*SMALL, *overrides])
-    recipe = Recipe(kind=kind, classes=CLASSES, frames=3, region_dim=REGION_DIM, temporal_dim=TEMPORAL_DIM)
+    sizes = {"frames": 3, "region_dim": REGION_DIM, "temporal_dim": TEMPORAL_DIM}
+    recipe = Recipe(kind=kind, classes=CLASSES, class_head="cosine" if config.model.detector_words else "fc7", **sizes)
     vocabulary = WordVocabulary.from_sentences([Sentence("", WORDS)], CLASSES, 1)
     labels = GraphVocabulary.from_graphs([graph(np.random.default_rng(seed)) for seed in range(20)])
     head = {"class_weight": [3, 6], "class_bias": [3], "embed_weight": [6, REGION_DIM], "embed_bias": [6]}

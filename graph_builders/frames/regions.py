@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
+
+ClassHeadKind = Literal["linear", "fc7", "cosine"]
+"""How a detector's class head turns a region's features into logits. `Detector.class_transfer` gives the equations."""
 
 
 class DetectorSettings(BaseModel):
@@ -63,6 +66,7 @@ class Detector(Protocol):
 
     settings: DetectorSettings
     classes: tuple[str, ...]
+    class_head: ClassHeadKind
 
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         """The regions of each RGB image."""

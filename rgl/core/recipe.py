@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graph_builders.frames import GraphSettings
-from graph_builders.frames.regions import DetectorSettings
+from graph_builders.frames.regions import ClassHeadKind, DetectorSettings
 from rgl.core.commit import committing, copy, current
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_json
@@ -29,6 +29,7 @@ class Recipe(BaseModel):
         kind: What the store holds. Captions have no visual side.
         detector: None for captions, and for released features, whose detector we cannot run.
         classes: The object classes that can be grounded.
+        class_head: The kind of the detector's class head, and so of the model's region classifier.
         labels: The names of the regions' labels, where they are not the classes. The first may be `BACKGROUND`.
         graphs: How frame graphs are pruned.
         frames: Frames a segment.
@@ -42,10 +43,11 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: int = 1
+    format_version: int = 2
     kind: Kind
     detector: DetectorSettings | None = None
     classes: tuple[str, ...] = ()
+    class_head: ClassHeadKind = "linear"
     labels: tuple[str, ...] = ()
     graphs: GraphSettings = GraphSettings()
     frames: int = 0
@@ -61,17 +63,33 @@ class Recipe(BaseModel):
         """The names that the regions' labels index."""
         return self.labels or self.classes
 
+    def identity(self) -> dict[str, Any]:
+        """What a store's fingerprint hashes. It is what version 1 hashed, so that a run begun then still resumes."""
+        return self.model_dump(mode="json", exclude={"class_head"}) | {"format_version": 1}
+
     @classmethod
     def load(cls, folder: str | Path) -> Recipe:
         """The recipe of a run or a store."""
         path = current(Path(folder), RECIPE_FILE)
         if not path.is_file():
             raise InputError(f"{folder}: has no {RECIPE_FILE}; give a finished store or run")
-        return read_versioned(path, cls)
+        recipe = read_versioned(path, cls)
+        return recipe if recipe.format_version > 1 else _from_version_1(recipe, Path(folder))
 
     def save(self, folder: str | Path) -> None:
         """Write `recipe.json` into a folder."""
         write_json(Path(folder) / RECIPE_FILE, self.model_dump(mode="json"))
+
+
+def _from_version_1(recipe: Recipe, folder: Path) -> Recipe:
+    """Version 1 did not record the class head's kind. It had two detectors, and GVD's features with or without fc7."""
+    if recipe.detector is not None:
+        kind = "linear" if recipe.detector.model == "shapes" else "cosine"
+    elif (vocabulary := folder / "vocabulary.json").is_file():
+        kind = "fc7" if "embed_weight" in read_json(vocabulary).get("class_head", ()) else "linear"
+    else:
+        kind = "fc7" if current(folder, "class_transfer.safetensors").is_file() else "linear"
+    return recipe.model_copy(update={"format_version": 2, "class_head": kind})
 
 
 def read_versioned(path: Path, model: type[Model]) -> Model:

@@ -205,7 +205,7 @@ def shapes_for(
 ) -> Shapes:
     """The shapes of a model for data of this recipe."""
     sizes = (len(vocabulary.words), recipe.region_dim, recipe.temporal_dim)
-    return Shapes(*sizes, class_head, recipe.kind == "videos", language_labels, frame_labels)
+    return Shapes(*sizes, class_head, recipe.kind == "videos", language_labels, frame_labels, recipe.class_head)
 
 
 def _settings(encoder: SceneGraphEncoder | None) -> dict[str, Any] | None:

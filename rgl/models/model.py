@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.utils import to_dense_batch
 
+from graph_builders.frames.regions import ClassHeadKind
 from rgl.core.batch import END, PLACE_DIM, Batch, Order, Visual, to_device
 from rgl.core.errors import InputError
 from rgl.core.ragged import Ragged
@@ -38,6 +39,7 @@ class Shapes:
         recurrent: Whether the frame features are a sequence in time.
         language_labels: The language graphs' labels, for a model with a language side.
         frame_labels: The frame graphs' labels, for a model that reads them. Without them, it reads language graphs.
+        class_head_kind: The equation that the class head's tensors belong to.
     """
 
     words: int
@@ -47,6 +49,7 @@ class Shapes:
     recurrent: bool = False
     language_labels: GraphVocabulary | None = None
     frame_labels: GraphVocabulary | None = None
+    class_head_kind: ClassHeadKind = "linear"
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,9 @@ class Model(nn.Module):
         super().__init__()
         self.config, self.shapes = config, shapes
         sees, graph = shapes.region_dim > 0, config.graph
-        self.region_encoder = RegionEncoder(config, shapes.region_dim, shapes.class_head) if sees else None
+        self.region_encoder = None
+        if sees:
+            self.region_encoder = RegionEncoder(config, shapes.region_dim, shapes.class_head, shapes.class_head_kind)
         self.global_encoder = GlobalEncoder(config, shapes.temporal_dim) if sees else None
         self.temporal_encoder = None
         if sees and config.temporal.enabled:
@@ -283,7 +288,7 @@ class Model(nn.Module):
 
 
 def _text_dim(shapes: Shapes) -> int:
-    if "scale_weight" not in shapes.class_head:
+    if shapes.class_head_kind != "cosine":
         raise InputError(
             "model.detector_words needs a store of OWL-ViT's regions; add --set model.detector_words=false"
         )

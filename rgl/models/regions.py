@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from graph_builders.frames.regions import ClassHeadKind
 from rgl.core.batch import PLACE_DIM
 from rgl.core.ragged import Ragged
 from rgl.models import strassen
@@ -59,20 +60,22 @@ class RegionClassifier(nn.Module):
 
     Args:
         shapes: The head's tensors, as `Detector.class_transfer` names them.
+        kind: The equation that they belong to.
     """
 
-    def __init__(self, shapes: Mapping[str, list[int]]) -> None:
+    def __init__(self, shapes: Mapping[str, list[int]], kind: ClassHeadKind) -> None:
         super().__init__()
+        self.kind = kind
         self.head = nn.ParameterDict({name: nn.Parameter(torch.zeros(shape)) for name, shape in sorted(shapes.items())})
         nn.init.normal_(self.head["class_weight"], std=0.01)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The regions R [N, D] and their class logits [N, K]."""
-        if "scale_weight" in self.head:
+        if self.kind == "cosine":
             cosines = self.embed(features) @ self.head["class_weight"].T
             scale = functional.elu(self._layer("scale", features)) + 1
             return features, (cosines + self._layer("shift", features)) * scale + self.head["class_bias"]
-        if "embed_weight" in self.head:
+        if self.kind == "fc7":
             features = self._layer("embed", features).relu_()
         weight, bias = self.head["class_weight"], self.head["class_bias"]
         extra = -len(bias) % _ALIGNED_COLUMNS
@@ -136,14 +139,16 @@ class RegionEncoder(nn.Module):
     Each of the three parts is normalised first, or the class probabilities would be lost beside the features.
     """
 
-    def __init__(self, config: ModelConfig, feature_dim: int, head: Mapping[str, list[int]]) -> None:
+    def __init__(
+        self, config: ModelConfig, feature_dim: int, head: Mapping[str, list[int]], kind: ClassHeadKind
+    ) -> None:
         super().__init__()
         own = config.regions
-        self.classifier = RegionClassifier(head) if head else None
+        self.classifier = RegionClassifier(head, kind) if head else None
         self.location = embedding(PLACE_DIM, own.location_dim, config.dropout) if own.grounding_aware else None
         classes = head["class_bias"][0] if head else 0
         self.standardize = Standardizer(feature_dim)
-        if "embed_weight" in head and "scale_weight" not in head:
+        if kind == "fc7":
             feature_dim = head["embed_weight"][0]
         extra = classes + own.location_dim if own.grounding_aware else 0
         self.project = embedding(feature_dim + extra, config.hidden, config.dropout)

@@ -58,7 +58,7 @@ def test_a_copy_takes_the_head_along(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [({"format_version": 2, "new": 1}, "upgrade"), ([], "no format_version"), ({"format_version": 1}, "at kind")],
+    [({"format_version": 99, "new": 1}, "upgrade"), ([], "no format_version"), ({"format_version": 1}, "at kind")],
 )
 def test_an_unreadable_recipe_is_refused(tmp_path, values, message):
     (tmp_path / "recipe.json").write_text(json.dumps(values))

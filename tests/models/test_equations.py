@@ -118,7 +118,7 @@ def test_the_classifier_is_owl_vits_class_head():
     head = {"class_weight": words, "class_bias": torch.zeros(3)}
     for name, layer in (("embed", theirs.dense0), ("shift", theirs.logit_shift), ("scale", theirs.logit_scale)):
         head |= {f"{name}_weight": layer.weight, f"{name}_bias": layer.bias}
-    ours = regions.RegionClassifier({name: list(tensor.shape) for name, tensor in head.items()})
+    ours = regions.RegionClassifier({name: list(tensor.shape) for name, tensor in head.items()}, "cosine")
     ours.head.load_state_dict(head)
     torch.testing.assert_close(ours(features)[1], theirs(features, words, None)[0], rtol=1e-4, atol=1e-4)
 

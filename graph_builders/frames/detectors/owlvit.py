@@ -12,7 +12,7 @@ from torch.nn import functional
 from graph_builders.errors import InputError
 from graph_builders.frames.boxes import nms
 from graph_builders.frames.pretrained import load_owlvit
-from graph_builders.frames.regions import DetectorSettings, Regions
+from graph_builders.frames.regions import ClassHeadKind, DetectorSettings, Regions
 from graph_builders.frames.state_cache import StateCache
 
 PROMPT = "a photo of a {}"
@@ -26,6 +26,8 @@ class OwlVitDetector:
 
     A row of `Regions.frame` is the image's pooled vector, then the mean patch state of one cell of the grid.
     """
+
+    class_head: ClassHeadKind = "cosine"
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import expit
 
-from graph_builders.frames.regions import DetectorSettings, Regions
+from graph_builders.frames.regions import ClassHeadKind, DetectorSettings, Regions
 
 BACKGROUND = (18, 20, 28)
 COLOURS = {
@@ -41,6 +41,8 @@ class ShapeDetector:
     The frame feature says where the coloured patches are. It says nothing of their colours, nor of time: motion shows
     only in a sequence of them.
     """
+
+    class_head: ClassHeadKind = "linear"
 
     def __init__(self, settings: DetectorSettings = SETTINGS, classes: Sequence[str] = tuple(SHAPES)) -> None:
         self.settings = settings

@@ -87,6 +87,7 @@ def read_anet(
         summary.append(f"there is no {_WEIGHTS} folder, so the region classifier will start from random weights")
     recipe = Recipe(
         kind="videos",
+        class_head="fc7" if transfer else "linear",
         classes=classes,
         labels=labels,
         frames=FRAMES,

@@ -65,7 +65,8 @@ def prepare(
         if recipe.detector is not None:
             device = device or workers.own_device()
             detector = load_detector(recipe.detector, recipe.classes, cache=cache, device=device)
-            recipe = recipe.model_copy(update={"detector_fingerprint": detector_fingerprint(detector)})
+            made_by = {"detector_fingerprint": detector_fingerprint(detector), "class_head": detector.class_head}
+            recipe = recipe.model_copy(update=made_by)
         if like and recipe.kind != "captions":
             recipe = _like(recipe, like, dataset.source)
         if graphs:

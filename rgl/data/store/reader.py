@@ -53,7 +53,7 @@ class Store:
     def fingerprint_of(self, *splits: str) -> str:
         """The same for some splits alone: it stays when another split is added."""
         shards = [[shard.model_dump() for shard in self._split(name).split.shards] for name in splits]
-        return fingerprint(self.recipe.model_dump(mode="json"), shards)
+        return fingerprint(self.recipe.identity(), shards)
 
     @property
     def synonyms(self) -> Path | None:
