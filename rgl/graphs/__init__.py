@@ -3,6 +3,7 @@
 from rgl.graphs.convert import from_dgl, from_hetero_data, to_dgl, to_hetero_data
 from rgl.graphs.data import to_batch, to_data
 from rgl.graphs.encoder import GraphEncoding, SceneGraphEncoder
+from rgl.graphs.labels import LabelEmbedder
 from rgl.graphs.mapping import VisualLanguageMapping, mapping_loss
 from rgl.graphs.mfb import MFB
 from rgl.graphs.pooling import AttentionPooling
@@ -14,6 +15,7 @@ __all__ = [
     "AttentionPooling",
     "GraphEncoding",
     "GraphVocabulary",
+    "LabelEmbedder",
     "RoleGCN",
     "SceneGraphEncoder",
     "VisualLanguageMapping",
