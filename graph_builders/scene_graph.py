@@ -7,57 +7,32 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from graph_builders.errors import InputError
+from graph_builders.formats import factual, network, sng
+from graph_builders.nodes import Box, Relation, SceneObject, json_values
 
 if TYPE_CHECKING:
     from networkx import DiGraph, MultiDiGraph
 
-Box = tuple[float, float, float, float]
-
-
-@dataclass(frozen=True)
-class SceneObject:
-    """An object node, with its attributes.
-
-    Attributes:
-        label: The lemma or class name, which encoders embed.
-        text: The head words as written. The label, if none is given.
-        attributes: Its attributes' labels.
-        span: In a sentence, the token positions [start, end) of the head words.
-        box: In a frame, (x1, y1, x2, y2).
-        score: In a frame, the detector's confidence.
-        region: In a frame, which of the frame's regions it is.
-    """
-
-    label: str
-    text: str = ""
-    attributes: tuple[str, ...] = ()
-    span: tuple[int, int] | None = None
-    box: Box | None = None
-    score: float | None = None
-    region: int | None = None
-
-    def __post_init__(self) -> None:
-        if isinstance(self.attributes, str):
-            raise InputError(f"the attributes of {self.label!r} are one string: give a list of strings")
-        object.__setattr__(self, "text", self.text or self.label)
-        for name in ("attributes", "span", "box"):
-            if isinstance(value := getattr(self, name), list):
-                object.__setattr__(self, name, tuple(value))
-
-
-@dataclass(frozen=True)
-class Relation:
-    """A directed relation between two objects, given by their places in the graph."""
-
-    subject: int
-    predicate: str
-    object: int
-    score: float | None = None
+__all__ = ["Box", "Relation", "SceneGraph", "SceneObject"]
 
 
 @dataclass(frozen=True)
 class SceneGraph:
-    """Objects, their attributes and the relations between them; `text` is the sentence, where there is one."""
+    """Objects, their attributes and the relations between them. In a notebook, a graph draws itself.
+
+    Args:
+        objects: The objects, each with its attributes.
+        relations: The relations, which refer to objects by their places in `objects`.
+        text: The sentence or paragraph that the graph is of, where there is one.
+
+    Example:
+        >>> from graph_builders import Relation, SceneGraph, SceneObject
+        >>> graph = SceneGraph([SceneObject("cat"), SceneObject("mat", attributes=["red"])], [Relation(0, "on", 1)])
+        >>> sorted(graph.tuples())
+        [('cat',), ('cat', 'on', 'mat'), ('mat',), ('mat', 'red')]
+        >>> graph.to_factual()
+        '( mat , is , red ) , ( cat , on , mat )'
+    """
 
     objects: tuple[SceneObject, ...] = ()
     relations: tuple[Relation, ...] = ()
@@ -72,7 +47,11 @@ class SceneGraph:
                 raise InputError(f"{relation} points outside the graph's {count} objects")
 
     def tuples(self) -> set[tuple[str, ...]]:
-        """The (object), (object, attribute) and (subject, predicate, object) tuples, by label."""
+        """List what the graph says, as SPICE and GraphF compare it.
+
+        Returns:
+            The (object), (object, attribute) and (subject, predicate, object) tuples, by label.
+        """
         labels = [item.label for item in self.objects]
         return {
             *((label,) for label in labels),
@@ -80,17 +59,31 @@ class SceneGraph:
             *((labels[r.subject], r.predicate, labels[r.object]) for r in self.relations),
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        """The graph as JSON values, without the fields that are unset."""
+    def to_dict(self, *, positions: bool = False) -> dict[str, Any]:
+        """Convert the graph to JSON values.
+
+        Args:
+            positions: Whether to include the token positions of attributes and predicates.
+
+        Returns:
+            Its `text`, `objects` and `relations`, without the fields that are unset.
+        """
         return {
             "text": self.text,
-            "objects": [_plain(item) for item in self.objects],
-            "relations": [_plain(relation) for relation in self.relations],
+            "objects": [json_values(item, positions) for item in self.objects],
+            "relations": [json_values(relation, positions) for relation in self.relations],
         }
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> SceneGraph:
-        """The inverse of `to_dict`."""
+        """Read a graph from JSON values.
+
+        Args:
+            values: What `to_dict` returned, or a line of `rgl parse --json`.
+
+        Returns:
+            The graph.
+        """
         return cls(
             tuple(SceneObject(**item) for item in values["objects"]),
             tuple(Relation(**relation) for relation in values["relations"]),
@@ -98,49 +91,68 @@ class SceneGraph:
         )
 
     def to_factual(self) -> str:
-        """The graph as FACTUAL writes it: `( man , wear , hat ) , ( hat , is , red )`."""
-        from graph_builders import conversions
+        """Write the graph as the FACTUAL data set does.
 
-        return conversions.to_factual(self)
+        Returns:
+            A string such as `( hat , is , red ) , ( man , wear , hat )`. A second "man" is `man:1`.
+        """
+        return factual.write(self)
 
     @classmethod
     def from_factual(cls, facts: str, text: str = "") -> SceneGraph:
-        """The graph that a FACTUAL string holds; `text` is its caption."""
-        from graph_builders import conversions
+        """Read a graph from the format of the FACTUAL and DiscoSG data sets.
 
-        return conversions.from_factual(facts, text)
+        Args:
+            facts: A string such as `( man , wear , hat ) , ( hat , is , red )`.
+            text: The graph's caption.
+
+        Returns:
+            The graph. Its labels are the words as they are written in `facts`.
+        """
+        return cls(*factual.read(facts), text)
 
     def to_sng(self) -> dict[str, Any]:
-        """The graph as SceneGraphParser's dict of `entities` and `relations`."""
-        from graph_builders import conversions
+        """Convert the graph to SceneGraphParser's format.
 
-        return conversions.to_sng(self)
+        Returns:
+            A dict of `entities` and `relations`, like the one that `sng_parser.parse` returns.
+        """
+        return sng.write(self)
 
     @classmethod
     def from_sng(cls, values: Mapping[str, Any], text: str = "") -> SceneGraph:
-        """The graph that `sng_parser.parse` gave; `text` is its sentence."""
-        from graph_builders import conversions
+        """Read a graph from SceneGraphParser's format.
 
-        return conversions.from_sng(values, text)
+        Args:
+            values: What `sng_parser.parse` returned.
+            text: The graph's sentence.
+
+        Returns:
+            The graph, without determiners and spans.
+        """
+        return cls(*sng.read(values), text)
 
     def to_networkx(self) -> MultiDiGraph:
-        """A node for each object, numbered as here, and an edge for each relation. Their fields are the data."""
-        from graph_builders import conversions
+        """Convert the graph to NetworkX.
 
-        return conversions.to_networkx(self)
+        Returns:
+            A node for each object, numbered as here, and an edge for each relation. Their fields are the data.
+        """
+        return network.write(self)
 
     @classmethod
     def from_networkx(cls, graph: DiGraph) -> SceneGraph:
-        """The inverse of `to_networkx`. Edges need a `predicate`; a node with no `label` goes by its name."""
-        from graph_builders import conversions
+        """Read a graph from NetworkX.
 
-        return conversions.from_networkx(graph)
+        Args:
+            graph: A directed graph whose edges each have a `predicate`. A node with no `label` is labelled by its name.
+
+        Returns:
+            The graph.
+        """
+        return cls(*network.read(graph), graph.graph.get("text", ""))
 
     def _repr_svg_(self) -> str:
-        from graph_builders import drawing
+        from graph_builders.formats.drawing import to_svg  # it imports rich
 
-        return drawing.to_svg(self)
-
-
-def _plain(node: SceneObject | Relation) -> dict[str, Any]:
-    return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(node).items() if v is not None}
+        return to_svg(self)

@@ -1,4 +1,4 @@
-"""The learnt part: three small linear models, which `benchmarks/parser_train.py` fits and writes as JSON."""
+"""The learnt part: three small linear models, which `tools/parser_weights.py` fits and writes as JSON."""
 
 import json
 from collections.abc import Callable, Sequence

@@ -3,8 +3,8 @@
 from graph_builders.language import lexicon
 from graph_builders.language.learnt import classify
 from graph_builders.language.lemmas import known_lemma, noun_lemma
-from graph_builders.language.phrases import Phrase, at
-from graph_builders.language.tagging import shape
+from graph_builders.language.phrases import Attribute, Phrase, at
+from graph_builders.language.tagger import shape
 from graph_builders.language.words import Kind, Word
 
 COMPOUND, ATTRIBUTE, JOINED = "compound", "attribute", "joined"  # "tennis racket", "red car", "dark blue"
@@ -83,9 +83,9 @@ def _read_noun(run: list[Word], earlier: list[Phrase], after: Word | None) -> li
         if word.kind == Kind.DETERMINER:
             phrase.determiner = word.text
         elif word.kind == Kind.POSSESSIVE:
-            phrase.owner = _pronoun(word)
+            phrase.owner, phrase.genitive = _pronoun(word), word
         elif word.kind == Kind.GENITIVE and before.kind == Kind.NOUN:
-            phrase.owner = earlier.pop()
+            phrase.owner, phrase.genitive = earlier.pop(), word
     return [phrase]
 
 
@@ -110,25 +110,26 @@ def _serves_as_noun(run: list[Word], before: Phrase, after: Word | None) -> bool
     return last.kind == Kind.POSSESSIVE or (last.kind == Kind.NUMBER and before.kind != Kind.NOUN)
 
 
-def _counts(front: list[Word]) -> list[str]:
+def _counts(front: list[Word]) -> list[Attribute]:
     """Numbers as digits. "One" says no more than "a"; "no" says a great deal."""
-    counts = [lexicon.NUMBERS.get(word.text, word.text) for word in front if word.kind == Kind.NUMBER]
-    return [count for count in counts if count != "1"] + [word.text for word in front if word.text == "no"]
+    counted = (word for word in front if word.kind == Kind.NUMBER or word.text == "no")
+    counts = (Attribute(lexicon.NUMBERS.get(word.text, word.text), word) for word in counted)
+    return [count for count in counts if count.label != "1"]
 
 
 def _compounds(word: Word, after: Word, head: Word) -> bool:
     return word.index + 1 == after.index and classify("modifier", modifier_features(word, after, head)) == COMPOUND
 
 
-def _attributes(modifiers: list[Word], head: Word | None) -> list[str]:
+def _attributes(modifiers: list[Word], head: Word | None) -> list[Attribute]:
     attributes, held = [], []
     for word, after in zip(modifiers, [*modifiers[1:], None], strict=False):
         held.append(word.name or word.text)
         if after and after.index == word.index + 1 and _joins(word, after, head):
             continue
-        attributes.append(" ".join(held))
+        attributes.append(Attribute(" ".join(held), word))
         held = []
-    return [attribute for attribute in attributes if attribute not in lexicon.EMPTY_MODIFIERS]
+    return [attribute for attribute in attributes if attribute.label not in lexicon.EMPTY_MODIFIERS]
 
 
 def _joins(word: Word, after: Word, head: Word | None) -> bool:
@@ -162,11 +163,14 @@ def see_through_quantities(phrases: list[Phrase]) -> list[Phrase]:
         measure, link = at(kept, len(kept) - 2), at(kept, len(kept) - 1)
         if phrase.kind == measure.kind == Kind.NOUN and link.label == "of" and _measures(measure, phrase):
             if measure.label in lexicon.PORTIONS:
-                phrase.attributes.append("group of" if measure.label == "group" else measure.label)
+                phrase.attributes.append(
+                    Attribute("group of" if measure.label == "group" else measure.label, measure.head)
+                )
             if measure.head.kind == Kind.NUMBER:
                 phrase.attributes += _counts(measure.words)
-            phrase.attributes += [word for word in measure.attributes if word in lexicon.COLOURS]
-            phrase.owner = phrase.owner or measure.owner
+            phrase.attributes += [said for said in measure.attributes if said.label in lexicon.COLOURS]
+            if not phrase.owner:
+                phrase.owner, phrase.genitive = measure.owner, measure.genitive
             del kept[-2:]
         kept.append(phrase)
     return kept

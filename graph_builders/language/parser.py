@@ -117,7 +117,7 @@ def load_sng() -> Any:
 
 
 def _parse_chunk(sentences: list[_Sentence]) -> list[SceneGraph]:
-    from graph_builders.language.building import build_graph
+    from graph_builders.language.sentence import build_graph
     from graph_builders.language.words import analyse
 
     analysed = analyse([tokens for _, tokens in sentences])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from graph_builders.language import lexicon
 from graph_builders.language.words import EDGE, Kind, Word
@@ -18,6 +19,13 @@ class Form(StrEnum):
     PASSIVE = "passive"
 
 
+class Attribute(NamedTuple):
+    """Something that is said of one noun, and the word that says it."""
+
+    label: str
+    word: Word
+
+
 @dataclass(eq=False, slots=True)
 class Phrase:
     """A noun with its modifiers, a verb with its auxiliaries, adjectives that stand alone, or one function word.
@@ -28,6 +36,7 @@ class Phrase:
         attributes: What a noun's modifiers say, or the adjectives themselves.
         determiner: A noun's determiner.
         owner: Whose a noun is.
+        genitive: The word that shows the owner: "his", or the "'s".
         mates: The nouns that a noun is listed with, in order, itself among them.
         referent: The nouns that a pronoun stands for, where the sentence has them.
         finite: Whether a verb has a tense: "holds" and "is holding", but not "holding".
@@ -39,9 +48,10 @@ class Phrase:
     kind: Kind
     words: list[Word]
     label: str = ""
-    attributes: list[str] = field(default_factory=list)
+    attributes: list[Attribute] = field(default_factory=list)
     determiner: str = ""
     owner: Phrase | None = None
+    genitive: Word | None = None
     mates: list[Phrase] = field(default_factory=list)
     referent: list[Phrase] = field(default_factory=list)
     form: Form = Form.PLAIN

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from graph_builders.language import lexicon
 from graph_builders.language.clauses import candidates
 from graph_builders.language.learnt import Chooser, Option
-from graph_builders.language.phrases import Form, Phrase, at
-from graph_builders.language.words import Kind
+from graph_builders.language.phrases import Attribute, Form, Phrase, at
+from graph_builders.language.words import Kind, Word
 
 
 class Link(NamedTuple):
-    """A relation from each of some nouns to each of some others."""
+    """A relation from each of some nouns to each of some others, and the word that states it."""
 
     subjects: list[Phrase]
     predicate: str
     objects: list[Phrase]
+    word: Word
 
 
 def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
@@ -41,7 +42,7 @@ def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
 def _possessions(noun: Phrase) -> Iterator[Link]:
     """Owners have: "the dog's collar", "his hat"."""
     while noun.owner:
-        yield Link([noun.owner], "have", [noun])
+        yield Link([noun.owner], "have", [noun], noun.genitive or noun.owner.head)
         noun = noun.owner
 
 
@@ -70,12 +71,12 @@ def _verb_link(verb: Phrase, preposition: str, objects: list[Phrase]) -> Link:
     if verb.form == Form.PASSIVE:
         by_agent = preposition == "by" and (verb.label not in lexicon.PLACINGS or objects[0].animate)
         if by_agent or (verb.label in lexicon.SPREADS and preposition in ("with", "in")):
-            return Link(objects, _name(verb), verb.subjects)
+            return Link(objects, _name(verb), verb.subjects, verb.head)
     if verb.label in lexicon.WEARS and preposition == "in":
-        return Link(verb.subjects, "wear", objects)
+        return Link(verb.subjects, "wear", objects, verb.head)
     if verb.label == "make" and preposition == "out of":
         preposition = "of"
-    return Link(verb.subjects, _name(verb, preposition), objects)
+    return Link(verb.subjects, _name(verb, preposition), objects, verb.head)
 
 
 def _verb_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
@@ -88,14 +89,14 @@ def _verb_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
         yield from _object_links(phrases, index)
     elif verb.gap:
         stranded = prepositions[-1:] if target.kind != Kind.VERB else []  # "the bench that he sits on"
-        yield Link(verb.subjects, _name(verb, *stranded), verb.gap)
+        yield Link(verb.subjects, _name(verb, *stranded), verb.gap, verb.head)
     elif not prepositions and (shared := _shared_object(phrases, index)):
-        yield Link(verb.subjects, _name(verb), shared)
+        yield Link(verb.subjects, _name(verb), shared, verb.head)
     elif target.kind != Kind.MODIFIER or verb.label not in lexicon.LINKING:
         state = verb.head.text if verb.form == Form.PASSIVE else verb.label
         particles = [word for word in prepositions[:1] if word in ("up", "down", "out", "off")]
         for subject in verb.subjects:
-            subject.attributes.append(" ".join(["not"] * verb.negated + [state, *particles]))
+            subject.attributes.append(Attribute(" ".join(["not"] * verb.negated + [state, *particles]), verb.head))
 
 
 def _object_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
@@ -104,12 +105,12 @@ def _object_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
     after, later = at(phrases, index + 2), at(phrases, index + 3)
     particle = after.is_word(Kind.PREPOSITION, *lexicon.PARTICLES) and later.kind != Kind.NOUN
     if particle and verb.label != "have":
-        yield Link(verb.subjects, _name(verb, after.label), objects)
+        yield Link(verb.subjects, _name(verb, after.label), objects, verb.head)
     elif after.kind == Kind.NOUN and after.clause is verb.clause and verb.label in lexicon.GIVES:
-        yield Link(verb.subjects, _name(verb), after.group)
-        yield Link(verb.subjects, _name(verb, "to"), objects)
+        yield Link(verb.subjects, _name(verb), after.group, verb.head)
+        yield Link(verb.subjects, _name(verb, "to"), objects, verb.head)
     else:
-        yield Link(verb.subjects, _name(verb), objects)
+        yield Link(verb.subjects, _name(verb), objects, verb.head)
 
 
 def _shared_object(phrases: list[Phrase], index: int) -> list[Phrase]:
@@ -125,10 +126,10 @@ def _copula_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
     prepositions, target = _prepositions(phrases, index + 1)
     objects = target.group if target.kind == Kind.NOUN else copula.gap
     if objects and objects[0] not in copula.subjects and copula.subjects:
-        yield Link(copula.subjects, _name(copula, *prepositions[-1:]), objects)
+        yield Link(copula.subjects, _name(copula, *prepositions[-1:]), objects, phrases[index + len(prepositions)].head)
     elif prepositions and not objects and target.kind != Kind.VERB:
         for subject in copula.subjects:  # "the lamp is on"
-            subject.attributes.append(_name(copula, prepositions[0]))
+            subject.attributes.append(Attribute(_name(copula, prepositions[0]), phrases[index + 1].head))
 
 
 def _describe(phrases: list[Phrase], index: int) -> None:
@@ -142,7 +143,9 @@ def _describe(phrases: list[Phrase], index: int) -> None:
     else:
         nouns = [before] if before.kind == Kind.NOUN else []
     for noun in nouns:
-        noun.attributes += [f"not {word}" if before.negated else word for word in phrases[index].attributes]
+        noun.attributes += [
+            Attribute("not " * before.negated + label, word) for label, word in phrases[index].attributes
+        ]
 
 
 def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose: Chooser) -> Iterator[Link]:
@@ -150,9 +153,15 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
     preposition, target = phrases[index], at(phrases, index + 1)
     nouns = preposition.nouns_before
     if not nouns or (preposition.subjects and preposition.subjects[0].head.index > preposition.head.index):
-        yield Link(preposition.subjects, preposition.label, target.group)  # "in a kitchen, a man cooks"
+        yield Link(
+            preposition.subjects, preposition.label, target.group, preposition.head
+        )  # "in a kitchen, a man cooks"
         return
-    readings = list(_of_readings(nouns[-1], target) if preposition.label == "of" else _readings(phrases, index, nouns))
+    readings = list(
+        _of_readings(nouns[-1], preposition.head, target)
+        if preposition.label == "of"
+        else _readings(phrases, index, nouns)
+    )
     options = [
         Option(
             _features(how, host, preposition, target, previous),
@@ -167,26 +176,26 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
 def _complete_with(phrases: list[Phrase], index: int, links: list[Link]) -> None:
     """A last preposition says what "with" meant: "a man with a hat on", "a cake with a candle on top"."""
     if links and links[-1].predicate in ("with", "have") and at(phrases, index - 1) in links[-1].objects:
-        holders, _, held = links[-1]
+        holders, _, held, _ = links[-1]
         if phrases[index].label == "on" and all(holder.animate for holder in holders):
-            links[-1] = Link(holders, "wear", held)
+            links[-1] = Link(holders, "wear", held, phrases[index].head)
         elif phrases[index].label in ("on top of", "inside", "in front of", "under"):
-            links[-1] = Link(held, phrases[index].label, holders)
+            links[-1] = Link(held, phrases[index].label, holders, phrases[index].head)
 
 
 _Reading = tuple[str, Phrase, Link]
 
 
-def _of_readings(noun: Phrase, target: Phrase) -> Iterator[_Reading]:
+def _of_readings(noun: Phrase, of: Word, target: Phrase) -> Iterator[_Reading]:
     """The senses of "of": "the tail of a dog", "a cup of tea", "a plate of food"."""
     if noun.noun in lexicon.DEPICTIONS or noun.noun in lexicon.PEOPLE:
-        yield "plain", noun, Link(noun.group, "of", target.group)
+        yield "plain", noun, Link(noun.group, "of", target.group, of)
         return
     if noun.noun not in lexicon.CONTAINERS:
-        yield "part", noun, Link(target.group, "have", noun.group)
-    yield "holder", noun, Link([noun], "have", target.group)
-    yield "inside", noun, Link(target.group, "in", [noun])
-    yield "upon", noun, Link(target.group, "on", [noun])
+        yield "part", noun, Link(target.group, "have", noun.group, of)
+    yield "holder", noun, Link([noun], "have", target.group, of)
+    yield "inside", noun, Link(target.group, "in", [noun], of)
+    yield "upon", noun, Link(target.group, "on", [noun], of)
 
 
 def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterator[_Reading]:
@@ -208,7 +217,7 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
             continue  # "a man in a hat on a bench"
         wears = preposition.label == "in" and noun.animate and target.noun in lexicon.CLOTHES
         how = f"noun {min(rank, 2)} {noun in preposition.subjects}"
-        yield how, noun, Link(noun.group, "wear" if wears else preposition.label, target.group)
+        yield how, noun, Link(noun.group, "wear" if wears else preposition.label, target.group, preposition.head)
 
 
 def _is_worn(noun: Phrase, nouns: list[Phrase]) -> bool:

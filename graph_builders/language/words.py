@@ -60,7 +60,7 @@ class Word:
         position: The place of the caller's token that it came from.
         written: As it was written; `text` is that in lower case.
         tag: spaCy's Penn Treebank tag; `dep` and `head` are its arc in spaCy's tree.
-        kind: The class that the rules go by, which `tagging` gives it.
+        kind: The class that the rules go by, which `tagger` gives it.
         name: The usual name of the expression that it opens ("on top of" for "atop"), where that is not its text.
     """
 

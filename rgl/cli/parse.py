@@ -34,7 +34,7 @@ def parse(
     """Turn sentences into scene graphs: objects, attributes and relations."""
     from rich.console import Console
 
-    from graph_builders.drawing import to_tree
+    from graph_builders.formats.drawing import to_tree
     from graph_builders.language.parser import stream
     from rgl.core.progress import track
 

@@ -8,13 +8,13 @@ from rich.cells import cell_len
 from rich.text import Text
 from rich.tree import Tree
 
-from graph_builders.scene_graph import Relation, SceneGraph
+from graph_builders.nodes import Graph, Relation
 
 _LETTER, _ROW, _PAD = 8, 26, 10  # pixels: the width of a letter in the monospace font, the pitch of rows, and margins
 _OBJECT, _ATTRIBUTE, _RELATION = "#ffd9d0", "#d6e6ff", "#1d6b3a"
 
 
-def to_tree(graph: SceneGraph) -> Tree:
+def to_tree(graph: Graph) -> Tree:
     """Each object with its attributes, and under it the relations that it is the subject of."""
     names = _names(graph)
     tree = Tree(Text(_printable(graph.text)))
@@ -30,7 +30,7 @@ def to_tree(graph: SceneGraph) -> Tree:
     return tree
 
 
-def to_svg(graph: SceneGraph) -> str:
+def to_svg(graph: Graph) -> str:
     """The objects in a row, their attributes below them, and the relations as arrows above."""
     names = _names(graph)
     columns = [[name, *map(_printable, item.attributes)] for name, item in zip(names, graph.objects, strict=True)]
@@ -55,7 +55,7 @@ def to_svg(graph: SceneGraph) -> str:
     )
 
 
-def _names(graph: SceneGraph) -> list[str]:
+def _names(graph: Graph) -> list[str]:
     """The objects' words. Those that repeat are numbered."""
     texts = [_printable(item.text) for item in graph.objects]
     totals, seen, names = Counter(texts), Counter[str](), []

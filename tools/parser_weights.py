@@ -1,6 +1,6 @@
 """Fit the parser's learnt part, and write graph_builders/language/weights.json.
 
-    python benchmarks/parser_train.py DATA
+    python tools/parser_weights.py DATA
 
 It reads FACTUAL's training captions with their graphs. Those are mostly fragments, so the model of word kinds also
 reads whole sentences: flickr7k's training captions with their marked phrases, and ActivityNet's with spaCy's tags.
@@ -23,11 +23,11 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from graph_builders.language import learnt
-from graph_builders.language.building import build_graph
 from graph_builders.language.function_words import tag_function_words
 from graph_builders.language.lemmas import known_lemma, noun_lemma, verb_lemma
 from graph_builders.language.nouns import ATTRIBUTE, COMPOUND, JOINED, modifier_features
-from graph_builders.language.tagging import is_sound, kind_features
+from graph_builders.language.sentence import build_graph
+from graph_builders.language.tagger import is_sound, kind_features
 from graph_builders.language.words import Kind, Word, analyse
 from graph_builders.scene_graph import SceneGraph
 

@@ -8,7 +8,7 @@ from graph_builders.language.nouns import find_nouns, see_through_quantities
 from graph_builders.language.phrases import Phrase
 from graph_builders.language.pronouns import resolve_pronouns
 from graph_builders.language.relations import Link, find_links
-from graph_builders.language.tagging import tag
+from graph_builders.language.tagger import tag
 from graph_builders.language.verbs import find_verbs, see_through_phases, see_through_showing, see_through_viewer
 from graph_builders.language.words import Kind, Word
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
@@ -41,7 +41,10 @@ def _nouns(phrases: list[Phrase]) -> Iterator[Phrase]:
 def _object(noun: Phrase) -> SceneObject:
     written = " ".join(word.written for word in noun.words)
     span = noun.words[0].position, noun.head.position + 1
-    return SceneObject(noun.label, written, tuple(dict.fromkeys(noun.attributes)), span)
+    positions: dict[str, int] = {}
+    for label, word in noun.attributes:
+        positions.setdefault(label, word.position)
+    return SceneObject(noun.label, written, tuple(positions), span, attribute_positions=tuple(positions.values()))
 
 
 def _relations(links: list[Link], nouns: list[Phrase]) -> Iterator[Relation]:
@@ -52,7 +55,7 @@ def _relations(links: list[Link], nouns: list[Phrase]) -> Iterator[Relation]:
             targets = _meant(link.objects)
             for target in targets:
                 if subject is not target or (mutual and len(targets) == 1):
-                    yield Relation(places[subject], link.predicate, places[target])
+                    yield Relation(places[subject], link.predicate, places[target], position=link.word.position)
 
 
 def _meant(nouns: list[Phrase]) -> list[Phrase]:

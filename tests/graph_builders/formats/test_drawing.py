@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 from rich.console import Console
 
 from graph_builders import Relation, SceneGraph, SceneObject
-from graph_builders.drawing import to_tree
+from graph_builders.formats.drawing import to_tree
 
 SVG = "{http://www.w3.org/2000/svg}"
 DOGS = SceneGraph(

@@ -1,0 +1,1 @@
+"""Scene graphs to and from other formats, and drawings of them. `SceneGraph` has a method for each."""
