@@ -1,0 +1,42 @@
+"""Training takes the steps that it took in version 0.1.0, which wrote `curves-v1.json` and `unfinished-v1`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rgl.training import train
+from rgl.training.logs import Log
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+STORE, RUN, UNFINISHED = (FIXTURES / name for name in ("store-v1", "run-v1", "unfinished-v1"))
+CURVES = json.loads((FIXTURES / "curves-v1.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def no_plot(monkeypatch):
+    monkeypatch.setattr(Log, "plot", lambda log: None)
+
+
+def repeat(stage, out, **options):
+    init, overrides = RUN if CURVES[stage]["init"] else None, CURVES[stage]["overrides"]
+    return train(stage, RUN / "config.yaml", STORE, out, init=init, epochs=3, overrides=overrides, **options)
+
+
+def assert_same_curve(stage, run):
+    lines = [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
+    assert lines == [pytest.approx(line, rel=1e-3, abs=1e-5) for line in CURVES[stage]["log"]]
+
+
+@pytest.mark.parametrize("stage", CURVES)
+def test_each_stage_has_the_recorded_curve(stage, tmp_path):
+    repeat(stage, tmp_path)
+    assert_same_curve(stage, tmp_path)
+
+
+def test_a_checkpoint_of_version_1_resumes_to_the_recorded_result(tmp_path, capsys):
+    run = shutil.copytree(UNFINISHED, tmp_path / "run")
+    assert repeat("visual-mapping", run, resume=True)["CIDEr"] == pytest.approx(197.704, abs=1e-3)
+    assert "Epoch 1 of" not in capsys.readouterr().err
+    assert_same_curve("visual-mapping", run)
