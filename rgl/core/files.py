@@ -1,18 +1,25 @@
 """Reading text as people save it, and writing files that a crash cannot tear."""
 
+import hashlib
 import json
+import math
 import os
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
 from filelock import FileLock, Timeout
 
 from rgl.core.errors import InputError
 
 LOCK_FILE = ".lock"
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+# The share of unlikely characters at which the library rules an encoding out. Nearly any bytes decode as Windows-1252.
+_MOST_MESS = 0.2
 
 
 def read_text(path: Path) -> str:
@@ -21,18 +28,26 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # Not `best()`, which can take valid UTF-8 with symbols or no-break spaces for Windows-1252.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos >= _MOST_MESS):
+        raise InputError(f"{path}: is not UTF-8 text, or not a text file at all; save it as plain text in UTF-8")
+    text = str(match)
     if "\0" in text:
-        raise InputError(f"{path}: is not a text file; give text saved as UTF-8")
+        raise InputError(f"{path}: is not a text file, as it has NUL characters; save it as plain text in UTF-8")
+    if text.startswith("{\\rtf"):
+        raise InputError(f"{path}: is RTF (rich text); save it as plain text in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path) -> Any:
     """A JSON file's value. JSON Lines give the list of their values."""
-    text = read_text(path)
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
+    """The value of JSON or JSON Lines that were read from `path`."""
     decoder, values, place = json.JSONDecoder(object_pairs_hook=partial(_without_repeats, path)), [], 0
     try:
         while True:
@@ -43,7 +58,7 @@ def read_json(path: Path) -> Any:
             value, place = decoder.raw_decode(text, place)
             values.append(value)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}; mend the JSON") from error
+        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}; fix the JSON") from error
     except InputError:
         raise
     except (RecursionError, ValueError) as error:
@@ -58,31 +73,58 @@ def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]
     if len(values) < len(pairs):
         for key, value in pairs:
             if values[key] != value:
-                raise InputError(f"{path}: gives the key {key!r} twice, with different values; remove one")
+                raise InputError(f"{path}: gives the key {key[:60]!r} twice, with different values; remove one")
     return values
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before any work, an output file that cannot be written. Nothing is changed or left behind."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder; give the name of a file to write")
+        target = path.parent.resolve() / path.name
+        folder = next(parent for parent in target.parents if parent.exists())
+        if not folder.is_dir():
+            raise InputError(f"{path}: cannot be written, because {folder} is a file; choose another folder")
+        # A trial under the same names tests the permissions, the names' lengths and that the disk is not full.
+        with tempfile.TemporaryDirectory(".partial", ".", folder) as scratch:
+            trial = scratch / target.relative_to(folder)
+            trial.parent.mkdir(parents=True, exist_ok=True)
+            trial.write_bytes(b"\n")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another name or folder") from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path to write. It becomes `path`, whole, if the block ends without an error."""
+    """A temporary path to write. It becomes `path`, whole, if the block ends without an error.
+
+    An error of the file system names `path`, never the temporary path.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.stem}.partial{path.suffix}")
+    # The name is short however long `path` is, and the same each time, so a rerun replaces what a killed process left.
+    digest = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]
+    temporary = path.with_name(f".{digest}.partial{path.suffix[:16]}")
     try:
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
         temporary.replace(path)
+    except OSError as error:
+        # A full disk's error names no file. One that names another file is not about this one.
+        if temporary.name in str(error) or (error.errno and error.filename is None):
+            reason = os.strerror(error.errno) if error.errno else "cannot be written"
+            raise OSError(error.errno, reason, str(path)) from error
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def write_bytes(path: Path, data: bytes) -> None:
     """Write a file, all or nothing."""
-    try:
-        with replacing(path) as temporary:
-            temporary.write_bytes(data)
-    except OSError as error:  # A full disk's error names no file.
-        raise OSError(error.errno, error.strerror, str(path)) from error
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
 
 
 def write_text(path: Path, text: str) -> None:
