@@ -26,7 +26,9 @@ def repeat(stage, out, **options):
 
 def assert_same_curve(stage, run):
     lines = [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
-    assert lines == [pytest.approx(line, rel=1e-3, abs=1e-5) for line in CURVES[stage]["log"]]
+    for line, recorded in zip(lines, map(dict, CURVES[stage]["log"]), strict=True):
+        assert line.pop("split") == recorded.pop("split")
+        assert line == pytest.approx(recorded, rel=1e-3, abs=1e-5)
 
 
 @pytest.mark.parametrize("stage", CURVES)
