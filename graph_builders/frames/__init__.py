@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from graph_builders.frames.detectors.registry import load_detector
+from graph_builders.frames.detectors.detector import Detector, DetectorSettings
+from graph_builders.frames.detectors.registry import load_detector, register_detector
+from graph_builders.frames.encoders.encoder import FrameEncoder, load_frame_encoder, register_frame_encoder
 from graph_builders.frames.graphs import GraphSettings, build_graphs
 from graph_builders.frames.picture import draw_frame_graph
-from graph_builders.frames.regions import Detector, DetectorSettings, FrameProposals, Regions
+from graph_builders.frames.regions import FrameProposals, Regions
 from graph_builders.frames.scene_graph_benchmark import from_scene_graph_benchmark
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Detector",
     "DetectorSettings",
+    "FrameEncoder",
     "FrameProposals",
     "GraphSettings",
     "Regions",
@@ -22,6 +25,9 @@ __all__ = [
     "draw_frame_graph",
     "from_scene_graph_benchmark",
     "load_detector",
+    "load_frame_encoder",
+    "register_detector",
+    "register_frame_encoder",
 ]
 
 

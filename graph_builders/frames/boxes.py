@@ -15,6 +15,12 @@ def box_centre(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def box_corners(boxes: np.ndarray) -> np.ndarray:
+    """[..., 4] as (centre x, centre y, width, height) in 0-1 -> [..., 4] as corners, cut to the frame."""
+    centre, size = boxes[..., :2], boxes[..., 2:]
+    return np.concatenate([centre - size / 2, centre + size / 2], axis=-1).clip(0, 1)
+
+
 def _intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b = first[..., :, None, :], second[..., None, :, :]
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from graph_builders.frames.boxes import box_inside, box_iou, suppress
 from graph_builders.frames.geometry import PREDICATES, geometric_predicates
-from graph_builders.frames.regions import FrameProposals, Regions
+from graph_builders.frames.regions import FrameProposals, FrameScores, Regions
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 
 if TYPE_CHECKING:
@@ -36,6 +35,11 @@ class GraphSettings(BaseModel):
         object_threshold: The least score of an object, where a relation head gives it.
         predicate_threshold: The least probability of a relation's predicate.
         attribute_threshold: The least probability of an attribute.
+
+    Example:
+        >>> from graph_builders.frames import GraphSettings
+        >>> GraphSettings(objects=5).relations
+        12
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -50,38 +54,30 @@ class GraphSettings(BaseModel):
     attribute_threshold: float = Field(default=0.25, ge=0, le=1)
 
 
-@dataclass(frozen=True)
-class FrameScores:
-    """A frame's K chosen objects, with a score for everything that might be said of them.
-
-    Attributes:
-        regions: [K], places in the frame's regions.
-        names: Their labels.
-        objects: [K].
-        attributes: [K, A].
-        predicates: [K, K, P], by subject and object.
-    """
-
-    regions: np.ndarray
-    names: Sequence[str]
-    objects: np.ndarray
-    attributes: np.ndarray
-    predicates: np.ndarray
-
-
 def build_graphs(
     frames: Sequence[FrameProposals | Regions],
     labels: Sequence[str],
     settings: GraphSettings | None = None,
     head: RelationHead | None = None,
 ) -> list[SceneGraph]:
-    """A graph for each frame. Its objects come best first, each with its `region`, its `box` in 0-1 and its `score`.
+    """Build the scene graph of each frame from its regions.
 
     Args:
         frames: Each frame's proposals.
         labels: The names that the proposals' labels index.
         settings: The caps and thresholds.
         head: Predicts relations and attributes. Without one, predicates are geometric and there are no attributes.
+
+    Returns:
+        A graph a frame. Its objects come best first, each with its `region`, its `box` in 0-1 and its `score`.
+
+    Example:
+        >>> import numpy as np
+        >>> from graph_builders.frames import FrameProposals, build_graphs
+        >>> boxes = np.array([[0.3, 0.1, 0.6, 0.5], [0.1, 0.5, 0.9, 0.9]])
+        >>> [graph] = build_graphs([FrameProposals(boxes, np.array([0, 1]), np.array([0.9, 0.8]))], ["cat", "table"])
+        >>> [item.label for item in graph.objects], len(graph.relations)
+        (['cat', 'table'], 1)
     """
     settings = settings or GraphSettings()
     ranked = head is not None and head.uses_features

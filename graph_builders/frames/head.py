@@ -15,9 +15,8 @@ from torch import Tensor, nn
 
 from graph_builders.errors import InputError
 from graph_builders.frames.frequency import FrequencyBias
-from graph_builders.frames.graphs import FrameScores
 from graph_builders.frames.motifs import Motifs, RegionBatch, ordered_pairs, padded, pick
-from graph_builders.frames.regions import FrameProposals, Regions
+from graph_builders.frames.regions import FrameProposals, FrameScores, Regions
 
 FORMAT_VERSION = 1
 _SPEC_FILE = "head.json"
@@ -54,7 +53,21 @@ class HeadSpec(BaseModel):
 
 
 class RelationHead(nn.Module):
-    """Predicts a frame's relations and attributes. Give it to `build_graphs`."""
+    """Predicts a frame's relations and attributes. Give it to `build_graphs`.
+
+    `rgl.training.train_relations` makes one, and `load` opens the `relations` folder of a run or a store.
+
+    Args:
+        spec: Its vocabularies and sizes.
+        cells: The triplets of the frequency bias.
+        counts: How often each occurred in training.
+
+    Example:
+        >>> from importlib.resources import files
+        >>> from graph_builders.frames import RelationHead
+        >>> "wear" in RelationHead.load(files("rgl") / "bundled" / "relations").predicates
+        True
+    """
 
     def __init__(self, spec: HeadSpec, cells: Tensor, counts: Tensor) -> None:
         super().__init__()
@@ -87,7 +100,11 @@ class RelationHead(nn.Module):
         return digest.hexdigest()
 
     def save(self, folder: Path | str) -> None:
-        """Write `head.safetensors` and `head.json`."""
+        """Write `head.safetensors` and `head.json`.
+
+        Args:
+            folder: Where to write them. It is made if it does not exist.
+        """
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         values = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.spec.model_dump()}
@@ -98,7 +115,14 @@ class RelationHead(nn.Module):
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
-        """The head that `save` wrote, on the CPU."""
+        """Open a head that `save` wrote.
+
+        Args:
+            folder: The folder with its two files.
+
+        Returns:
+            The head, on the CPU and in evaluation mode.
+        """
         folder = Path(folder)
         damaged = f"{folder}: the relation head is damaged; copy it again, or train it again"
         try:

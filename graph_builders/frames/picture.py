@@ -26,9 +26,21 @@ _PAD = 3
 
 
 def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
-    """A copy of `image`, at a legible size, with a labelled box for each object and an arrow for each relation.
+    """Draw a labelled box for each object, and an arrow between the labels of each relation.
 
-    The graph's boxes are in the image's pixels. Arrows join labels, since boxes often share a centre.
+    Args:
+        image: The frame. It is not changed.
+        graph: Its scene graph, with boxes in the image's pixels.
+
+    Returns:
+        The drawing, at a legible size.
+
+    Example:
+        >>> from PIL import Image
+        >>> from graph_builders import SceneGraph, SceneObject
+        >>> from graph_builders.frames import draw_frame_graph
+        >>> graph = SceneGraph([SceneObject("dog", box=(100, 80, 400, 380))])
+        >>> draw_frame_graph(Image.new("RGB", (640, 480)), graph).save("graph.png")
     """
     longest = max(image.size)
     scale = min(max(longest, _SHORTEST), _LONGEST) / longest

@@ -1,35 +1,15 @@
 """What a detector finds in a frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
-from PIL import Image
-from pydantic import BaseModel, ConfigDict, Field
+
+from graph_builders.errors import InputError
 
 ClassHeadKind = Literal["linear", "fc7", "cosine"]
 """How a detector's class head turns a region's features into logits. `Detector.class_transfer` gives the equations."""
-
-
-class DetectorSettings(BaseModel):
-    """Everything that decides a detector's output, but for the classes.
-
-    Attributes:
-        model: An OWL-ViT model's name or folder, or `shapes` for the toy videos' detector.
-        size: The side, in pixels, of the square that a frame is resized to.
-        regions: The most regions kept of a frame.
-        nms: Of two boxes that overlap by more than this IoU, the worse is dropped.
-        grid: The side of the grid of cells that describes the whole frame; 1 gives one frame feature.
-    """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    model: str = "google/owlvit-base-patch32"
-    size: int = Field(default=512, gt=0)
-    regions: int = Field(default=36, gt=0)
-    nms: float = Field(default=0.7, gt=0, le=1)
-    grid: int = Field(default=1, gt=0)
 
 
 @dataclass(frozen=True)
@@ -39,21 +19,50 @@ class Regions:
     Attributes:
         boxes: [N, 4], (x1, y1, x2, y2) in 0-1.
         features: [N, D].
-        labels: [N], places in the detector's classes.
+        labels: [N], places in the detector's `labels`.
         scores: [N], in 0-1.
-        frame: [cells, Dt]; the mean of its rows is the frame feature.
+        frame: [cells, Dt]; the mean of its rows is the frame feature. By default, that is the mean of `features`.
+
+    Example:
+        >>> import numpy as np
+        >>> from graph_builders.frames import Regions
+        >>> one = Regions(np.array([[0.1, 0.2, 0.5, 0.9]]), np.ones((1, 8)), np.array([0]), np.array([0.9]))
+        >>> one.frame.shape
+        (1, 8)
     """
 
     boxes: np.ndarray
     features: np.ndarray
     labels: np.ndarray
     scores: np.ndarray
-    frame: np.ndarray
+    frame: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    def __post_init__(self) -> None:
+        count = len(self.boxes)
+        shapes = [np.shape(array) for array in (self.boxes, self.features, self.labels, self.scores)]
+        if len(shapes[1]) != 2 or shapes != [(count, 4), (count, shapes[1][1]), (count,), (count,)]:
+            raise InputError(f"regions have the shapes {shapes}; give [N, 4], [N, D], [N] and [N], even where N is 0")
+        if len(self.frame) == 0:
+            object.__setattr__(self, "frame", np.sum(self.features, axis=0, keepdims=True) / max(count, 1))
 
 
 @dataclass(frozen=True)
 class FrameProposals:
-    """What a frame's graph is made from, with the shapes of `Regions`. N may be 0."""
+    """What a frame's graph is made from, with the shapes of `Regions`. N may be 0.
+
+    Attributes:
+        boxes: [N, 4], (x1, y1, x2, y2) in 0-1.
+        labels: [N], places in a list of names.
+        scores: [N], in 0-1.
+        features: [N, D], for a relation head that reads them.
+
+    Example:
+        >>> import numpy as np
+        >>> from graph_builders.frames import FrameProposals, build_graphs
+        >>> frame = FrameProposals(np.array([[0.1, 0.2, 0.5, 0.9]]), np.array([0]), np.array([0.9]))
+        >>> build_graphs([frame], ["dog"])[0].objects[0].label
+        'dog'
+    """
 
     boxes: np.ndarray
     labels: np.ndarray
@@ -61,24 +70,20 @@ class FrameProposals:
     features: np.ndarray | None = None
 
 
-class Detector(Protocol):
-    """Finds regions for a list of classes."""
+@dataclass(frozen=True)
+class FrameScores:
+    """A frame's K chosen objects, with a score for everything that might be said of them.
 
-    settings: DetectorSettings
-    classes: tuple[str, ...]
-    class_head: ClassHeadKind
+    Attributes:
+        regions: [K], places in the frame's regions.
+        names: Their labels.
+        objects: [K].
+        attributes: [K, A].
+        predicates: [K, K, P], by subject and object.
+    """
 
-    def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
-        """The regions of each RGB image."""
-
-    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's best box [images, words, 4] and its score [images, words], be the word a class or not."""
-
-    def class_transfer(self) -> dict[str, np.ndarray]:
-        """The detector's class head for its K classes, which starts the captioner's region classifier.
-
-        `class_weight` [K, C] and `class_bias` [K] alone are a linear classifier of the features. With `embed_weight`
-        [C, D] and `embed_bias` [C], the features first go through that layer and a ReLU (GVD's fc7). With
-        `shift_weight` and `scale_weight` [1, D] and `shift_bias` and `scale_bias` [1] too, the head is OWL-ViT's:
-        (normalize(embed(x)) · class_weight + shift(x)) × (elu(scale(x)) + 1) + class_bias.
-        """
+    regions: np.ndarray
+    names: Sequence[str]
+    objects: np.ndarray
+    attributes: np.ndarray
+    predicates: np.ndarray

@@ -41,13 +41,25 @@ def from_scene_graph_benchmark(
     sizes: Mapping[str, Size] | Callable[[str], Size],
     settings: GraphSettings | None = None,
 ) -> dict[str, SceneGraph]:
-    """Each image's graph by its path, with boxes in its true pixels and relations ranked by triplet score.
+    """Read the frame graphs that Scene-Graph-Benchmark.pytorch wrote.
 
     Args:
         predictions: The value of `custom_prediction.json`.
         info: The value of `custom_data_info.json`.
         sizes: Each image's true (width, height), by its path in `info` or its file name; or a function of the path.
         settings: The caps and thresholds.
+
+    Returns:
+        Each image's graph by its path, with boxes in its true pixels and relations ranked by triplet score.
+
+    Example:
+        >>> from graph_builders.frames import from_scene_graph_benchmark
+        >>> info = {"idx_to_files": ["a.jpg"], "ind_to_classes": ["", "man", "horse"]}
+        >>> info["ind_to_predicates"] = ["", "on"]
+        >>> found = {"bbox": [[0, 0, 300, 300], [0, 300, 600, 600]], "bbox_labels": [1, 2], "bbox_scores": [0.9, 0.8]}
+        >>> found |= {"rel_pairs": [[0, 1]], "rel_labels": [1], "rel_scores": [0.7]}
+        >>> from_scene_graph_benchmark({"0": found}, info, {"a.jpg": (100, 100)})["a.jpg"].relations[0].predicate
+        'on'
     """
     names = _checked(_Info, info, _INFO)
     if not isinstance(predictions, Mapping):

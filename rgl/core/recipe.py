@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from graph_builders.frames import GraphSettings
-from graph_builders.frames.regions import ClassHeadKind, DetectorSettings
+from graph_builders.frames import DetectorSettings, GraphSettings
+from graph_builders.frames.regions import ClassHeadKind
 from rgl.core.commit import committing, copy, current
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_json

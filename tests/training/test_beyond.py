@@ -5,8 +5,7 @@ from collections import Counter
 import pytest
 import torch
 
-from graph_builders.frames import load_detector
-from graph_builders.frames.regions import DetectorSettings
+from graph_builders.frames import DetectorSettings, load_detector
 from rgl.core.errors import InputError
 from rgl.data import Store
 from rgl.data.preparation import prepare

@@ -8,20 +8,25 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
+from transformers import CLIPTokenizer, OwlViTForObjectDetection
 
+from graph_builders import hub
+from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.errors import InputError
-from graph_builders.frames.boxes import nms
-from graph_builders.frames.pretrained import load_owlvit
-from graph_builders.frames.regions import ClassHeadKind, DetectorSettings, Regions
-from graph_builders.frames.state_cache import StateCache
+from graph_builders.frames.boxes import box_corners, nms
+from graph_builders.frames.cache import StateCache
+from graph_builders.frames.detectors.detector import Detector, DetectorSettings
+from graph_builders.frames.pixels import Preprocessor, autocast, cast_products, images_at_once
+from graph_builders.frames.regions import ClassHeadKind, Regions
 
 PROMPT = "a photo of a {}"
+_FILES = (hub.CONFIG, hub.WEIGHTS, "vocab.json", "merges.txt")
 _PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _PIXEL_STD = (0.26862954, 0.26130258, 0.27577711)
 _WORDS_AT_ONCE = 64
 
 
-class OwlVitDetector:
+class OwlVitDetector(Detector):
     """A `Detector` whose region features are OWL-ViT's patch states.
 
     A row of `Regions.frame` is the image's pooled vector, then the mean patch state of one cell of the grid.
@@ -36,11 +41,19 @@ class OwlVitDetector:
         *,
         cache: Path | None = None,
         device: str | torch.device | None = None,
+        precision: str | None = None,
     ) -> None:
         self.settings = settings
         self.classes = tuple(classes)
-        self._device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        network, self._tokenizer = load_owlvit(settings.model)
+        self._device = choose_device(device)
+        self._dtype = choose_dtype(precision, self._device)
+        folder = hub.fetch(settings.model, _FILES, "detector")
+        with hub.opening(folder, "detector", _FILES):
+            if not any((folder / name).is_file() for name in ("vocab.json", "tokenizer.json")):
+                raise ValueError("it has no tokenizer")
+            network = hub.load_network(OwlViTForObjectDetection, folder)
+            self._tokenizer = CLIPTokenizer.from_pretrained(folder)
+        cast_products(network.owlvit.vision_model, self._dtype)  # The heads stay in float32, as they start the model's.
         self._network = network.to(self._device)
         vision = network.config.vision_config
         self._side, rest = divmod(settings.size, vision.patch_size)
@@ -50,17 +63,15 @@ class OwlVitDetector:
                 f"{vision.patch_size}, and at least {vision.patch_size * settings.grid}"
             )
         self._box_bias = network.compute_box_bias(self._side, self._side).to(self._device)
-        shape = (1 + self._side**2, vision.hidden_size)
-        self._cache = None if cache is None else StateCache(Path(cache), settings, shape)
+        self._preprocess = Preprocessor(settings.size, _PIXEL_MEAN, _PIXEL_STD)
+        self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
         self._word_vectors: dict[str, Tensor] = {}
         self._class_vectors = self._embed_words(self.classes)
 
     @torch.no_grad()
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         """The regions of each image."""
-        step = 2 if self._device.type == "cpu" else 16
-        batches = (images[start : start + step] for start in range(0, len(images), step))
-        return [self._regions(states) for batch in batches for states in self._states(batch)]
+        return [self._regions(states) for states in self._cache.states(images)]
 
     @torch.no_grad()
     def score(self, features: np.ndarray, words: Sequence[str]) -> np.ndarray:
@@ -74,8 +85,8 @@ class OwlVitDetector:
     def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each word's best box among all patches, and not only among those that the classes would keep."""
         boxes, scores = [], []
-        for image in images:
-            patches = torch.from_numpy(self._states([image])[0][1:]).to(self._device).float()
+        for states in self._cache.states(images):
+            patches = torch.from_numpy(states[1:]).to(self._device).float()
             logits, best = self._logits(patches, self._embed_words(words)).max(dim=0)
             boxes.append(self._boxes(patches, best))
             scores.append(logits.sigmoid().cpu().numpy())
@@ -106,47 +117,31 @@ class OwlVitDetector:
     def _logits(self, states: Tensor, word_vectors: Tensor) -> Tensor:
         return self._network.class_head(states, word_vectors, None)[0]
 
-    def _states(self, images: Sequence[Image.Image]) -> list[np.ndarray]:
-        images = [image if image.mode == "RGB" else image.convert("RGB") for image in images]
-        if self._cache is None:
-            return list(self._encode(images))
-        paths = [self._cache.path(image) for image in images]
-        found = {path: states for path in paths if (states := self._cache.read(path)) is not None}
-        if missing := {path: image for path, image in zip(paths, images, strict=True) if path not in found}:
-            for path, states in zip(missing, self._encode(list(missing.values())), strict=True):
-                self._cache.write(path, states)
-                found[path] = states
-        return [found[path] for path in paths]
-
     def _encode(self, images: Sequence[Image.Image]) -> np.ndarray:
-        """[images, 1 + patches, D]. Always in half precision, so that a cache changes no result."""
-        size = (self.settings.size, self.settings.size)
-        resized = np.stack([np.asarray(image.resize(size, Image.Resampling.BICUBIC)) for image in images])
-        pixels = torch.from_numpy(resized).to(self._device) / 255
-        pixels = (pixels - pixels.new_tensor(_PIXEL_MEAN)) / pixels.new_tensor(_PIXEL_STD)
-        patches, output = self._network.image_embedder(
-            pixels.permute(0, 3, 1, 2).contiguous(), interpolate_pos_encoding=True
-        )
-        return torch.cat([output.pooler_output[:, None], patches.flatten(1, 2)], dim=1).half().cpu().numpy()
+        """[images, 1 + patches, D]: the pooled vector, then the patch states."""
+        pixels = self._preprocess(images, self._device)
+        with autocast(self._device, self._dtype):
+            patches, output = self._network.image_embedder(pixels, interpolate_pos_encoding=True)
+        return torch.cat([output.pooler_output[:, None], patches.flatten(1, 2)], dim=1).float().cpu().numpy()
 
     def _regions(self, half_states: np.ndarray) -> Regions:
         states = torch.from_numpy(half_states).to(self._device).float()
         pooled, patches = states[0], states[1:]
         logits, labels = self._logits(patches, self._class_vectors).max(dim=1)
         kept, boxes = self._best_boxes(patches, logits)
-        cells = functional.adaptive_avg_pool2d(patches.T.unflatten(1, (self._side, self._side)), self.settings.grid)
-        cells = cells.flatten(1).T
+        # On the CPU, because Apple's GPUs cannot pool to a grid that does not divide the patches.
+        picture = patches.cpu().T.unflatten(1, (self._side, self._side))
+        cells = functional.adaptive_avg_pool2d(picture, self.settings.grid).flatten(1).T
         return Regions(
             boxes=boxes,
             features=patches[kept].cpu().numpy(),
             labels=labels[kept].cpu().numpy(),
             scores=logits[kept].sigmoid().cpu().numpy(),
-            frame=torch.cat([pooled.expand(len(cells), -1), cells], dim=1).cpu().numpy(),
+            frame=torch.cat([pooled.cpu().expand(len(cells), -1), cells], dim=1).numpy(),
         )
 
     def _boxes(self, patches: Tensor, chosen: Tensor) -> np.ndarray:
-        centre, size = (self._network.box_head(patches[chosen]) + self._box_bias[chosen]).sigmoid().split(2, dim=1)
-        return torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1).cpu().numpy()
+        return box_corners((self._network.box_head(patches[chosen]) + self._box_bias[chosen]).sigmoid().cpu().numpy())
 
     def _best_boxes(self, patches: Tensor, logits: Tensor) -> tuple[Tensor, np.ndarray]:
         """The patches that NMS keeps, and their boxes.

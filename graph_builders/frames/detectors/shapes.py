@@ -8,7 +8,8 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import expit
 
-from graph_builders.frames.regions import ClassHeadKind, DetectorSettings, Regions
+from graph_builders.frames.detectors.detector import Detector, DetectorSettings
+from graph_builders.frames.regions import Regions
 
 BACKGROUND = (18, 20, 28)
 COLOURS = {
@@ -35,14 +36,12 @@ _BANDS = np.linspace(0.125, 0.875, 4)
 _SLOPE = 8.0
 
 
-class ShapeDetector:
+class ShapeDetector(Detector):
     """Finds each bright patch, names its shape and its colour, and adds the whole frame as a last region.
 
     The frame feature says where the coloured patches are. It says nothing of their colours, nor of time: motion shows
     only in a sequence of them.
     """
-
-    class_head: ClassHeadKind = "linear"
 
     def __init__(self, settings: DetectorSettings = SETTINGS, classes: Sequence[str] = tuple(SHAPES)) -> None:
         self.settings = settings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from graph_builders.frames.regions import DetectorSettings
+from graph_builders.frames import DetectorSettings
 from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import note, track

@@ -8,10 +8,10 @@ import torch
 from PIL import Image
 from transformers import CLIPTokenizer, OwlViTConfig, OwlViTForObjectDetection
 
-from graph_builders import InputError
-from graph_builders.frames import DetectorSettings, load_detector, pretrained
+from graph_builders import InputError, hub
+from graph_builders.frames import DetectorSettings, load_detector
 from graph_builders.frames.boxes import nms
-from graph_builders.frames.detectors.owlvit import PROMPT
+from graph_builders.frames.detectors.owlvit import PROMPT, OwlVitDetector
 
 CLASSES = ("dog", "ball", "tennis net")
 FIELDS = ("boxes", "features", "labels", "scores", "frame")
@@ -50,9 +50,9 @@ def images():
     ]
 
 
-def detector(model, cache=None, **settings):
+def detector(model, cache=None, precision="float32", **settings):
     settings = DetectorSettings(**{"model": str(model), "size": 48, "regions": 4} | settings)
-    return load_detector(settings, CLASSES, cache=cache, device="cpu")
+    return load_detector(settings, CLASSES, cache=cache, device="cpu", precision=precision)
 
 
 def same(first, second):
@@ -78,15 +78,39 @@ def test_regions_are_those_of_the_whole_model_and_plain_nms(model, images, regio
     assert found.labels.tolist() == scores.argmax(axis=1)[kept].tolist()
 
 
-def test_the_cache_changes_nothing_and_spares_the_encoder(model, images, tmp_path, monkeypatch):
-    plain, cached = detector(model).detect(images), detector(model, tmp_path)
-    assert same(plain, cached.detect(images))
-    entries = sorted(tmp_path.glob("*/*"))
-    assert len(entries) == len(images)
-    entries[0].write_bytes(entries[0].read_bytes()[:200])
-    assert same(plain, cached.detect(images))
-    monkeypatch.delattr(type(cached), "_encode")
-    assert same(plain, cached.detect(images))
+@pytest.fixture
+def passes(monkeypatch):
+    """The images that go through the vision transformer."""
+    seen, encode = [], OwlVitDetector._encode
+    monkeypatch.setattr(OwlVitDetector, "_encode", lambda self, images: seen.extend(images) or encode(self, images))
+    return seen
+
+
+def test_the_cache_changes_nothing_and_spares_the_encoder(model, images, tmp_path, passes):
+    plain = detector(model).detect(images)
+    assert same(plain, detector(model, tmp_path).detect(images)) and len(passes) == 6
+    assert same(plain, detector(model, tmp_path).detect(images)) and len(passes) == 6
+
+
+def test_a_frame_is_encoded_once_however_often_it_is_asked_about(model, images, passes):
+    ours = detector(model)
+    ours.detect([images[0], images[1], images[0].copy()])
+    ours.find(images[:2], ["cat"])
+    assert len(passes) == 2
+
+
+def test_both_precisions_give_nearly_the_same_states_and_share_a_cache(model, images, tmp_path, passes):
+    exact, quick = detector(model), detector(model, tmp_path, "bfloat16")
+    (first,), (second,) = exact.detect(images[:1]), quick.detect(images[:1])
+    assert 0 < np.abs(first.frame - second.frame).max() < 0.02 * np.abs(first.frame).max()
+    assert all(np.array_equal(value, quick.class_transfer()[name]) for name, value in exact.class_transfer().items())
+    assert same([second], detector(model, tmp_path).detect(images[:1])) and len(passes) == 2
+
+
+def test_loading_leaves_the_random_state_alone(model):
+    before = torch.get_rng_state()
+    detector(model)
+    assert torch.equal(before, torch.get_rng_state())
 
 
 def test_a_folder_is_cached_by_its_contents(model, images, tmp_path):
@@ -120,8 +144,8 @@ def test_offline_it_says_what_to_fetch(monkeypatch):
     def offline(*_, **__):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(pretrained, "snapshot_download", offline)
-    with pytest.raises(InputError, match=r"hf download someone/absent .*models--someone--absent folder to"):
+    monkeypatch.setattr(hub, "snapshot_download", offline)
+    with pytest.raises(InputError, match=r"hf download someone/absent` .*models--someone--absent folder to"):
         detector("someone/absent")
 
 
@@ -130,7 +154,7 @@ def test_offline_it_says_what_to_fetch(monkeypatch):
 def test_a_broken_model_is_refused(model, tmp_path, name, missing):
     path = shutil.copytree(model, tmp_path / "copy") / name
     path.unlink() if missing else path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(InputError, match="give a folder with an OWL-ViT"):
+    with pytest.raises(InputError, match="cannot be loaded as a detector"):
         detector(path.parent)
 
 

@@ -1,0 +1,116 @@
+"""What every detector offers."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field
+
+from graph_builders.frames.regions import ClassHeadKind, Regions
+
+
+class DetectorSettings(BaseModel):
+    """Everything that decides a detector's output, except for the classes. Stores and runs record it.
+
+    Attributes:
+        model: The name or folder of an OWL-ViT model or of a transformers object detector, or a registered name.
+            `shapes` is the toy videos' detector.
+        size: The side, in pixels, of the square that a frame is resized to.
+        regions: The most regions kept of a frame.
+        nms: Of two boxes that overlap by more than this IoU, the worse is dropped.
+        grid: The side of the grid of cells that describes the whole frame; 1 gives one frame feature.
+
+    Example:
+        >>> from graph_builders.frames import DetectorSettings
+        >>> DetectorSettings(model="facebook/detr-resnet-50", regions=20).size
+        512
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = "google/owlvit-base-patch32"
+    size: int = Field(default=512, gt=0)
+    regions: int = Field(default=36, gt=0)
+    nms: float = Field(default=0.7, gt=0, le=1)
+    grid: int = Field(default=1, gt=0)
+
+
+class Detector(Protocol):
+    """Finds the regions of frames. A subclass sets `settings` and `classes` and writes `detect`; the rest has defaults.
+
+    Attributes:
+        settings: Its name and settings, which stores and runs record.
+        classes: The object words that a model trained on its regions can ground.
+        class_head: The kind of head that `class_transfer` gives.
+        fingerprint: Tells its weights from others of the same name, if there can be others.
+
+    Example:
+        >>> import numpy as np
+        >>> from PIL import Image
+        >>> from graph_builders.frames import Detector, DetectorSettings, Regions
+        >>> class WholeFrame(Detector):
+        ...     settings, classes = DetectorSettings(model="whole-frame"), ("scene",)
+        ...     def detect(self, images):
+        ...         colours = [np.mean(image, axis=(0, 1))[None] for image in images]
+        ...         return [Regions(np.array([[0, 0, 1, 1]]), own, np.array([0]), np.array([1])) for own in colours]
+        >>> WholeFrame().find([Image.new("RGB", (8, 8))], ["scene", "dog"])[1].tolist()
+        [[1.0, 0.0]]
+    """
+
+    settings: DetectorSettings
+    classes: tuple[str, ...]
+    class_head: ClassHeadKind = "linear"
+    fingerprint: str = ""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names that its regions' labels index. By default, the classes."""
+        return tuple(self.classes)
+
+    def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
+        """Find regions.
+
+        Args:
+            images: RGB frames.
+
+        Returns:
+            The regions of each, best first. Only the first `settings.regions` are used.
+        """
+        raise NotImplementedError
+
+    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Look for words, in the classes or not. By default, a word is found if it is a region's label or its plural.
+
+        Args:
+            images: RGB frames.
+            words: Nouns, in lower case.
+
+        Returns:
+            Each word's best box [images, words, 4], and its score [images, words], which is 0 if it has no box.
+        """
+        boxes, scores = np.zeros((len(images), len(words), 4)), np.zeros((len(images), len(words)))
+        for frame, regions in enumerate(self.detect(images)):
+            for place, word in enumerate(words):
+                named = [row for row, label in enumerate(regions.labels) if is_name_of(word, self.labels[label])]
+                if named:
+                    boxes[frame, place], scores[frame, place] = regions.boxes[named[0]], regions.scores[named[0]]
+        return boxes, scores
+
+    def class_transfer(self) -> dict[str, np.ndarray]:
+        """Give the head that scores regions for the K classes, from which the captioner's region classifier starts.
+
+        Returns:
+            No tensors, to start from random weights; or those of the `class_head`:
+
+            - `linear`: x · `class_weight` [K, D] + `class_bias` [K].
+            - `fc7`: the same, after `embed_weight` [C, D], `embed_bias` [C] and a ReLU, as in GVD.
+            - `cosine`: OWL-ViT's (normalize(embed(x)) · `class_weight` + shift(x)) × (elu(scale(x)) + 1) +
+              `class_bias`, with `shift_weight` and `scale_weight` [1, D], and `shift_bias` and `scale_bias` [1].
+        """
+        return {}
+
+
+def is_name_of(word: str, label: str) -> bool:
+    """Whether a word is a label, or its regular plural."""
+    return word.lower() in (label.lower(), f"{label.lower()}s", f"{label.lower()}es")

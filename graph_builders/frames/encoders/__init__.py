@@ -1,0 +1,1 @@
+"""The frame encoders, which give one vector for a whole frame."""

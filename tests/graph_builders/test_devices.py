@@ -1,0 +1,33 @@
+import pytest
+import torch
+
+from graph_builders import InputError
+from graph_builders.devices import choose_device, choose_dtype
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 2)
+
+
+def test_the_default_is_the_accelerator(two_gpus):
+    assert [str(choose_device(name)) for name in (None, "cpu", "cuda", "cuda:1")] == ["cuda", "cpu", "cuda", "cuda:1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("cuda:2", "cpu, cuda:0, cuda:1"), ("mps", "no device mps"), ("gpu", "called")]
+)
+def test_a_device_that_is_not_there_is_refused(two_gpus, name, message):
+    with pytest.raises(InputError, match=message):
+        choose_device(name)
+
+
+@pytest.mark.parametrize(("has_it", "default"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_bfloat16_is_the_default_only_where_the_processor_has_it(monkeypatch, has_it, default):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_it)
+    assert choose_dtype(None, torch.device("cpu")) == default
+    assert choose_dtype("float32", torch.device("cpu")) == torch.float32
+    with pytest.raises(InputError, match="float32, bfloat16"):
+        choose_dtype("half", torch.device("cpu"))
