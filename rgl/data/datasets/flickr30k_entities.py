@@ -12,9 +12,9 @@ from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import note, track
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import MAX_TOKENS, Mends
+from rgl.data.annotation import MAX_TOKENS, Mends, read_splits
 from rgl.data.annotation.repairs import unit_box
-from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
+from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, in_split_order, mention_counts
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 
 MIN_COUNT = 30
@@ -24,6 +24,10 @@ _PHRASE = re.compile(r"\[/EN#(\d{1,18})(?:/[^\s/\[\]]+)+\s([^\[\]]*)\]", re.IGNO
 _PHRASE_START = re.compile(r"\[\s*/|/EN#", re.IGNORECASE)
 _NOT_VISUAL = 0
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_LONGEST_ID = 250  # With a suffix, it must be a file's name.
+
+# An id, and the place where it is listed.
+_Listed = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ def read_flickr(
     detector: DetectorSettings | None = None,
     classes: tuple[str, ...] | None = None,
     min_count: int | None = None,
+    split_file: Path | None = None,
     split_files: Mapping[str, Path] | None = None,
     images: Path | None = None,
 ) -> Dataset:
@@ -70,7 +75,9 @@ def read_flickr(
         detector: What will find their regions.
         classes: If none are given, the last words of boxed phrases in the whole training split, in lower case.
         min_count: How often such a word must occur.
-        split_files: Lists of ids to use in place of `train.txt`, `val.txt` or `test.txt`.
+        split_file: All splits in one JSON file, in place of `train.txt`, `val.txt` and `test.txt`: Karpathy's
+            `dataset_flickr30k.json`, or `{split: [ids]}` as in GVD's `split_ids_flickr30k_entities.json`.
+        split_files: For a split, a list of ids to use in place of its own. Of a JSON split file, that split is taken.
         images: The photos' folder, if it is elsewhere.
     """
     images = images or source / _IMAGES
@@ -78,7 +85,7 @@ def read_flickr(
         if not folder.is_dir():
             raise InputError(f"{folder}: is not a folder; give the one with Sentences, Annotations and {_IMAGES}")
     mends = Mends()
-    ids = _read_splits(source, split_files or {}, mends)
+    ids = _read_splits(source, split_file, split_files or {}, mends)
     selection.check(ids, source)
     if classes is None and "train" not in ids:
         raise InputError(f"{source}: has no training photos to take classes from; add train.txt, or give --like RUN")
@@ -139,22 +146,51 @@ def _classes(train: list[Video], min_count: int | None, source: Path) -> tuple[s
     return classes
 
 
-def _read_splits(source: Path, given: Mapping[str, Path], mends: Mends) -> dict[str, list[str]]:
-    files = {split: path for split in ("train", "val", "test") if (path := source / f"{split}.txt").is_file()}
+def _read_splits(
+    source: Path, split_file: Path | None, given: Mapping[str, Path], mends: Mends
+) -> dict[str, list[str]]:
+    """Each split's photos. A list that is `given` for a split replaces that split in `split_file` or in `source`."""
+    if split_file:
+        listed = _json_splits(split_file)
+    else:
+        files = {split: source / f"{split}.txt" for split in ("train", "val", "test") if split not in given}
+        listed = {split: _read_ids(path, split) for split, path in files.items() if path.is_file()}
+    listed |= {split: _read_ids(path, split) for split, path in given.items()}
     ids: dict[str, list[str]] = {}
-    seen: dict[str, Path] = {}
-    for split, path in {**files, **given}.items():
-        for number, line in enumerate(read_text(path).split("\n"), 1):
-            name = re.sub(r"\.(jpe?g|png)$", "", line.strip(), flags=re.IGNORECASE)
-            if name in seen and name in ids.get(split, ()):
-                mends.add("ids listed twice in a split, taken once", f"{path}, line {number}")
-            elif name in seen:
-                raise InputError(f"{path}, line {number}: {name} is also in {seen[name]}; keep it in one split")
-            elif name:
-                seen[name] = path
+    seen: dict[str, tuple[str, str]] = {}
+    for split in in_split_order(listed):
+        for written, place in listed[split]:
+            name = re.sub(r"\.(jpe?g|png)$", "", written, flags=re.IGNORECASE)
+            if len(name.encode(errors="replace")) > _LONGEST_ID or "\t" in name:
+                raise InputError(f"{place}: {name[:40]!r} is not a photo's id; write one id a line, and nothing else")
+            if name not in seen:
+                seen[name] = split, place
                 ids.setdefault(split, []).append(name)
+            elif seen[name][0] == split:
+                mends.add("ids listed twice in a split, taken once", place)
+            else:
+                raise InputError(f"{place}: {name} is also in {seen[name][1]}; keep it in one split")
     if not ids:
-        raise InputError(f"{source}: lists no photo in train.txt, val.txt or test.txt; write one id a line")
+        where = f"{split_file}: lists no photo" if split_file else f"{source}: has no train.txt, val.txt or test.txt"
+        raise InputError(f"{where}; give lists with one id a line, or --split-file with Karpathy's split")
+    return ids
+
+
+def _json_splits(path: Path) -> dict[str, list[_Listed]]:
+    listed: dict[str, list[_Listed]] = {}
+    for name, split in read_splits(path).items():
+        listed.setdefault(split, []).append((name, f"{path}, {split}"))
+    return listed
+
+
+def _read_ids(path: Path, split: str) -> list[_Listed]:
+    """The ids in a text file, one a line; or, if it is a JSON split file, those that it puts in `split`."""
+    text = read_text(path)
+    if not text.lstrip().startswith(("{", "[")):
+        lines = enumerate(map(str.strip, text.split("\n")), 1)
+        return [(line, f"{path}, line {number}") for number, line in lines if line and not line.startswith("#")]
+    if not (ids := _json_splits(path).get(split)):
+        raise InputError(f"{path}: has no {split} split; give a list with one id a line")
     return ids
 
 
@@ -165,7 +201,7 @@ def _read_boxes(path: Path, mends: Mends) -> tuple[int, int, dict[int, list[Fram
     try:
         root = ElementTree.fromstring(text.strip())
     except ElementTree.ParseError as error:
-        raise InputError(f"{path}: {error}; mend the XML") from error
+        raise InputError(f"{path}: {error}; fix the XML") from error
     width, height = (round(_number(root.findtext(f"size/{tag}"), f"{path}, <{tag}>")) for tag in ("width", "height"))
     if min(width, height) < 1:
         raise InputError(f"{path}, <size>: {width}×{height} is no photo's size; give its size in pixels")

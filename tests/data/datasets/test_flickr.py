@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 
 import pytest
@@ -115,6 +116,46 @@ def test_split_files_can_be_replaced_but_not_overlap(source, tmp_path):
         read(source, split_files={"train": train})
     dataset = read(source, split_files={"train": train, "val": test})
     assert [(v.id, v.split) for v in dataset.videos] == [("train0", "train"), ("val0", "train"), ("train1", "val")]
+
+
+KARPATHY = {"train2": "test", "val0": "train", "train0": "restval", "train1": "val"}
+SPLIT_FILES = {
+    "dataset_flickr30k.json": {
+        "dataset": "flickr30k",
+        "images": [
+            {"imgid": number, "filename": f"{name}.jpg", "split": split, "sentences": [{"raw": "A circle."}]}
+            for number, (name, split) in enumerate(KARPATHY.items())
+        ],
+    },
+    "split_ids_flickr30k_entities.json": {"test": ["train2"], "train": ["val0", "train0"], "val": ["train1"]},
+}
+
+
+@pytest.mark.parametrize("name", SPLIT_FILES)
+def test_karpathys_split_is_read_as_it_is_distributed(source, tmp_path, name):
+    (path := tmp_path / name).write_text(json.dumps(SPLIT_FILES[name]))
+    expected = [("val0", "train"), ("train0", "train"), ("train1", "val"), ("train2", "test")]
+    for options in ({"split_file": path}, {"split_files": dict.fromkeys(("train", "val", "test"), path)}):
+        assert [(video.id, video.split) for video in read(source, **options).videos] == expected
+    with pytest.raises(InputError, match=rf"val.txt, line 1: val0 is also in .*{name}, train; keep it in one"):
+        read(source, split_files={"train": path})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (json.dumps(list(range(9999))), "is not a split file"),
+        (json.dumps({"images": [{"id": 1}] * 999}), 'needs "filename" and "split"'),
+        (json.dumps({"val": ["val0"]}), "has no train split"),
+        (",".join(map(str, range(9999))), "line 1: '0,1,2.* is not a photo's id"),
+    ],
+    ids=["list", "coco", "no train", "one line"],
+)
+def test_a_wrong_list_of_ids_gets_a_short_error(source, tmp_path, text, message):
+    (path := tmp_path / "ids").write_text(text)
+    with pytest.raises(InputError, match=message) as caught:
+        read(source, split_files={"train": path})
+    assert len(str(caught.value)) < len(str(path)) + 160
 
 
 def test_only_given_classes_make_train_needless(source):
