@@ -20,7 +20,7 @@ def test_a_run_of_version_1_computes_what_it_did():
     example = load_example(store, store.videos("val")[0], captioner.collator, language=False)
     written = captioner.write([example])[0][1].words
     assert " ".join(written) == "a yellow diamond beside a square is moving down after the yellow one"
-    fed = [told.log_probability for _, told in sorted(captioner.read([example]).items())]
+    fed = [caption.log_probability for _, caption in sorted(captioner.read([example]).items())]
     assert fed == pytest.approx([-2.56133, -2.29733, -1.953], abs=1e-3)
 
 

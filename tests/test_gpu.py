@@ -48,7 +48,7 @@ def test_sentences_are_the_cpus(search):
 
     def written(device):
         captioner.model.to(device)
-        return [told.words for paragraph in captioner.write(synthetic.examples(), search) for told in paragraph]
+        return [caption.words for paragraph in captioner.write(synthetic.examples(), search) for caption in paragraph]
 
     assert written("cuda") == written("cpu")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_outputs, output_stems
 from rgl.core.errors import InputError
 from rgl.core.progress import note
@@ -28,7 +29,9 @@ Annotate = Annotated[
 @app.command()
 def describe(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
-    model: Model = None,
+    model: Annotated[
+        str | None, typer.Option(help="A run, or an installed writer's name. By default, the bundled model.")
+    ] = None,
     segments: Annotated[
         str | None, typer.Option(metavar="0-4.5,4.5-9", help="A video's segments. By default, its shots.")
     ] = None,
@@ -39,16 +42,19 @@ def describe(
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A search setting, such as search.beam=5.")
     ] = None,
+    device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
     from rgl.data.annotation import parse_spans
-    from rgl.data.media import media_files
+    from rgl.data.media import files_in
 
     spans = None if segments is None else parse_spans(segments)
     check_outputs(report, subtitles, annotate)
-    files = [file for path in files for file in (path.is_dir() and media_files(path)) or [path]]
-    describer, described, failed = load(model, overrides=overrides or []), [], False
+    files = [file for path in files for file in files_in(path) or [path]]
+    describer = load(model, overrides=overrides or [], device=device, precision=precision)
+    described, failed = [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
             description = describer.describe_file(file, spans)
@@ -77,6 +83,8 @@ def ground(
     as_json: Json = False,
     report: Report = None,
     annotate: Annotate = None,
+    device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Find the boxes of your own sentence's object words."""
     from rgl import load
@@ -86,7 +94,7 @@ def ground(
     if others:
         raise InputError(f"--segment {segment}: names several segments; give one")
     check_outputs(report, annotate)
-    description = load(model).ground(file, sentence, span)
+    description = load(model, device=device, precision=precision).ground(file, sentence, span)
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
     _write_files(description, file.stem, None, annotate)
     _write_report([description], report)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from graph_builders.scene_graph import SceneGraph
+from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_folder, output_stems
 from rgl.core.errors import InputError
 
@@ -15,7 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def detect(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos or videos.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
     model: Annotated[str | None, typer.Option(metavar="RUN", help="A run. By default, the bundled model.")] = None,
     time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")
@@ -24,15 +25,19 @@ def detect(
     picture: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each graph over its frame, as DIR/NAME.graph.png.")
     ] = None,
+    device: Device = None,
+    precision: Precision = None,
 ) -> None:
     """Find the objects, attributes and relations in photos or video frames."""
     from graph_builders.frames import draw_frame_graph
     from rgl.core.files import replacing
     from rgl.core.progress import note
+    from rgl.data.media import files_in
     from rgl.inference.detection import SceneGraphDetector, read_frame
 
     check_folder(picture)
-    detector, failed = SceneGraphDetector(model), False
+    files = [file for path in files for file in files_in(path) or [path]]
+    detector, failed = SceneGraphDetector(model, device, precision=precision), False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
             image, at = read_frame(file, time)

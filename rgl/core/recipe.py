@@ -31,11 +31,13 @@ class Recipe(BaseModel):
         classes: The object classes that can be grounded.
         class_head: The kind of the detector's class head, and so of the model's region classifier.
         labels: The names of the regions' labels, where they are not the classes. The first may be `BACKGROUND`.
+        frame_encoder: The name of what gave the frame features; None if the detector did.
         graphs: How frame graphs are pruned.
         frames: Frames a segment.
         region_dim: Values a region.
         temporal_dim: Values a row of frame features.
         detector_fingerprint: Names the detector and its settings, or the released features.
+        frame_encoder_fingerprint: Names the frame encoder's weights.
         parser_fingerprint: Names the parser that made the language graphs.
         head_fingerprint: Names the head in `relations/`. Without one, predicates are geometric or imported.
         import_fingerprint: Names the files that frame graphs were imported from.
@@ -49,11 +51,13 @@ class Recipe(BaseModel):
     classes: tuple[str, ...] = ()
     class_head: ClassHeadKind = "linear"
     labels: tuple[str, ...] = ()
+    frame_encoder: str | None = None
     graphs: GraphSettings = GraphSettings()
     frames: int = 0
     region_dim: int = 0
     temporal_dim: int = 0
     detector_fingerprint: str = ""
+    frame_encoder_fingerprint: str = ""
     parser_fingerprint: str = ""
     head_fingerprint: str | None = None
     import_fingerprint: str | None = None
@@ -65,7 +69,8 @@ class Recipe(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """What a store's fingerprint hashes. It is what version 1 hashed, so that a run begun then still resumes."""
-        return self.model_dump(mode="json", exclude={"class_head"}) | {"format_version": 1}
+        newer = {"class_head", *(() if self.frame_encoder else ("frame_encoder", "frame_encoder_fingerprint"))}
+        return self.model_dump(mode="json", exclude=newer) | {"format_version": 1}
 
     @classmethod
     def load(cls, folder: str | Path) -> Recipe:
@@ -154,9 +159,9 @@ def check_fit(run: str | Path, store: str | Path, *, graphs: bool = True) -> Non
         raise misfit(run, store, found, f"run `rgl prepare graphs {store} --like {run}`")
 
 
-def misfit(run: str | Path, store: str | Path, differences: list[str], mend: str) -> InputError:
+def misfit(run: str | Path, store: str | Path, differences: list[str], advice: str) -> InputError:
     """The refusal of a run and a store that do not fit."""
-    return InputError(f"{store}: does not fit the run {run}, as they differ in {', '.join(differences)}; {mend}")
+    return InputError(f"{store}: does not fit the run {run}, as they differ in {', '.join(differences)}; {advice}")
 
 
 def detector_differences(a: Recipe, b: Recipe) -> list[str]:
@@ -170,6 +175,8 @@ def detector_differences(a: Recipe, b: Recipe) -> list[str]:
         found.append(f"feature size ({a.region_dim}+{a.temporal_dim} and {b.region_dim}+{b.temporal_dim})")
     if (a.detector, a.labels, a.detector_fingerprint) != (b.detector, b.labels, b.detector_fingerprint):
         found.append("detector" + _changes(a.detector, b.detector))
+    if (a.frame_encoder, a.frame_encoder_fingerprint) != (b.frame_encoder, b.frame_encoder_fingerprint):
+        found.append(f"frame encoder ({a.frame_encoder or 'none'} and {b.frame_encoder or 'none'})")
     return found
 
 

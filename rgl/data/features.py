@@ -38,7 +38,7 @@ def video_features(
 def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> VideoFeatures:
     """Regions as padded arrays in half precision, with no graphs yet.
 
-    `temporal` has a row for each frame of each segment; where the recipe is for photos, a row for each grid cell.
+    `temporal` has a row for each frame of each segment; in a recipe for photos, a row for each grid cell of each.
     """
     assert recipe.detector is not None, "released features and captions do not come from pixels"
     regions, rows = [], []
@@ -46,7 +46,7 @@ def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> Video
     for frames in segments:
         regions.append(_padded(frames, recipe.detector.regions))
         cells = np.stack([frame.frame for frame in frames]).astype(np.float32)
-        rows.append(cells[0] if recipe.kind == "photos" and len(frames) == 1 else cells.mean(axis=1))
+        rows.append(np.concatenate(cells) if recipe.kind == "photos" else cells.mean(axis=1))
         start = spans[-1][1] if spans else 0
         spans.append((start, start + len(rows[-1])))
     return VideoFeatures(tuple(regions), (), np.concatenate(rows).astype(np.float16), tuple(spans))

@@ -16,8 +16,8 @@ from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
 from rgl.data.text import as_sentence, words_of
 from rgl.evaluation.references import annotation, to_pixels, token_offsets
-from rgl.inference import adapting
-from rgl.inference.captioner import Captioner, Seen, Told
+from rgl.inference.captioner import Captioner
+from rgl.inference.captions import Caption, SegmentScores
 from rgl.metrics import best_proposals
 from rgl.models.config import SearchConfig
 
@@ -75,23 +75,23 @@ def in_groups(examples: Iterator[Example], frames: int) -> Iterator[list[Example
 
 
 def _predict(captioner: Captioner, examples: Sequence[Example], search: SearchConfig, ground: bool) -> list[Prediction]:
-    written = adapting.write(captioner, examples, search)
-    predictions = [Prediction([as_sentence(told.words) for told in paragraph]) for paragraph in written]
+    written = captioner.write(examples, search)
+    predictions = [Prediction([as_sentence(caption.words) for caption in paragraph]) for paragraph in written]
     if not ground:
         return predictions
-    read = adapting.read(captioner, examples)
+    read = captioner.read(examples)
     for place, (example, prediction) in enumerate(zip(examples, predictions, strict=True)):
         assert example.features is not None
         video, frames = example.video, len(example.features.regions[0].mask)
         prediction.boxes, proposals = {"gen": {}, "Attn": {}, "Grd": {}}, {}
-        for rank, (segment, told) in enumerate(zip(video.segments, written[place], strict=True)):
-            assert told.seen is not None
-            locator = _Locator(video, told.seen, frames)
+        for rank, (segment, caption) in enumerate(zip(video.segments, written[place], strict=True)):
+            assert caption.visual is not None
+            locator = _Locator(video, caption.visual, frames)
             fed = [read[place, rank, k] for k in range(len(segment.sentences))]
-            entries = {"gen": _written_words(captioner, told), **_annotated_words(captioner, segment, fed)}
+            entries = {"gen": _written_words(captioner, caption), **_annotated_words(captioner, segment, fed)}
             for name, words in entries.items():
                 prediction.boxes[name][segment.key] = locator.entry(words)
-            prediction.region_classes += _region_classes(captioner, segment, told.seen)
+            prediction.region_classes += _region_classes(captioner, segment, caption.visual)
             proposals[segment.key] = locator.by_frame()
         prediction.boxes["upper_bound"] = best_proposals(annotation(video, captioner.collator.class_ids), proposals)
     return predictions
@@ -101,34 +101,36 @@ Word = tuple[str, int, np.ndarray]
 """An object word's class, its position, and its score for each proposal."""
 
 
-def _written_words(captioner: Captioner, told: Told) -> list[Word]:
+def _written_words(captioner: Captioner, caption: Caption) -> list[Word]:
     classes = captioner.vocabulary.classes
-    return [(classes[word], step, told.attention[step]) for step, word in enumerate(told.words) if word in classes]
+    return [
+        (classes[word], step, caption.attention[step]) for step, word in enumerate(caption.words) if word in classes
+    ]
 
 
-def _annotated_words(captioner: Captioner, segment: Segment, fed: Sequence[Told]) -> dict[str, list[Word]]:
+def _annotated_words(captioner: Captioner, segment: Segment, fed: Sequence[Caption]) -> dict[str, list[Word]]:
     words: dict[str, list[Word]] = {"Attn": [], "Grd": []}
-    for sentence, offset, told in zip(segment.sentences, token_offsets(segment), fed, strict=False):
+    for sentence, offset, caption in zip(segment.sentences, token_offsets(segment), fed, strict=False):
         steps = {position: step for step, position in enumerate(words_of(sentence.tokens))}
         for mention in sentence.mentions:
             label, step = captioner.collator.class_ids.get(mention.label), steps.get(mention.index)
             if label is not None and step is not None:
-                words["Attn"].append((mention.label, offset + mention.index, told.attention[step]))
-                words["Grd"].append((mention.label, offset + mention.index, told.grounding(step, label)))
+                words["Attn"].append((mention.label, offset + mention.index, caption.attention[step]))
+                words["Grd"].append((mention.label, offset + mention.index, caption.grounding(step, label)))
     return words
 
 
-def _region_classes(captioner: Captioner, segment: Segment, seen: Seen) -> list[tuple[int, bool]]:
-    regions, classes = Matches(segment, seen.proposals, captioner.collator.class_ids).of_regions()
-    return list(zip(classes.tolist(), (seen.class_logits[regions].argmax(1) == classes).tolist(), strict=True))
+def _region_classes(captioner: Captioner, segment: Segment, visual: SegmentScores) -> list[tuple[int, bool]]:
+    regions, classes = Matches(segment, visual.proposals, captioner.collator.class_ids).of_regions()
+    return list(zip(classes.tolist(), (visual.class_logits[regions].argmax(1) == classes).tolist(), strict=True))
 
 
 class _Locator:
     """Turns a word's scores into its best box on each frame, in the annotation's pixels."""
 
-    def __init__(self, video: Video, seen: Seen, frames: int) -> None:
-        self._boxes = to_pixels(seen.proposals.boxes, video)
-        self._frames = [np.flatnonzero(seen.proposals.frames == frame) for frame in range(frames)]
+    def __init__(self, video: Video, visual: SegmentScores, frames: int) -> None:
+        self._boxes = to_pixels(visual.proposals.boxes, video)
+        self._frames = [np.flatnonzero(visual.proposals.frames == frame) for frame in range(frames)]
 
     def by_frame(self) -> list[np.ndarray]:
         return [self._boxes[own] for own in self._frames]

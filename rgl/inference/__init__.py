@@ -8,6 +8,8 @@ from rgl.inference.description import Description, Grounding, SegmentDescription
 if TYPE_CHECKING:
     from rgl.inference.describer import Describer
     from rgl.inference.detection import SceneGraphDetector, detect
+    from rgl.inference.shots import Shot
+    from rgl.inference.writers.writer import Writer, register_writer
 
 __all__ = [
     "Describer",
@@ -15,7 +17,18 @@ __all__ = [
     "Grounding",
     "SceneGraphDetector",
     "SegmentDescription",
+    "Shot",
     "WeightedGraph",
+    "Writer",
     "detect",
+    "register_writer",
 ]
-__getattr__ = lazy_names(__name__, Describer=".describer", SceneGraphDetector=".detection", detect=".detection")
+__getattr__ = lazy_names(
+    __name__,
+    Describer=".describer",
+    SceneGraphDetector=".detection",
+    detect=".detection",
+    Shot=".shots",
+    Writer=".writers.writer",
+    register_writer=".writers.writer",
+)

@@ -1,7 +1,7 @@
 """A model with its vocabularies: what a run holds, and what it makes of a video's features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,9 +19,11 @@ from rgl.core.progress import note
 from rgl.core.recipe import Recipe
 from rgl.core.runs import CONFIG, VOCABULARY, WEIGHTS, open_run, read_manifest
 from rgl.data.batch.collator import Collator, Example, Key
-from rgl.data.batch.visual import Proposals
+from rgl.data.records import Sentence
 from rgl.data.text import TextConfig, WordVocabulary, words_of
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
+from rgl.inference.captions import Caption, SegmentScores, join_frames
+from rgl.inference.examples import by_frame, by_segment, with_sentences
 from rgl.models.config import ModelConfig, SearchConfig
 from rgl.models.model import Encoded, Model, Shapes
 from rgl.models.search import Trace
@@ -41,44 +43,6 @@ class _Searching(Settings):
     search: SearchConfig
 
 
-@dataclass(frozen=True)
-class Seen:
-    """What a model made of a segment's n proposals and its frame graphs.
-
-    Attributes:
-        class_logits: [n, K].
-        graph_weights: The pooling weights of the frames' objects, attribute nodes (one an object, 0 where it has none)
-            and relations, one frame after another; None for a model that reads no frame graph.
-    """
-
-    proposals: Proposals
-    class_logits: np.ndarray
-    graph_weights: tuple[np.ndarray, np.ndarray, np.ndarray] | None
-
-
-@dataclass(frozen=True)
-class Told:
-    """A sentence of T words, written by the model or fed to it.
-
-    Attributes:
-        attention: [T, n], each word's region scores before their softmax.
-        selection: [T, 2], each word's s_r and s_sg; [T, 0] for a model with no selection.
-        seen: None for a model of text alone.
-        log_probability: Of a sentence that was fed to the model, a step.
-    """
-
-    words: list[str]
-    attention: np.ndarray
-    selection: np.ndarray
-    seen: Seen | None
-    log_probability: float = 0.0
-
-    def grounding(self, step: int, label: int) -> np.ndarray:
-        """Eq. 11 before its softmax, for the word at `step` as one of class `label`."""
-        assert self.seen is not None
-        return self.seen.class_logits[:, label] + self.attention[step]
-
-
 class Captioner:
     """Writes and reads sentences for videos whose features are known."""
 
@@ -96,7 +60,7 @@ class Captioner:
         if (manifest := read_manifest(folder)).stage == "relations":
             raise InputError(f"{folder}: holds a relation head and no captioner; give a run of a captioning stage")
         if not (folder / WEIGHTS).is_file():
-            raise InputError(f"{folder}: has no {WEIGHTS} yet; train it for an epoch at least (--resume goes on)")
+            raise InputError(f"{folder}: has no {WEIGHTS} yet; train it for an epoch at least (--resume continues it)")
         if not (folder / CONFIG).is_file():
             raise InputError(f"{folder}: has no {CONFIG}; copy the whole run folder")
         if not manifest.finished:
@@ -106,7 +70,9 @@ class Captioner:
         try:
             vocabulary = WordVocabulary(tuple(values["words"]), values["word_classes"], tuple(values["modifiers"]))
             labels = (_labels(values[f"{side}_encoder"]) for side in ("language", "frame"))
-            captioner = cls(config, recipe, vocabulary, shapes_for(recipe, vocabulary, values["class_head"], *labels))
+            shapes = shapes_for(recipe, vocabulary, values["class_head"], *labels)
+            with torch.random.fork_rng(devices=[]):  # Loading must not move a seeded caller's random numbers.
+                captioner = cls(config, recipe, vocabulary, shapes)
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder / VOCABULARY}: is damaged ({error}); restore it") from error
         try:
@@ -147,53 +113,99 @@ class Captioner:
         return with_overrides(_Searching(search=self.config.search), overrides).search
 
     @torch.no_grad()
-    def write(self, examples: Sequence[Example], search: SearchConfig | None = None) -> list[list[Told]]:
-        """A sentence for each segment of each video."""
+    def write(self, examples: Sequence[Example], search: SearchConfig | None = None) -> list[list[Caption]]:
+        """A sentence for each segment of each video.
+
+        Parts that training never used are skipped. A model of photos sees each frame as a photo, and one that never
+        saw a second sentence sees each segment as a video.
+        """
         search = search or self.config.search
+        if self._needs_photos(examples):
+            return [[self._write_frames(by_frame(part), search) for part in by_segment(e)] for e in examples]
+        if self._needs_segments(examples):
+            return [[caption for (caption,) in self._write(by_segment(e), search)[0]] for e in examples]
+        return self._write(examples, search)[0]
+
+    @torch.no_grad()
+    def read(self, examples: Sequence[Example]) -> dict[Key, Caption]:
+        """Feed the videos' own sentences to the decoder, uncut. Videos are divided as for `write`."""
+        as_photos = self._needs_photos(examples)
+        if not as_photos and not self._needs_segments(examples):
+            return self._read(examples)
+        captions: dict[Key, Caption] = {}
+        for video, example in enumerate(examples):
+            for segment, part in enumerate(by_segment(example)):
+                fed = self._read_frames(by_frame(part) if as_photos else [part], part.video.segments[0].sentences)
+                captions |= {(video, segment, place): caption for place, caption in enumerate(fed)}
+        return captions
+
+    def _needs_photos(self, examples: Sequence[Example]) -> bool:
+        several = (len(regions.mask) > 1 for e in examples if e.features for regions in e.features.regions)
+        return self.recipe.kind == "photos" and any(several)
+
+    def _needs_segments(self, examples: Sequence[Example]) -> bool:
+        untrained = self.config.model.context and not self.learnt_context
+        return untrained and any(len(example.video.segments) > 1 for example in examples)
+
+    def _write_frames(self, photos: Sequence[Example], search: SearchConfig) -> Caption:
+        """Of the frames' own sentences, the one whose words are likeliest over all the frames."""
+        written, encoded = self._write(photos, search)
+        candidates = dict.fromkeys(tuple(caption.words) for (caption,) in written)
+        sentences = [Sentence(" ".join(words), words) for words in candidates]
+        # Only the oracle must encode again, as it takes a graph for each sentence.
+        fed = self._read_frames(photos, sentences, None if self.model.reads_language else encoded)
+        return max(fed, key=lambda caption: caption.log_probability)
+
+    def _read_frames(
+        self, photos: Sequence[Example], sentences: Sequence[Sentence], encoded: Encoded | None = None
+    ) -> list[Caption]:
+        fed = self._read([with_sentences(photo, sentences) for photo in photos], encoded)
+        return [join_frames([fed[frame, 0, place] for frame in range(len(photos))]) for place in range(len(sentences))]
+
+    def _write(self, examples: Sequence[Example], search: SearchConfig) -> tuple[list[list[Caption]], Encoded]:
         batch = to_device(self.collator.for_writing(examples, chained=bool(search.block_repeats)), self.device)
         encoded = self.model.encode(batch)
         trace = self.model.write(encoded, batch.order, search, self.dangling.to(self.device))
         words = [self.vocabulary.decode(ids) for ids in trace.ids.tolist()]
-        told = self._told(examples, batch, encoded, trace, words)
-        return [[told[video, segment, 0] for segment in range(size)] for video, size in enumerate(batch.sizes)]
+        captions = self._captions(examples, batch, encoded, trace, words)
+        return [[captions[video, rank, 0] for rank in range(size)] for video, size in enumerate(batch.sizes)], encoded
 
-    @torch.no_grad()
-    def read(self, examples: Sequence[Example]) -> dict[Key, Told]:
-        """Feed the videos' own sentences to the decoder, uncut."""
+    def _read(self, examples: Sequence[Example], encoded: Encoded | None = None) -> dict[Key, Caption]:
         if not any(segment.sentences for example in examples for segment in example.video.segments):
             return {}
         batch = to_device(self.collator.for_reading(examples), self.device)
         assert batch.words is not None
-        encoded = self.model.encode(batch)
+        encoded = encoded or self.model.encode(batch)
         trace = self.model.read(encoded, batch)
         sentences = (examples[v].video.segments[s].sentences[k] for v, s, k in batch.order.keys)
-        told = self._told(examples, batch, encoded, trace, [list(words_of(s.tokens).values()) for s in sentences])
+        words = [list(words_of(sentence.tokens).values()) for sentence in sentences]
+        captions = self._captions(examples, batch, encoded, trace, words)
         losses = self.model.word_losses(trace, batch.words.steps).sum(1).tolist()
         return {
-            key: replace(told[key], log_probability=-loss / steps)
+            key: replace(captions[key], log_probability=-loss / steps)
             for key, loss, steps in zip(batch.order.keys, losses, batch.words.steps, strict=True)
         }
 
-    def _told(
+    def _captions(
         self, examples: Sequence[Example], batch: Batch, encoded: Encoded, trace: Trace, words: Sequence[list[str]]
-    ) -> dict[Key, Told]:
-        seen = self._seen(examples, encoded)
+    ) -> dict[Key, Caption]:
+        scores = self._segment_scores(examples, encoded)
         attention, selection = _array(trace.attention), _array(trace.selection)
-        told = {}
+        captions = {}
         for row, (key, segment) in enumerate(zip(batch.order.keys, batch.order.segments.tolist(), strict=True)):
-            own, length = seen[segment] if seen else None, len(words[row])
+            own, length = scores[segment] if scores else None, len(words[row])
             count = len(own.class_logits) if own else 0
-            told[key] = Told(words[row], attention[row, :length, :count], selection[row, :length], own)
-        return told
+            captions[key] = Caption(words[row], attention[row, :length, :count], selection[row, :length], own)
+        return captions
 
-    def _seen(self, examples: Sequence[Example], encoded: Encoded) -> list[Seen]:
+    def _segment_scores(self, examples: Sequence[Example], encoded: Encoded) -> list[SegmentScores]:
         if encoded.class_logits is None:
             return []
         proposals = self.collator.proposals(examples)
         logits = np.split(_array(encoded.class_logits), np.cumsum([len(kept.frames) for kept in proposals])[:-1])
         graph = encoded.graph if self.model.frame_encoder is not None else None
         weights = [None] * len(proposals) if graph is None else _graph_weights(graph)
-        return [Seen(*parts) for parts in zip(proposals, logits, weights, strict=True)]
+        return [SegmentScores(*parts) for parts in zip(proposals, logits, weights, strict=True)]
 
 
 def shapes_for(

@@ -1,9 +1,14 @@
 """What a model says of a file, with its evidence. Boxes are (x1, y1, x2, y2) in the file's pixels."""
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from graph_builders.scene_graph import Box, SceneGraph
+
+if TYPE_CHECKING:
+    from rgl.data.media import Media
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,11 @@ class Grounding:
         box: Where.
         score: The model's confidence, in 0-1.
         frame: The place of `time` in the segment's `times`.
+
+    Example:
+        >>> from rgl.inference import Grounding
+        >>> Grounding("dog", index=1, time=2.5, box=(10, 20, 110, 90), score=0.9).to_dict()["box"]
+        [10.0, 20.0, 110.0, 90.0]
     """
 
     word: str
@@ -48,6 +58,13 @@ class WeightedGraph:
         objects: A weight an object.
         attributes: A weight an object, for the one node that holds all its attributes; 0 if it has none.
         relations: A weight a relation.
+
+    Example:
+        >>> from graph_builders import SceneGraph, SceneObject
+        >>> from rgl.inference import WeightedGraph
+        >>> weighted = WeightedGraph(SceneGraph([SceneObject("dog"), SceneObject("grass")]), objects=(0.8, 0.2))
+        >>> [(item.label, weight) for item, weight in zip(weighted.graph.objects, weighted.objects)]
+        [('dog', 0.8), ('grass', 0.2)]
     """
 
     graph: SceneGraph
@@ -71,6 +88,11 @@ class SegmentDescription:
         selection: (s_r, s_sg) for each word: how much it drew on the regions, and how much on the scene graph.
             None if the model makes no such choice.
         graphs: One for each of `times`, or none.
+
+    Example:
+        >>> from rgl.inference import SegmentDescription
+        >>> SegmentDescription(0, 4, "A dog runs.").to_dict()
+        {'start': 0.0, 'end': 4.0, 'sentence': 'A dog runs.', 'groundings': []}
     """
 
     start: float
@@ -98,16 +120,27 @@ class Description:
     """A video's or a photo's description.
 
     Attributes:
-        file: The file's path, or the video's id where only its features are at hand.
+        file: The file's path, or the video's id where only its features are at hand. A source with no name is
+            `<image>`, `<frames>` or `<file>`.
         width: The width of the frame that the boxes are in: the file's, as displayed.
         height: Its height.
         segments: In order of time. A photo has one.
+        writer: The name of what wrote the sentences; empty where they were given.
+        media: The frames of a source that was no path, kept so that reports can draw on them.
+
+    Example:
+        >>> from rgl.inference import Description, SegmentDescription
+        >>> segments = (SegmentDescription(0, 4, "A dog runs."), SegmentDescription(4, 9, "It jumps."))
+        >>> Description("clip.mp4", 640, 360, segments).paragraph
+        'A dog runs. It jumps.'
     """
 
     file: str
     width: int
     height: int
     segments: tuple[SegmentDescription, ...]
+    writer: str = field(default="", compare=False)
+    media: Media | None = field(default=None, compare=False, repr=False)
 
     @property
     def paragraph(self) -> str:
@@ -118,6 +151,9 @@ class Description:
         """What `rgl describe --json` prints."""
         return {
             "file": str(self.file),
+            "width": int(self.width),
+            "height": int(self.height),
+            **({"writer": self.writer} if self.writer else {}),
             "paragraph": self.paragraph,
             "segments": [segment.to_dict() for segment in self.segments],
         }

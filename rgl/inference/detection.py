@@ -1,18 +1,19 @@
 """The scene graph of a photo, or of a video's frame."""
 
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from PIL import Image
 
-from graph_builders.frames import Detector, load_detector
+from graph_builders.devices import choose_device
+from graph_builders.frames import Detector
 from graph_builders.scene_graph import SceneGraph, SceneObject
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
+from rgl.data.extractor import Networks, RegionExtractor
 from rgl.data.features import load_head, video_features
-from rgl.data.media import frames_at, probe
+from rgl.data.media import Source, files_in, open_media
 
 
 class SceneGraphDetector:
@@ -20,51 +21,103 @@ class SceneGraphDetector:
 
     Args:
         run: A run of any stage that was trained on photos, videos or triplets. By default, the bundled model.
-        device: Where the detector runs: by default a GPU, if there is one.
+        device: Where the detector runs. By default, the machine's accelerator or the CPU.
+        precision: The detector's: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        detector: The detector that the run was trained with, if it is already made or has no registered name.
+
+    Example:
+        >>> import numpy as np
+        >>> from rgl.inference import SceneGraphDetector
+        >>> detector = SceneGraphDetector(device="cpu")
+        >>> graph = detector(np.zeros((48, 64, 3), np.uint8))
+        >>> all(item.box[2] <= 64 for item in graph.objects)
+        True
     """
 
-    def __init__(self, run: str | Path | None = None, device: str | None = None) -> None:
+    def __init__(
+        self,
+        run: str | Path | None = None,
+        device: str | None = None,
+        *,
+        precision: str | None = None,
+        detector: Detector | None = None,
+    ) -> None:
         folder = open_run(run)
-        self._recipe = Recipe.load(folder)
-        if self._recipe.detector is None:
-            made = "captions alone" if self._recipe.kind == "captions" else "released features"
-            raise InputError(f"{folder}: was trained on {made}, so it has no detector; give another run as the model")
-        self._settings, self._device = self._recipe.detector, device
-        self._head = load_head(folder)
+        # A frame graph needs no frame features, so the frame encoder is not loaded.
+        self._recipe = Recipe.load(folder).model_copy(update={"frame_encoder": None, "frame_encoder_fingerprint": ""})
+        networks = Networks(detector, device=str(choose_device(device)), precision=precision)
+        self._extractor, self._head = RegionExtractor.of_run(folder, self._recipe, networks), load_head(folder)
 
-    @cached_property
+    @property
     def detector(self) -> Detector:
         """The region detector. It loads on first use, so that a wrong path is refused at once."""
-        return load_detector(self._settings, self._recipe.classes, device=self._device)
+        return self._extractor.detector
 
-    def __call__(self, source: str | Path | Image.Image, time: float | None = None) -> SceneGraph:
-        """The graph of an image, a photo's file, or a video's frame at `time` seconds, with boxes in its pixels."""
-        image = source if isinstance(source, Image.Image) else read_frame(Path(source), time)[0]
-        graph = video_features([self.detector.detect([image])], self._recipe, self._head).frame_graphs[0][0]
+    @detector.setter
+    def detector(self, detector: Detector) -> None:
+        self._extractor.detector = detector
+
+    def __call__(self, source: Source, time: float | None = None, *, fps: float = 1.0) -> SceneGraph:
+        """Find the objects, attributes and relations of a photo, or of one frame of a video.
+
+        Args:
+            source: Any source that a `Describer` takes.
+            time: In a video, the frame's time in seconds. By default, the middle.
+            fps: The frame rate of frames in a list or an array.
+
+        Returns:
+            The graph, with boxes in the source's pixels.
+        """
+        image, _ = read_frame(source, time, fps)
+        graph = video_features([self._extractor([image])], self._recipe, self._head).frame_graphs[0][0]
         return replace(graph, objects=tuple(_in_pixels(item, image) for item in graph.objects))
 
 
-def detect(source: str | Path | Image.Image, model: str | Path | None = None, time: float | None = None) -> SceneGraph:
-    """The scene graph of a photo, or of a video's frame, with boxes in its pixels.
+def detect(
+    source: Source,
+    model: str | Path | None = None,
+    time: float | None = None,
+    *,
+    fps: float = 1.0,
+    device: str | None = None,
+    precision: str | None = None,
+) -> SceneGraph | dict[str, SceneGraph]:
+    """Find the scene graph of a photo, of one frame of a video, or of each photo and video under a folder.
 
     Args:
-        source: A file, or an image.
+        source: Any source that a `Describer` takes, or a folder.
         model: A run. By default, the bundled model.
         time: In a video, the frame's time in seconds. By default, the middle.
+        fps: The frame rate of frames in a list or an array.
+        device: Where the detector runs. By default, the machine's accelerator or the CPU.
+        precision: The detector's: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+
+    Returns:
+        The graph, with boxes in the source's pixels; for a folder, each file's graph by its path.
+
+    Example:
+        >>> from PIL import Image
+        >>> from rgl.inference import detect
+        >>> Image.radial_gradient("L").save("photo.png")
+        >>> list(detect("."))
+        ['photo.png']
     """
-    return SceneGraphDetector(model)(source, time)
+    detector = SceneGraphDetector(model, device, precision=precision)
+    if files := files_in(source):
+        return {str(file): detector(file, time) for file in files}
+    return detector(source, time, fps=fps)
 
 
-def read_frame(path: Path, time: float | None = None) -> tuple[Image.Image, float | None]:
+def read_frame(source: Source, time: float | None = None, fps: float = 1.0) -> tuple[Image.Image, float | None]:
     """A photo, with no time; or a video's frame and its time, by default the middle."""
-    media = probe(path)
-    if media.is_photo:
+    media = open_media(source, fps)
+    if (info := media.info).is_photo:
         time = None
     elif time is None:
-        time = media.duration / 2
-    elif not 0 <= time <= media.duration:
-        raise InputError(f"{path}: has no frame at {time:g} s; give a time from 0 to {media.duration:g}")
-    [image] = frames_at(path, [time or 0.0])
+        time = info.duration / 2
+    elif not 0 <= time <= info.duration:
+        raise InputError(f"{media.name}: has no frame at {time:g} s; give a time from 0 to {info.duration:g}")
+    [image] = media.frames_at([time or 0.0])
     return image, time
 
 

@@ -14,7 +14,7 @@ from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 from rgl.core.files import replacing
 from rgl.core.progress import note
-from rgl.data.media import frames_at
+from rgl.data.media import open_media
 from rgl.inference.description import Description, SegmentDescription
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
@@ -34,8 +34,16 @@ def write_page(
 ) -> None:
     """Write a page that needs no other file, on which pointing at a word lights its box on its frame.
 
-    Frames are read from each description's `file`. Where that is not there, the boxes are drawn on blank frames.
-    `scores` are shown under the title.
+    Args:
+        descriptions: What to show. Where a description's file is gone, its boxes are drawn on blank frames.
+        path: The HTML file to write.
+        title: The page's heading.
+        scores: Figures to show under the heading.
+
+    Example:
+        >>> from rgl.inference import Description, SegmentDescription
+        >>> from rgl.report import write_page
+        >>> write_page([Description("clip.mp4", 640, 360, (SegmentDescription(0, 4, "A dog runs."),))], "page.html")
     """
     environment = Environment(
         loader=PackageLoader("rgl.report", "assets"),
@@ -76,7 +84,7 @@ def _segment(segment: SegmentDescription, images: Iterator[Image.Image | None]) 
         frames.append({"time": time, "marks": marks, "source": source})
     weighed = zip(segment.graphs, weigh(segment.graphs), strict=True)
     return {
-        "told": segment,
+        "described": segment,
         "pieces": pieces(segment),
         "colours": colours,
         "boxes": boxes,
@@ -91,10 +99,10 @@ def _segment(segment: SegmentDescription, images: Iterator[Image.Image | None]) 
 def _images(description: Description) -> Iterator[Image.Image | None]:
     """Each segment's frames in turn, and None from where the file fails."""
     # Unlike Path.is_file, this is false for any id that cannot be a path.
-    if os.path.isfile(description.file):  # noqa: PTH113
+    if description.media or os.path.isfile(description.file):  # noqa: PTH113
         times = [time for segment in description.segments for time in frame_times(segment)]
         try:
-            yield from frames_at(Path(description.file), times)
+            yield from (description.media or open_media(description.file)).frames_at(times)
         except InputError as error:
             note(f"The page lacks frames. {error}")
     while True:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from rgl.core.errors import InputError
 from rgl.core.files import replacing
 from rgl.core.progress import track
-from rgl.data.media import all_frames, frames_at, probe, write_frames
+from rgl.data.media import open_media, write_frames
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.report.words import frame_of, frame_times, key_frame, pieces, word_colours
 
@@ -20,34 +20,60 @@ _NARROWEST = 400
 _GROUND, _INK = "#14171f", "#f2f4f8"
 _MOST_LINES = 8
 # A box is known at one moment only. It stays for its frame's part of the segment, within these limits.
-_SECONDS_ON_SHOW = (0.25, 1.2)
+_SECONDS_DISPLAYED = (0.25, 1.2)
 
 _Line = list[tuple[str, str]]
 
 
 def write_picture(description: Description, path: Path | str, segment: int = 0) -> None:
-    """Draw a photo, or a segment's frame with the most boxes, with its sentence. The suffix chooses PNG or JPEG."""
+    """Draw a photo, or a segment's frame with the most boxes, with its sentence.
+
+    Args:
+        description: What to draw.
+        path: The file to write. Its suffix chooses PNG or JPEG.
+        segment: The place of the segment in the description.
+
+    Example:
+        >>> from PIL import Image
+        >>> from rgl.inference import Description, SegmentDescription
+        >>> from rgl.report import write_picture
+        >>> Image.new("RGB", (64, 48), "blue").save("sky.png")
+        >>> write_picture(Description("sky.png", 64, 48, (SegmentDescription(0, 0, "A blue sky."),)), "drawn.png")
+    """
     path, shown = Path(path), description.segments[segment]
     _check_target(description, path, (".png", ".jpg", ".jpeg"))
     frame = key_frame(shown)
-    [image] = frames_at(Path(description.file), [frame_times(shown)[frame]])
+    [image] = (description.media or open_media(description.file)).frames_at([frame_times(shown)[frame]])
     boxes = [(shown, grounding) for grounding in shown.groundings if frame_of(shown, grounding.time) == frame]
     with replacing(path) as temporary:
         _Canvas(description, [[shown]]).draw(image, [shown], boxes).save(temporary, optimize=True, quality=90)
 
 
 def write_video(description: Description, path: Path | str) -> None:
-    """Write the video as a silent MP4, frame by frame, with each sentence below it and each box around its moment."""
-    path, source = Path(path), Path(description.file)
+    """Write the video as a silent MP4, frame by frame, with each sentence below it and each box around its moment.
+
+    Args:
+        description: Of a video.
+        path: The MP4 file to write.
+
+    Example:
+        >>> from PIL import Image
+        >>> from rgl.inference import Description, SegmentDescription
+        >>> from rgl.report import write_video
+        >>> day, night = (Image.new("RGB", (64, 48), colour) for colour in ("blue", "black"))
+        >>> day.save("sky.gif", append_images=[night], save_all=True, duration=500)
+        >>> write_video(Description("sky.gif", 64, 48, (SegmentDescription(0, 1, "Night falls."),)), "drawn.mp4")
+    """
+    path, source = Path(path), description.media or open_media(description.file)
     _check_target(description, path, (".mp4",))
-    if (info := probe(source)).is_photo:
-        raise InputError(f"{source}: is a photo, so it has no annotated video; ask for a picture")
+    if (info := source.info).is_photo:
+        raise InputError(f"{source.name}: is a photo, so it has no annotated video; ask for a picture")
     canvas = _Canvas(description, [_running(description, segment.start) for segment in description.segments])
 
     def frames() -> Iterator[tuple[float, Image.Image]]:
-        for time, image in track(all_frames(source), f"Drawing {path.name}", round(info.duration * info.rate)):
+        for time, image in track(source.all_frames(), f"Drawing {path.name}", round(info.duration * info.rate)):
             segments = _running(description, time)
-            boxes = [(s, box) for s in segments for box in s.groundings if _on_show(s, box, time, 1 / info.rate)]
+            boxes = [(s, box) for s in segments for box in s.groundings if _is_displayed(s, box, time, 1 / info.rate)]
             yield time, canvas.draw(image, segments, boxes)
 
     with replacing(path) as temporary:
@@ -65,9 +91,9 @@ def _running(description: Description, time: float) -> list[SegmentDescription]:
     return [segment for segment in description.segments if segment.start <= round(time, 6) < segment.end]
 
 
-def _on_show(segment: SegmentDescription, grounding: Grounding, time: float, frame_seconds: float) -> bool:
+def _is_displayed(segment: SegmentDescription, grounding: Grounding, time: float, frame_seconds: float) -> bool:
     part = (segment.end - segment.start) / len(frame_times(segment))
-    seconds = max(min(max(part, _SECONDS_ON_SHOW[0]), _SECONDS_ON_SHOW[1]), frame_seconds)
+    seconds = max(min(max(part, _SECONDS_DISPLAYED[0]), _SECONDS_DISPLAYED[1]), frame_seconds)
     return abs(time + frame_seconds / 2 - grounding.time) <= seconds / 2
 
 

@@ -10,10 +10,9 @@ from rgl.data.media import sample_times
 from rgl.data.records import Video
 from rgl.data.store.reader import Store
 from rgl.evaluation.evaluator import load_for
-from rgl.inference import adapting
 from rgl.inference.captioner import Captioner
 from rgl.inference.description import Description, SegmentDescription
-from rgl.inference.presenting import Scene, present_written
+from rgl.inference.evidence import SegmentFrames, describe_written
 from rgl.report.page import write_page
 
 _SEGMENTS = 24
@@ -48,8 +47,10 @@ def _segments(
     model = captioner.model
     sees = model.region_encoder is not None
     example = load_example(store, video, captioner.collator, language=model.reads_language, sees=sees)
-    (paragraph,) = adapting.write(captioner, [example], captioner.search_with(overrides))
-    for segment, told, graphs in zip(video.segments, paragraph, store.frame_graphs(video), strict=True):
+    (paragraph,) = captioner.write([example], captioner.search_with(overrides))
+    for segment, caption, graphs in zip(video.segments, paragraph, store.frame_graphs(video), strict=True):
         times = sample_times(segment.start, segment.end, len(graphs)) if graphs else []
-        described = present_written(captioner, told, Scene(segment, times, graphs, (video.width, video.height)))
+        described = describe_written(
+            captioner, caption, SegmentFrames(segment, times, graphs, (video.width, video.height))
+        )
         yield replace(described, references=tuple(sentence.text for sentence in segment.sentences))

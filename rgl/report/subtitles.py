@@ -10,7 +10,19 @@ _SECONDS_FOR_AN_INSTANT = 2.0
 
 
 def write_subtitles(description: Description, path: Path | str) -> None:
-    """Write a cue a sentence. A photo's, or that of a segment of no length, stays for two seconds."""
+    """Write a cue a sentence. A photo's, or that of a segment of no length, stays for two seconds.
+
+    Args:
+        description: The sentences and their times.
+        path: The WebVTT file to write.
+
+    Example:
+        >>> from rgl.inference import Description, SegmentDescription
+        >>> from rgl.report import write_subtitles
+        >>> write_subtitles(Description("clip.mp4", 640, 360, (SegmentDescription(0, 4, "A dog runs."),)), "clip.vtt")
+        >>> print(open("clip.vtt").read().splitlines()[2])
+        00:00:00.000 --> 00:00:04.000
+    """
     blocks = ["WEBVTT"]
     for segment in sorted(description.segments, key=lambda segment: segment.start):
         # A line break could end the cue. Escaping `>` also disarms `-->`.

@@ -43,7 +43,9 @@ def toy_scores(run: Path, data: Path, split: str) -> dict[str, float]:
 
 
 def _word_scores(captioner: Captioner, examples: Sequence[Example]) -> dict[str, float]:
-    written: Iterable[str] = (as_sentence(told.words) for paragraph in captioner.write(examples) for told in paragraph)
+    written: Iterable[str] = (
+        as_sentence(caption.words) for paragraph in captioner.write(examples) for caption in paragraph
+    )
     references = (segment.sentences[0].text for example in examples for segment in example.video.segments)
     return score_toy(zip(written, references, strict=True))
 

@@ -7,7 +7,7 @@ import pytest
 
 from rgl.data import Store
 from rgl.evaluation import evaluate
-from rgl.inference.captioner import Told
+from rgl.inference.captioner import Caption
 
 
 def test_the_files_written_give_the_same_scores_under_rgl_score(photo_run, cli, tmp_path):
@@ -30,8 +30,10 @@ def test_the_files_written_give_the_same_scores_under_rgl_score(photo_run, cli, 
 def test_grd_counts_the_best_scored_box_against_the_annotation(photo_run, monkeypatch):
     store, run = photo_run
     assert evaluate(run, store, "val")["Grd"] == evaluate(run, store, "val")["upper_bound"] == 100
-    right = Told.grounding
-    monkeypatch.setattr(Told, "grounding", lambda told, step, label: right(told, step, label) * (-1 if label else 1))
+    right = Caption.grounding
+    monkeypatch.setattr(
+        Caption, "grounding", lambda caption, step, label: right(caption, step, label) * (-1 if label else 1)
+    )
     assert evaluate(run, store, "val")["Grd"] == 50
 
 

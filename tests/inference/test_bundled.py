@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 import rgl
 from graph_builders.frames.boxes import box_iou
+from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
 
 ASTRONAUT = Path(__file__).parents[2] / "docs" / "images" / "astronaut.jpg"
@@ -35,6 +36,6 @@ def test_it_names_and_boxes_a_person(model):
 
 
 def test_it_grounds_a_noun_that_it_was_never_taught(model):
-    assert "rocket" not in model._recipe.classes
+    assert "rocket" not in Recipe.load(open_run()).classes
     found = {own.word: own.box for own in model.ground(ASTRONAUT, "A woman sits near a rocket.").segments[0].groundings}
     assert overlap(found["woman"], PERSON) > 0.5 and overlap(found["rocket"], [355, 0, 465, 290]) > 0.5

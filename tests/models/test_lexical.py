@@ -49,7 +49,9 @@ def test_searches_use_the_detectors_words_whatever_the_batch_mates(beam):
     captioner, examples = synthetic.captioner("model.detector_words=true"), synthetic.examples()
 
     def written(some):
-        return [[told.words for told in own] for own in captioner.write(some, SearchConfig(beam=beam, max_words=6))]
+        return [
+            [caption.words for caption in own] for own in captioner.write(some, SearchConfig(beam=beam, max_words=6))
+        ]
 
     together = written(examples)
     assert together == [written([example])[0] for example in examples]

@@ -37,7 +37,7 @@ def assert_same(first, second):
 def test_batch_mates_change_nothing(overrides, config):
     captioner, examples = synthetic.captioner(*overrides), synthetic.examples()
     together, read = captioner.write(examples, config), captioner.read(examples)
-    assert len({tuple(told.words) for paragraph in together for told in paragraph}) > 1
+    assert len({tuple(caption.words) for paragraph in together for caption in paragraph}) > 1
     for place, example in enumerate(examples):
         for alone, among in zip(captioner.write([example], config)[0], together[place], strict=True):
             assert_same(alone, among)
@@ -70,9 +70,9 @@ def test_the_oracle_does_read_the_graph():
 def test_the_context_of_a_written_sentence_is_the_models_own_paragraph(config):
     captioner, example = synthetic.captioner(), synthetic.example(0, segments=3)
     written = captioner.write([example], config)[0]
-    fed = captioner.read([with_sentences(example, [[told.words] for told in written])])
-    for rank, told in enumerate(written):
-        assert_same(told, fed[0, rank, 0])
+    fed = captioner.read([with_sentences(example, [[caption.words] for caption in written])])
+    for rank, caption in enumerate(written):
+        assert_same(caption, fed[0, rank, 0])
 
 
 @pytest.mark.parametrize(("context", "matters"), [("true", True), ("false", False)])
@@ -91,7 +91,7 @@ def test_a_beam_wide_enough_finds_the_best_sentence(penalty):
     candidates = [list(words) for length in (1, 2, 3) for words in product(synthetic.WORDS, repeat=length)]
     candidates = [words for words in candidates if words[-1] not in ("a", "with")]
     fed = captioner.read([with_sentences(example, [candidates])]).values()
-    best = max(fed, key=lambda told: told.log_probability * (len(told.words) + 1) ** (1 - penalty))
+    best = max(fed, key=lambda caption: caption.log_probability * (len(caption.words) + 1) ** (1 - penalty))
     found = captioner.write([example], SearchConfig(beam=1000, max_words=3, length_penalty=penalty))
     assert found[0][0].words == best.words
 
@@ -106,7 +106,7 @@ def test_blocked_repeats_do_not_recur_in_a_paragraph(beam):
         (paragraph,) = captioner.write(
             [example], SearchConfig(beam=beam, max_words=5, length_penalty=3, block_repeats=block)
         )
-        return [pair for told in paragraph for pair in zip(told.words, told.words[1:], strict=False)]
+        return [pair for caption in paragraph for pair in zip(caption.words, caption.words[1:], strict=False)]
 
     assert len(set(pairs(0))) < len(pairs(0))
     assert len(set(pairs(2))) == len(pairs(2)) > 8
@@ -117,8 +117,8 @@ def test_sentences_are_not_empty_unknown_or_left_dangling(beam):
     captioner = synthetic.captioner()
     bias, (article,) = captioner.model.decoder.output.bias.data, captioner.vocabulary.encode(["a"])
     bias[0], bias[UNKNOWN], bias[article] = 60, 50, 40
-    (told,) = captioner.write([synthetic.example(0, segments=1)], SearchConfig(beam=beam, block_repeats=2))[0]
-    assert told.words and "<unknown>" not in told.words and told.words[-1] != "a"
+    (caption,) = captioner.write([synthetic.example(0, segments=1)], SearchConfig(beam=beam, block_repeats=2))[0]
+    assert caption.words and "<unknown>" not in caption.words and caption.words[-1] != "a"
 
 
 @pytest.mark.parametrize("config", SEARCHES)

@@ -8,12 +8,13 @@ import numpy as np
 from graph_builders.scene_graph import Box, SceneGraph
 from rgl.data.records import Segment
 from rgl.data.text import as_sentence, join_words
-from rgl.inference.captioner import Captioner, Told
+from rgl.inference.captioner import Captioner
+from rgl.inference.captions import Caption
 from rgl.inference.description import Grounding, SegmentDescription, WeightedGraph
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Localization:
     """Where a word's object is best seen: a frame, a box in 0-1, and the confidence."""
 
     frame: int
@@ -22,7 +23,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Scene:
+class SegmentFrames:
     """A segment's frames: their times, their graphs, and their size in pixels."""
 
     segment: Segment
@@ -36,65 +37,65 @@ class Scene:
         return x1, y1, x2, y2
 
 
-def sightings(captioner: Captioner, told: Told, classes: Mapping[int, str]) -> dict[int, Sighting]:
+def localize(captioner: Captioner, caption: Caption, classes: Mapping[int, str]) -> dict[int, Localization]:
     """For the words of these classes, by step, the best region under Eq. 11, with its share of its frame's softmax."""
-    assert told.seen is not None
-    proposals, found = told.seen.proposals, {}
+    assert caption.visual is not None
+    proposals, found = caption.visual.proposals, {}
     for step, name in classes.items() if len(proposals.frames) else ():
-        scores = told.grounding(step, captioner.collator.class_ids[name])
+        scores = caption.grounding(step, captioner.collator.class_ids[name])
         best = int(scores.argmax())
         rivals = scores[proposals.frames == proposals.frames[best]]
         share = 1 / float(np.exp(rivals - scores[best]).sum())
-        found[step] = Sighting(int(proposals.frames[best]), tuple(proposals.boxes[best].tolist()), share)
+        found[step] = Localization(int(proposals.frames[best]), tuple(proposals.boxes[best].tolist()), share)
     return found
 
 
-def present_written(captioner: Captioner, told: Told, scene: Scene) -> SegmentDescription:
+def describe_written(captioner: Captioner, caption: Caption, frames: SegmentFrames) -> SegmentDescription:
     """A sentence that the model wrote."""
-    sentence = as_sentence(told.words)
-    found = sightings(captioner, told, captioner.vocabulary.object_words(told.words)) if told.seen else {}
-    return present(told, scene, sentence, join_words(told.words)[1], found)
+    sentence = as_sentence(caption.words)
+    found = localize(captioner, caption, captioner.vocabulary.object_words(caption.words)) if caption.visual else {}
+    return describe_segment(caption, frames, sentence, join_words(caption.words)[1], found)
 
 
-def present(
-    told: Told, scene: Scene, sentence: str, places: Sequence[int], found: Mapping[int, Sighting]
+def describe_segment(
+    caption: Caption, frames: SegmentFrames, sentence: str, places: Sequence[int], found: Mapping[int, Localization]
 ) -> SegmentDescription:
     """A sentence with its evidence. `places` gives each of the model's words its place in `sentence.split()`."""
     words = sentence.split()
     groundings = {
         places[step]: Grounding(
-            told.words[step], places[step], scene.times[own.frame], scene.in_pixels(own.box), own.score, own.frame
+            caption.words[step], places[step], frames.times[own.frame], frames.in_pixels(own.box), own.score, own.frame
         )
         for step, own in sorted(found.items())
     }
     selection = None
-    if told.selection.size:  # A word with a clitic shows its stem's choice, and lone punctuation the next word's.
+    if caption.selection.size:  # A word with a clitic shows its stem's choice, and lone punctuation the next word's.
         steps = np.searchsorted(places, range(len(words))).clip(max=len(places) - 1)
-        selection = tuple((regions, graph) for regions, graph in told.selection[steps].tolist())
+        selection = tuple((regions, graph) for regions, graph in caption.selection[steps].tolist())
     return SegmentDescription(
-        scene.segment.start,
-        scene.segment.end,
+        frames.segment.start,
+        frames.segment.end,
         sentence,
         tuple(words),
         tuple(groundings.values()),
-        times=tuple(scene.times),
+        times=tuple(frames.times),
         selection=selection,
-        graphs=_weighted_graphs(told, scene),
+        graphs=_weighted_graphs(caption, frames),
     )
 
 
-def _weighted_graphs(told: Told, scene: Scene) -> tuple[WeightedGraph, ...]:
+def _weighted_graphs(caption: Caption, frames: SegmentFrames) -> tuple[WeightedGraph, ...]:
     graphs = [
         replace(
-            graph, objects=tuple(replace(item, box=item.box and scene.in_pixels(item.box)) for item in graph.objects)
+            graph, objects=tuple(replace(item, box=item.box and frames.in_pixels(item.box)) for item in graph.objects)
         )
-        for graph in scene.graphs
+        for graph in frames.graphs
     ]
-    if told.seen is None or told.seen.graph_weights is None:
+    if caption.visual is None or caption.visual.graph_weights is None:
         return tuple(map(WeightedGraph, graphs))
     objects, relations = [len(graph.objects) for graph in graphs], [len(graph.relations) for graph in graphs]
     by_frame = [
         [tuple(part.tolist()) for part in np.split(weights, np.cumsum(counts)[:-1])]
-        for weights, counts in zip(told.seen.graph_weights, (objects, objects, relations), strict=True)
+        for weights, counts in zip(caption.visual.graph_weights, (objects, objects, relations), strict=True)
     ]
     return tuple(WeightedGraph(*parts) for parts in zip(graphs, *by_frame, strict=True))

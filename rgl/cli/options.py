@@ -1,0 +1,17 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Device = Annotated[
+    str | None,
+    typer.Option(help="Where the networks run, such as cpu or cuda:1. By default, a GPU if there is one."),
+]
+Precision = Annotated[
+    str | None,
+    typer.Option(
+        metavar="float32|bfloat16",
+        help="The pretrained networks' precision. By default, bfloat16 where the hardware has it.",
+    ),
+]

@@ -1,0 +1,105 @@
+"""From frames to regions and frame features, with the networks of a recipe. Preparing and describing share it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from graph_builders.frames import Detector, FrameEncoder, Regions, load_detector, load_frame_encoder
+from rgl.core.errors import InputError
+from rgl.core.recipe import Recipe, detector_differences, fingerprint
+
+
+@dataclass(frozen=True)
+class Networks:
+    """How a recipe's networks are to run, and any that the caller has made already. None means the default."""
+
+    detector: Detector | None = None
+    frame_encoder: FrameEncoder | None = None
+    cache: Path | None = None
+    device: str | None = None
+    precision: str | None = None
+
+
+class RegionExtractor:
+    """A recipe's detector and frame encoder. Each loads on first use, so that a wrong path is refused at once."""
+
+    def __init__(self, recipe: Recipe, networks: Networks) -> None:
+        self._recipe, self._networks = recipe, networks
+
+    @classmethod
+    def of_run(cls, run: Path, recipe: Recipe, networks: Networks) -> RegionExtractor:
+        """The networks that a run was trained with. Any that the caller passes must be the same ones."""
+        if recipe.detector is None:
+            made = "captions alone" if recipe.kind == "captions" else "released features"
+            raise InputError(f"{run}: was trained on {made}, so it has no detector; give another run as the model")
+        extractor = cls(recipe, networks)
+        if (networks.detector or networks.frame_encoder) and (
+            found := detector_differences(recipe, extractor.recipe())
+        ):
+            raise InputError(
+                f"{run}: and the parts passed differ in {', '.join(found)}; pass those that it was trained with, "
+                "or prepare a store with yours and train on that"
+            )
+        return extractor
+
+    @cached_property
+    def detector(self) -> Detector:
+        """The region detector."""
+        own, settings = self._networks, self._recipe.detector
+        assert settings is not None, "released features and captions do not come from pixels"
+        return own.detector or load_detector(
+            settings, self._recipe.classes, cache=own.cache, device=own.device, precision=own.precision
+        )
+
+    @cached_property
+    def frame_encoder(self) -> FrameEncoder | None:
+        """The frame encoder, or None where the frame features are the detector's."""
+        own, name = self._networks, self._recipe.frame_encoder
+        if own.frame_encoder or name is None:
+            return own.frame_encoder
+        return load_frame_encoder(name, cache=own.cache, device=own.device, precision=own.precision)
+
+    def recipe(self) -> Recipe:
+        """The recipe, with all that the networks say of themselves."""
+        detector, encoder = self.detector, self.frame_encoder
+        classes, labels = tuple(detector.classes), tuple(detector.labels)
+        return self._recipe.model_copy(
+            update={
+                "detector": detector.settings,
+                "classes": classes,
+                "labels": () if labels == classes else labels,
+                "class_head": detector.class_head,
+                "detector_fingerprint": _detector_fingerprint(detector),
+                "frame_encoder": encoder.name if encoder else None,
+                "frame_encoder_fingerprint": encoder.fingerprint if encoder else "",
+            }
+        )
+
+    def __call__(self, images: Sequence[Image.Image]) -> list[Regions]:
+        """Each frame's regions and frame features. An image that repeats, as the same object, is encoded once."""
+        distinct = {id(image): image for image in images}
+        if not (frames := list(distinct.values())):
+            return []
+        found = self.detector.detect(frames)
+        if self.frame_encoder is not None:
+            vectors = np.asarray(self.frame_encoder.encode(frames))
+            found = [replace(regions, frame=vector[None]) for regions, vector in zip(found, vectors, strict=True)]
+        by_image = dict(zip(distinct, found, strict=True))
+        return [by_image[id(image)] for image in images]
+
+
+def _detector_fingerprint(detector: Detector) -> str:
+    """Names a detector by its settings and its head's own weights. The classes' weights are computed, so they vary."""
+    weights = {
+        name: hashlib.blake2b(np.ascontiguousarray(value).data).hexdigest()
+        for name, value in detector.class_transfer().items()
+        if not name.startswith("class_")
+    }
+    return fingerprint(detector.settings.model_dump(), weights, *filter(None, [detector.fingerprint]))

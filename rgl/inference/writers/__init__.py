@@ -1,0 +1,1 @@
+"""The writers, which turn shots into sentences."""

@@ -1,0 +1,65 @@
+"""What every writer offers, and writers by name."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from graph_builders.registry import Registry
+from rgl.inference.shots import Shot
+
+
+class Writer(Protocol):
+    """Writes the sentences of a photo or a video. A `Describer` finds the boxes of their object words.
+
+    Attributes:
+        name: What a description records it as.
+        frames: How many frames it wants of each shot.
+
+    Example:
+        >>> from PIL import Image, ImageStat
+        >>> from rgl.inference import Shot, Writer
+        >>> class DayOrNight(Writer):
+        ...     name = "day-or-night"
+        ...     def write(self, shots):
+        ...         for shot in shots:
+        ...             yield "It is day." if max(ImageStat.Stat(shot.images[0]).mean) > 60 else "It is night."
+        >>> list(DayOrNight().write([Shot(0, 0, (0.0,), (Image.new("RGB", (8, 8)),))]))
+        ['It is night.']
+    """
+
+    name: str
+    frames: int = 10
+
+    def write(self, shots: Iterable[Shot]) -> Iterable[str]:
+        """Describe one photo or video.
+
+        Args:
+            shots: Its shots, in order. Each is decoded when it is taken, and is held until its text is given back,
+                so a writer that yields as it goes needs little memory on a long video.
+
+        Returns:
+            A text for each shot, which is empty where there is nothing to say.
+        """
+        raise NotImplementedError
+
+
+WRITERS: Registry[Writer] = Registry("rgl.writers")
+
+
+def register_writer(name: str, maker: Callable[..., Writer]) -> None:
+    """Make a writer available by name.
+
+    Args:
+        name: What `rgl.load` and `rgl describe --model` call it.
+        maker: A class or a function. It is called as `maker(name, device=, precision=, overrides=)`, where
+            `overrides` are the user's search settings, such as `search.beam=5`.
+
+    Example:
+        >>> from rgl.inference import Writer, register_writer
+        >>> class Silent(Writer):
+        ...     def __init__(self, name, **options):
+        ...         self.name = name
+        ...     def write(self, shots):
+        ...         return ("" for shot in shots)
+        >>> register_writer("silent", Silent)
+    """
+    WRITERS.add(name, maker)
