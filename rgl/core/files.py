@@ -5,11 +5,13 @@ import json
 import math
 import os
 import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from charset_normalizer import from_bytes
 from filelock import FileLock, Timeout
@@ -17,6 +19,7 @@ from filelock import FileLock, Timeout
 from rgl.core.errors import InputError
 
 LOCK_FILE = ".lock"
+_MOST_ZIPPED_BYTES = 2 * 10**9
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 # The share of unlikely characters at which the library rules an encoding out. Nearly any bytes decode as Windows-1252.
 _MOST_MESS = 0.2
@@ -44,6 +47,21 @@ def read_text(path: Path) -> str:
 def read_json(path: Path) -> Any:
     """A JSON file's value. JSON Lines give the list of their values."""
     return parse_json(read_text(path), path)
+
+
+def read_zipped_json(path: Path) -> Any:
+    """The value of the one JSON file in a zip, such as a challenge's submission."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [file for file in archive.infolist() if file.filename.lower().endswith(".json")]
+            files = [file for file in files if not file.filename.startswith("__MACOSX/")]
+            if len(files) != 1 or files[0].file_size > _MOST_ZIPPED_BYTES:
+                raise InputError(f"{path}: should hold one JSON file, under 2 GB; unzip it, and give the JSON file")
+            return read_json(cast(Path, zipfile.Path(archive, files[0].filename)))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path}: cannot be unzipped ({error}); give the JSON file") from error
 
 
 def parse_json(text: str, path: Path) -> Any:

@@ -2,34 +2,28 @@
 
 import os
 import unicodedata
-import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
+from rgl.core.captions import plain_id
 from rgl.core.errors import InputError
-from rgl.core.files import read_json
+from rgl.core.files import read_json, read_zipped_json
 from rgl.metrics.scores import warn
 
 T = TypeVar("T")
-_MOST_ZIPPED_BYTES = 2 * 10**9
 
-# A JSON file's path, or its value.
+# A file's path, or the value that a JSON file would hold.
 Source = str | os.PathLike[str] | Mapping[Any, Any] | list[Any] | tuple[Any, ...]
 
 
 def composed(text: str) -> str:
     """An accented letter as one character, however it was typed."""
     return unicodedata.normalize("NFC", text)
-
-
-Sentence = Annotated[str, StringConstraints(max_length=5_000), AfterValidator(composed)]
-Paragraph = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(composed)]
 
 
 @dataclass(frozen=True)
@@ -71,7 +65,7 @@ class Document:
         """An id as text, so that 7, 7.0 and "7" are one."""
         if key is None or isinstance(key, bool | list | dict):
             raise self.refuse("an id should be a number or a string", *place)
-        return composed(str(int(key) if isinstance(key, float) and key.is_integer() else key).strip())
+        return plain_id(key)
 
     def inner(self, key: str) -> tuple[Any, ...]:
         """The value under `key` and then its place, or the whole value where it comes without that wrapping."""
@@ -99,18 +93,7 @@ def load(source: Any, role: str, layout: str) -> Document:
 
 
 def _read(path: Path) -> Any:
-    """A JSON file's value, or that of the one JSON file in a zipped submission."""
-    if path.suffix.lower() != ".zip" or not path.is_file():
-        return read_json(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            files = [file for file in archive.infolist() if file.filename.lower().endswith(".json")]
-            files = [file for file in files if not file.filename.startswith("__MACOSX/")]
-            if len(files) != 1 or files[0].file_size > _MOST_ZIPPED_BYTES:
-                raise InputError(f"{path}: should hold one JSON file, under 2 GB; unzip it, and give the JSON file")
-            return read_json(cast(Path, zipfile.Path(archive, files[0].filename)))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(f"{path}: cannot be unzipped ({error}); give the JSON file") from error
+    return read_zipped_json(path) if path.suffix.lower() == ".zip" else read_json(path)
 
 
 def each(sources: Any, read: Callable[[Any], T]) -> list[T]:

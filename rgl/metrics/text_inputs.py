@@ -1,107 +1,135 @@
-"""Reading captions, dense captions and paragraphs."""
+"""Captions, dense captions and paragraphs by id, from the records that `rgl.core.captions` reads."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import BaseModel
 
-from rgl.metrics.inputs import Document, Paragraph, Sentence, Source, is_path, load, name_of
+from rgl.core.captions import CaptionRecord, read_caption_records
+from rgl.core.errors import InputError
+from rgl.metrics.inputs import Source, composed, is_path, name_of
 from rgl.metrics.scores import warn
 
-_CAPTIONS = 'captions are [{"image_id", "caption"}, ...], {id: caption} or a COCO annotation file'
-_DENSE = 'dense predictions are {"results": {video: [{"sentence", "timestamp": [start, end]}, ...]}}'
-_TIMELINES = 'dense references are {video: {"timestamps": [[start, end], ...], "sentences": [...]}}'
-_PARAGRAPHS = 'paragraphs are {video: text}, {video: {"sentences": [...]}} or {"results": {video: [{"sentence"}, ...]}}'
+_LONGEST_SENTENCE = 5_000
+_LONGEST_PARAGRAPH = 100_000
+_MOST_SEGMENTS = 10_000
+_TIMED = "ActivityNet's JSON, subtitles, or a table with file, start, end and sentence"
+_FOLDER_AND_SUFFIX = re.compile(r"^.*[/\\]|\.[A-Za-z]\w{1,3}$")
 
-Span = tuple[FiniteFloat, FiniteFloat]
+Span = tuple[float, float]
 
 
 class Event(BaseModel):
-    sentence: Sentence
+    """A predicted segment."""
+
+    sentence: str
     timestamp: Span
 
 
 class Timeline(BaseModel):
-    timestamps: list[Span] = Field(max_length=10_000)
-    sentences: list[Sentence]
+    """A video's reference segments, with one sentence for each."""
 
-    @model_validator(mode="after")
-    def _paired(self) -> Self:
-        if len(self.timestamps) != len(self.sentences):
-            raise ValueError(f"has {len(self.timestamps)} timestamps for {len(self.sentences)} sentences")
-        return self
-
-
-def _texts(field: str) -> BeforeValidator:
-    """Take one text, a list of them, or a list of records that hold theirs under `field`."""
-
-    def listed(value: Any) -> Any:
-        if isinstance(value, Mapping) and f"{field}s" in value:
-            value = value[f"{field}s"]
-        if isinstance(value, list | tuple):
-            return [entry.get(field, entry) if isinstance(entry, Mapping) else entry for entry in value]
-        if not isinstance(value, str):
-            raise ValueError("should be text")
-        return [value]
-
-    return BeforeValidator(listed)
-
-
-_Captions = Annotated[list[Sentence], _texts("caption")]
-_Sentences = Annotated[list[Paragraph], _texts("sentence")]
-
-
-def _captions(document: Document) -> dict[str, list[str]]:
-    value, *place = document.inner("annotations")
-    if isinstance(value, Mapping) and "image_id" in value:  # JSON Lines with one line
-        value = [value]
-    records = isinstance(value, list | tuple) and any(isinstance(r, Mapping) and "caption" in r for r in value)
-    if not records:
-        return document.table(value, _Captions, *place)
-    captions: dict[str, list[str]] = {}
-    for row, record in enumerate(value):
-        if not isinstance(record, Mapping) or not {"image_id", "caption"} <= record.keys():
-            raise document.refuse('needs "image_id" and "caption"', *place, row)
-        caption = document.check(Sentence, record["caption"], *place, row, "caption")
-        captions.setdefault(document.id(record["image_id"], *place, row), []).append(caption)
-    return captions
+    timestamps: list[Span]
+    sentences: list[str]
 
 
 def read_caption_predictions(source: Source) -> dict[str, str]:
-    document = load(source, "predictions", _CAPTIONS)
-    captions = _captions(document)
-    for key, sentences in captions.items():
-        if len(sentences) != 1:
-            raise document.refuse(f"id {key!r} has {len(sentences)} captions, and a prediction is exactly one")
-    return {key: sentences[0] for key, sentences in captions.items()}
+    """Each id's one caption."""
+    captions = {}
+    for key, records in _by_id(_read(source, "predictions")).items():
+        if len(sentences := _whole_clip(records)) != 1:
+            raise InputError(
+                f"{records[-1].place}: id {key[:60]!r} has {len(sentences)} captions; a prediction is exactly one"
+            )
+        captions[key] = sentences[0]
+    return captions
 
 
-def read_caption_references(source: Source) -> dict[str, list[str]]:
-    """The references of one file or value, or those of a list of files together."""
+def read_caption_references(source: Source, predicted: Collection[str] = ()) -> dict[str, list[str]]:
+    """The references of one file or value, or of a list of files together, under the ids that are `predicted`."""
     several = isinstance(source, list | tuple) and all(map(is_path, source))
     references: dict[str, list[str]] = {}
     parts: Any = source if several else [source]
+    blank = 0
     for part in parts:
-        for key, sentences in _captions(load(part, "references", _CAPTIONS)).items():
-            references.setdefault(key, []).extend(sentences)
-    if blank := sum(not sentence.strip() for sentences in references.values() for sentence in sentences):
+        for key, records in _by_id(_read(part, "references"), predicted).items():
+            blank += sum(not text.strip() for record in records for text in record.texts or ("",))
+            references.setdefault(key, []).extend(filter(str.strip, _whole_clip(records)))
+    if blank:
         warn(f"{name_of(source, 'references')}: {blank} blank references are left out")
-    return {key: kept for key, sentences in references.items() if (kept := list(filter(str.strip, sentences)))}
+    return {key: sentences for key, sentences in references.items() if sentences}
 
 
 def read_events(source: Source) -> dict[str, list[Event]]:
-    document = load(source, "predictions", _DENSE)
-    value, *place = document.inner("results")
-    return document.table(value, list[Event], *place)
+    """Each video's predicted segments, in the file's order."""
+    return {
+        video: [Event(sentence=sentence, timestamp=span) for span, sentence in _segments(records, "predictions")]
+        for video, records in _by_id(_read(source, "predictions")).items()
+    }
 
 
-def read_timelines(source: Source) -> dict[str, Timeline]:
-    document = load(source, "references", _TIMELINES)
-    return document.table(document.value, Timeline)
+def read_timelines(source: Source, predicted: Collection[str] = ()) -> dict[str, Timeline]:
+    """Each video's reference segments, under the ids that are `predicted`."""
+    timelines = {}
+    for video, records in _by_id(_read(source, "references"), predicted).items():
+        if len(segments := _segments(records, "references")) > _MOST_SEGMENTS:
+            raise InputError(f"{records[-1].place}: the video has more than {_MOST_SEGMENTS:,} segments; divide it")
+        timelines[video] = Timeline(timestamps=[span for span, _ in segments], sentences=[text for _, text in segments])
+    return timelines
 
 
-def read_paragraphs(source: Source, role: str = "references") -> dict[str, list[str]]:
-    """Each video's sentences, in the file's order; or its whole text, as one."""
-    document = load(source, role, _PARAGRAPHS)
-    value, *place = document.inner("results")
-    return document.table(value, _Sentences, *place)
+def read_paragraphs(source: Source, role: str = "references", predicted: Collection[str] = ()) -> dict[str, list[str]]:
+    """Each video's sentences, in the file's order, or its whole text as one, under the ids that are `predicted`."""
+    return {
+        video: [text for record in records for text in _texts(record, _LONGEST_PARAGRAPH)]
+        for video, records in _by_id(_read(source, role), predicted).items()
+    }
+
+
+def _read(source: Source, role: str) -> list[CaptionRecord]:
+    return read_caption_records(source, f"the {role}", lambda kind, place: warn(f"{name_of(source, role)}: has {kind}"))
+
+
+def _by_id(records: Sequence[CaptionRecord], predicted: Collection[str] = ()) -> dict[str, list[CaptionRecord]]:
+    """Records under their ids; or, where predictions name the same things by their files, under those names."""
+    groups: dict[str, list[CaptionRecord]] = {}
+    for record in records:
+        groups.setdefault(record.require_id(), []).append(record)
+    stems = {_stem(key): key for key in predicted}
+    renamed = {stems.get(_stem(group[0].media), key): group for key, group in groups.items()}
+    one_to_one = len(stems) == len(predicted) and len(renamed) == len(groups)
+    return renamed if one_to_one and len(renamed.keys() & predicted) > len(groups.keys() & predicted) else groups
+
+
+def _stem(name: str) -> str:
+    return composed(_FOLDER_AND_SUFFIX.sub("", name))
+
+
+def _texts(record: CaptionRecord, longest: int = _LONGEST_SENTENCE) -> list[str]:
+    if any(len(text) > longest for text in record.texts):
+        raise InputError(f"{record.place}: the text has more than {longest} characters; shorten it")
+    return list(map(composed, record.texts))
+
+
+def _whole_clip(records: Sequence[CaptionRecord]) -> list[str]:
+    """The captions of one id, which must all describe the same stretch of time."""
+    for record in records:
+        if record.segment or (record.start, record.end) != (records[0].start, records[0].end):
+            raise InputError(
+                f"{record.place}: {record.id[:60]!r} is divided into segments, but captions are scored "
+                "for whole clips; use the dense or the paragraphs protocol"
+            )
+    return [text for record in records for text in _texts(record)]
+
+
+def _segments(records: Sequence[CaptionRecord], role: str) -> list[tuple[Span, str]]:
+    segments = []
+    for record in records:
+        if record.end is None and record.texts:
+            raise InputError(f"{record.place}: has no start and end; dense {role} are {_TIMED}")
+        if record.end is not None:
+            segments += [((record.start or 0.0, record.end), text) for text in _texts(record)]
+    if len(segments) < (timed := sum(record.end is not None for record in records)):
+        raise InputError(f"{records[0].place}: has {timed} timestamps for {len(segments)} sentences; give one for each")
+    return segments

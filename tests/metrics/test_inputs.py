@@ -55,7 +55,7 @@ def test_reference_files_are_joined(tmp_path):
         (score_dense, DENSE, [{"v": "a paragraph"}], "dense references are"),
         (score_dense, DENSE, {"v": {"sentences": [], "timestamps": [[0, 1]]}}, "1 timestamps for 0 sentences"),
         (score_dense, {"v": [{"sentence": "a", "timestamp": [0, float("nan")]}]}, TIMELINES, "v/0/timestamp/1"),
-        (score_paragraphs, RECORDS, TIMELINES, "paragraphs are"),
+        (score_paragraphs, {"v": 7}, TIMELINES, "at v: should be text; captions are read from"),
     ],
 )
 def test_bad_input_is_refused_with_its_place(score, said, true, message):

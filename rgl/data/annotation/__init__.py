@@ -1,9 +1,9 @@
-"""Video annotation, in ActivityNet's two formats or as a table, read and mended into `Video` records."""
+"""Annotation of photos and videos, in any layout of captions, read and repaired into `Video` records."""
 
+from rgl.core.captions import parse_spans, parse_time
 from rgl.data.annotation.reader import VideoSet, annotated_classes, read_annotation, read_videos
 from rgl.data.annotation.repairs import MAX_SEGMENTS, MAX_TOKENS, Mends
 from rgl.data.annotation.splits import assign_splits, read_splits
-from rgl.data.annotation.times import parse_spans, parse_time
 from rgl.data.annotation.tokens import tokenize
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""The JSON layouts: ActivityNet-Entities, ActivityNet Captions, and `{video: [sentences]}` for whole clips."""
+"""ActivityNet-Entities' annotation, the one layout that has boxes and its own tokens."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,15 +6,14 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from rgl.core.captions import parse_time
 from rgl.core.errors import InputError
 from rgl.data.annotation.drafts import Draft, DraftSegment, DraftWord
-from rgl.data.annotation.times import parse_time
 
 BOX_WIDTH = 720
 ANNOTATED_FRAMES = 10
 
 T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
 _Seconds = Annotated[float, BeforeValidator(lambda value: parse_time(value) if isinstance(value, str) else value)]
 _OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
@@ -37,57 +36,46 @@ class _EntitiesVideo(_Layout):
     segments: dict[str, _EntitiesSegment]
 
 
-class _CaptionsVideo(_Layout):
-    duration: Annotated[_Seconds, Field(ge=0)] | None = None
-    timestamps: list[tuple[_Seconds, _Seconds]]
-    sentences: list[_OneOrMore[str]] | None = None
+def has_entities(value: Any) -> bool:
+    """Whether a JSON value is in this layout, in which a video's segments are an object."""
+    return any(isinstance(entry, dict) and isinstance(entry.get("segments"), dict) for _, entry in _entries(value))
 
 
-def read_layout(path: Path, value: Any) -> list[Draft]:
+def read_entities(path: Path, value: Any) -> list[Draft]:
     """The videos in a JSON value, or in each of the values of JSON Lines."""
     drafts: dict[str, Draft] = {}
-    for name, entry in _entries(path, value):
+    for name, entry in _entries(value):
+        if not name:
+            raise InputError(f'{path}: one of its items names no video; give each a "video_id" and "segments"')
         if name in drafts:
             raise InputError(f"{path}, video {name}: is there twice; keep one")
         drafts[name] = _video(f"{path}, video {name}", name, entry)
     return list(drafts.values())
 
 
-def _entries(path: Path, value: Any) -> Iterator[tuple[str, Any]]:
-    for number, part in enumerate(value if isinstance(value, list) else [value], 1):
+def _entries(value: Any) -> Iterator[tuple[str, Any]]:
+    for part in value if isinstance(value, list) else [value]:
         videos = part.get("annotations", part) if isinstance(part, dict) else None
         if not isinstance(videos, dict):
-            raise InputError(f"{path}, item {number}: is not annotation; give ActivityNet's JSON layout, or a table")
-        if "timestamps" in videos or "segments" in videos:
-            name = next((videos[key] for key in ("video_id", "video", "id", "file") if key in videos), None)
-            if name is None:
-                raise InputError(f'{path}, item {number}: names no video; add "video_id"')
-            yield str(name).strip(), videos
+            yield "", None
+        elif "segments" in videos:
+            yield next((str(videos[k]).strip() for k in ("video_id", "video", "id", "file") if k in videos), ""), videos
         else:
             yield from ((name.strip(), entry) for name, entry in videos.items())
 
 
 def _video(place: str, name: str, entry: Any) -> Draft:
-    if isinstance(entry, list) and all(isinstance(sentence, str) for sentence in entry):
-        return Draft(name, [DraftSegment(place, "0", 0.0, None, entry)])
-    if not isinstance(entry, dict):
-        raise InputError(f'{place}: is not annotation; give its "timestamps" and "sentences"')
-    if "segments" in entry:
-        entities = _checked(_EntitiesVideo, entry, place)
-        # Keys are numbers written as strings, in any order.
-        keys = sorted(entities.segments, key=lambda key: (len(key), key))
-        segments = [_entities_segment(f"{place}, segment {key}", key, entities.segments[key]) for key in keys]
-        return Draft(name, segments, entities.duration or 0.0, box_width=BOX_WIDTH)
-    captions = _checked(_CaptionsVideo, entry, place)
-    if captions.sentences is None and (others := sorted(set(entry) - set(_CaptionsVideo.model_fields))):
-        raise InputError(f'{place}: has "{others[0]}" but no "sentences"; rename it, or add "sentences": []')
-    sentences = captions.sentences or [[] for _ in captions.timestamps]
-    _same_length(place, timestamps=captions.timestamps, sentences=sentences)
-    segments = [
-        DraftSegment(f"{place}, segment {key}", str(key), *span, sentences[key])
-        for key, span in enumerate(captions.timestamps)
-    ]
-    return Draft(name, segments, captions.duration or 0.0)
+    try:
+        video = _EntitiesVideo.model_validate(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        problem = "should be an object" if first["type"] == "model_type" else first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{place}{', ' * bool(field)}{field}: {problem}; correct it") from error
+    # Keys are numbers written as strings, in any order.
+    keys = sorted(video.segments, key=lambda key: (len(key), key))
+    segments = [_entities_segment(f"{place}, segment {key}", key, video.segments[key]) for key in keys]
+    return Draft(name, segments, video.duration or 0.0, box_width=BOX_WIDTH)
 
 
 def _entities_segment(place: str, key: str, segment: _EntitiesSegment) -> DraftSegment:
@@ -102,15 +90,6 @@ def _entities_segment(place: str, key: str, segment: _EntitiesSegment) -> DraftS
         frame, box = (segment.frame_ind[entry], boxes[entry]) if boxes else (0, None)
         words += [DraftWord(index, label.strip(), frame, box) for label, index in zip(labels, indices, strict=True)]
     return DraftSegment(place, key, *segment.timestamps, tokens=tuple(segment.tokens), words=tuple(words))
-
-
-def _checked(layout: type[M], entry: dict[str, Any], place: str) -> M:
-    try:
-        return layout.model_validate(entry)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
-        raise InputError(f"{place}, {field}: {first['msg'].removeprefix('Value error, ')}; correct it") from error
 
 
 def _same_length(place: str, **lists: list[Any]) -> None:

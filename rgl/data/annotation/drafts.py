@@ -1,4 +1,4 @@
-"""Annotation as a file states it, whatever its format, before it is checked against the video and mended."""
+"""Annotation as a file states it, whatever its format, before it is checked against the video and repaired."""
 
 from dataclasses import dataclass, field
 
@@ -33,10 +33,14 @@ class DraftSegment:
 
 @dataclass
 class Draft:
-    """A video. `box_width` is the width of the frame that boxes are drawn in, where the format fixes one."""
+    """A video, whose `id` is its file's name where the annotation gives one. Its `alias` is then its id there.
+
+    `box_width` is the width of the frame that boxes are drawn in, where the format fixes one.
+    """
 
     id: str
     segments: list[DraftSegment] = field(default_factory=list)
     duration: float = 0.0
     split: str = ""
     box_width: int = 0
+    alias: str = ""

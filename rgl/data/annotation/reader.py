@@ -1,25 +1,23 @@
 """From an annotation file, with or without its videos, to records."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rgl.core.captions import CaptionRecord, read_caption_records
+from rgl.core.captions.reader import json_value
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, read_text
 from rgl.core.progress import track
-from rgl.data.annotation.activitynet import read_layout
+from rgl.data.annotation.activitynet import has_entities, read_entities
+from rgl.data.annotation.captions import drafts_from_captions
 from rgl.data.annotation.drafts import Draft
 from rgl.data.annotation.repairs import Mends, mend
 from rgl.data.annotation.sources import VideoFolder, find_annotation, find_split_file
 from rgl.data.annotation.splits import assign_splits, read_splits
-from rgl.data.annotation.tables import is_rows, read_rows, read_table
 from rgl.data.media import probe
 from rgl.data.records import Video
-
-_JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{\"])")
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,13 @@ class VideoSet:
     Attributes:
         videos: The records, each with its path.
         classes: The classes of the training split's annotated words; none, if no word is annotated.
-        summary: Lines for the user: how the splits were made, and what was mended.
+        summary: Lines for the user: how the splits were made, and what was repaired.
         failures: A line for each video that is left out because it is missing, broken or unlike its annotation.
+
+    Example:
+        >>> from rgl.data.annotation import VideoSet
+        >>> VideoSet(videos=(), classes=(), summary=(), failures=("a.mp4: is empty",)).failures
+        ('a.mp4: is empty',)
     """
 
     videos: tuple[Video, ...]
@@ -42,14 +45,27 @@ class VideoSet:
 def read_annotation(
     path: Path, mends: Mends, frame_size: Callable[[str], tuple[int, int] | None] | None = None
 ) -> list[Video]:
-    """The records in an annotation file, without looking for videos. Their split is "", unless a table gives one.
+    """Read an annotation file, without looking for its videos.
 
-    ActivityNet-Entities does not state its frames' heights. `frame_size` gives a video's (width, height) by its id;
-    where it does not, the frame is taken as square, or as tall as its boxes need.
+    Args:
+        path: Captions in any layout, or ActivityNet-Entities' annotation.
+        mends: Counts what is repaired.
+        frame_size: Gives a video's (width, height) by its id, which ActivityNet-Entities does not state. Where there
+            is none, the frame is taken as square, or as tall as its boxes need.
+
+    Returns:
+        The videos. Their split is "", unless the file gives one.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from rgl.data.annotation import Mends, read_annotation
+        >>> _ = Path("clips.csv").write_text("file,start,end,sentence\\na.mp4,0,4.5,A dog runs.")
+        >>> [(video.id, video.segments[0].end) for video in read_annotation(Path("clips.csv"), Mends())]
+        [('a.mp4', 4.5)]
     """
     return [
         mend(draft, draft.duration, (frame_size and frame_size(draft.id)) or _assumed_size(draft), mends)
-        for draft in _read_drafts(path, mends)
+        for draft in _read_drafts([path], mends)
     ]
 
 
@@ -61,17 +77,30 @@ def read_videos(
     limit: int | None = None,
     split: str | None = None,
 ) -> VideoSet:
-    """Annotation with its video files, each measured, and its annotation mended to fit it.
+    """Annotation with its video files, each measured, and its annotation repaired to fit it.
 
     Args:
-        source: An annotation file, or a folder that holds one.
+        source: An annotation file, or a folder that holds one, or that holds subtitles for each video.
         videos: The folder in or under which the videos lie; by default the annotation's.
         splits: A file of `{split: [ids]}`; by default a table's own column, or else a `split*.json` beside it.
         limit: The most videos to take in each split.
         split: The split of all videos where none is given. Without it, a val split is held out.
+
+    Returns:
+        The videos that can be used, and a line for each that cannot.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from PIL import Image
+        >>> from rgl.data.annotation import read_videos
+        >>> Image.new("RGB", (64, 48)).save("dog.jpg")
+        >>> _ = Path("captions.csv").write_text("file,caption\\ndog.jpg,A dog runs.")
+        >>> [(video.id, video.width) for video in read_videos(Path("captions.csv")).videos]
+        [('dog.jpg', 64)]
     """
-    annotation, mends = find_annotation(source), Mends()
-    drafts, rule = _with_splits(annotation, _read_drafts(annotation, mends), splits, split, mends)
+    files, mends = find_annotation(source), Mends()
+    annotation = files[0]
+    drafts, rule = _with_splits(annotation, _read_drafts(files, mends), splits, split, mends)
     folder = VideoFolder(videos or annotation.parent)
     records: dict[Path, Video] = {}
     taken: Counter[str] = Counter()
@@ -91,32 +120,50 @@ def read_videos(
     if failures and not records:
         others = f" (and none of the other {len(failures) - 1:,} videos can be used)" if len(failures) > 1 else ""
         raise InputError(failures[0] + others)
-    # No other video takes a bad one's place in its split, or mending the file would move that one back.
+    # No other video takes a bad one's place in its split, or fixing the file would move that one back.
     rule += [f"no video of {name} can be used" for name in sorted({draft.split for draft in drafts} - set(taken))]
     found = tuple(records.values())
     return VideoSet(found, annotated_classes(found), (*rule, *mends.lines()), tuple(failures))
 
 
 def annotated_classes(videos: Iterable[Video]) -> tuple[str, ...]:
-    """The classes of the training split's annotated words, in alphabetical order."""
+    """List the classes of the training split's annotated words.
+
+    Args:
+        videos: The videos of any splits.
+
+    Returns:
+        The classes, in alphabetical order.
+
+    Example:
+        >>> from rgl.data.annotation import annotated_classes
+        >>> from rgl.data.records import Mention, Segment, Sentence, Video
+        >>> sentence = Sentence("A dog", ("A", "dog"), (Mention(1, "dog"),))
+        >>> annotated_classes([Video("a", "train", (Segment("0", 0, 1, (sentence,)),))])
+        ('dog',)
+    """
     segments = (segment for video in videos if video.split == "train" for segment in video.segments)
     sentences = (sentence for segment in segments for sentence in segment.sentences)
     return tuple(sorted({mention.label for sentence in sentences for mention in sentence.mentions}))
 
 
-def _read_drafts(path: Path, mends: Mends) -> list[Draft]:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: is a workbook; save its sheet as CSV")
-    if path.suffix.lower() in (".json", ".jsonl") or _JSON_START.match(read_text(path)):
-        value = read_json(path)
-        drafts = read_rows(path, value, mends) if is_rows(value) else read_layout(path, value)
-    else:
-        drafts = read_table(path, mends)
+def read_source(path: Path, mends: Mends) -> tuple[list[Draft], list[CaptionRecord]]:
+    """What a file states: drafts if it is ActivityNet-Entities' annotation, and otherwise caption records."""
+    value = json_value(path)
+    if has_entities(value):
+        return read_entities(path, value), []
+    return [], read_caption_records(value if isinstance(value, dict | list) else path, str(path), mends.add)
+
+
+def _read_drafts(paths: Sequence[Path], mends: Mends) -> list[Draft]:
+    sources = [read_source(path, mends) for path in paths]
+    drafts = [draft for drafts, _ in sources for draft in drafts]
+    drafts += drafts_from_captions((record for _, records in sources for record in records), mends)
     for draft in drafts:
         if not draft.segments:
             mends.add("videos with no segment, left out", draft.id)
     if not any(draft.segments for draft in drafts):
-        raise InputError(f"{path}: holds no segment; give each video a start, an end and a sentence")
+        raise InputError(f"{paths[0]}: holds no segment; give each file at least one sentence")
     return [draft for draft in drafts if draft.segments]
 
 
@@ -133,7 +180,8 @@ def _with_splits(
         rule = [f"splits are from {file}"]
     if file is None and default is not None:
         return [replace(draft, split=default) for draft in drafts], [f"no splits are given: all videos are {default}"]
-    assigned = assign_splits([draft.id for draft in drafts], read_splits(file) if file else None, mends)
+    aliases = {draft.id: draft.alias for draft in drafts}
+    assigned = assign_splits(list(aliases), read_splits(file) if file else None, mends, aliases)
     if not assigned:
         raise InputError(f"{file}: lists none of the videos in {annotation}, such as {drafts[0].id}; use the same ids")
     if file is None:

@@ -1,4 +1,4 @@
-"""Drafts become records: what has one meaning is mended and counted, and the rest is refused."""
+"""Drafts become records: what has one meaning is repaired and counted, and the rest is refused."""
 
 from collections import Counter
 from pathlib import Path
@@ -16,19 +16,36 @@ _ROUNDING = 0.05
 
 
 class Mends:
-    """Counts what was mended, and keeps the first place of each kind."""
+    """Counts the repairs that are made to annotation, and keeps the first place of each kind.
+
+    Example:
+        >>> from rgl.data.annotation import Mends
+        >>> mends = Mends()
+        >>> mends.add("blank sentences, left out", "a.csv, line 2")
+        >>> mends.lines()
+        ['blank sentences, left out: 1 (first: a.csv, line 2)']
+    """
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
 
     def add(self, kind: str, place: str) -> None:
-        """Count one. `kind` names the things, in the plural, and what was done with them."""
+        """Count one repair.
+
+        Args:
+            kind: The things, in the plural, and what was done with them.
+            place: Where this one is.
+        """
         self.counts[kind] += 1
         self._first.setdefault(kind, place)
 
     def lines(self) -> list[str]:
-        """The summary, a line a kind."""
+        """Summarise the repairs.
+
+        Returns:
+            One line for each kind.
+        """
         return [f"{kind}: {count:,} (first: {self._first[kind]})" for kind, count in self.counts.items()]
 
 
@@ -52,7 +69,7 @@ def _span(segment: DraftSegment, duration: float, mends: Mends) -> tuple[float, 
     start, end = segment.start, max(segment.start, duration) if segment.end is None else segment.end
     if end < start:
         start, end = end, start
-        mends.add("segments that end before they start, turned round", segment.place)
+        mends.add("segments that end before they start, times swapped", segment.place)
     if end < 0 or (duration and start > duration + _ROUNDING):
         raise InputError(
             f"{segment.place}: {start:g}-{end:g} s lies outside the video, which lasts {duration:g} s; "
@@ -106,10 +123,10 @@ def _mentions(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tup
 
 
 def unit_box(box: Box, size: tuple[int, int], place: str, mends: Mends) -> Box | None:
-    """A box in pixels as one in 0-1, mended; None if it is outside the frame."""
+    """A box in pixels as one in 0-1, repaired; None if it is outside the frame."""
     (x1, x2), (y1, y2), (width, height) = sorted(box[::2]), sorted(box[1::2]), size
     if (x1, y1, x2, y2) != box:
-        mends.add("boxes with reversed corners, turned round", place)
+        mends.add("boxes with reversed corners, put in order", place)
     if x2 < 0 or y2 < 0 or x1 > width or y1 > height:
         mends.add("boxes wholly outside the frame, left out", place)
         return None

@@ -6,26 +6,26 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from rgl.core.captions.subtitles import SUBTITLE_SUFFIXES
 from rgl.core.errors import InputError
 from rgl.data.media import MEDIA_SUFFIXES, media_files
 
-_ANNOTATION_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
+# A folder's annotation is of the first of these kinds that it holds.
+ANNOTATION_SUFFIXES = ((".json", ".jsonl", ".csv", ".tsv"), SUBTITLE_SUFFIXES, (".txt", ".token"))
 
 
-def find_annotation(source: Path) -> Path:
-    """`source` itself, or the one annotation file in that folder."""
+def find_annotation(source: Path) -> list[Path]:
+    """`source` itself, or the one annotation file in that folder, or else its subtitles."""
     if not source.is_dir():
-        return source
-    files = [
-        path
-        for path in sorted(source.iterdir())
-        if path.suffix.lower() in _ANNOTATION_SUFFIXES and not path.name.startswith(".") and not _is_split_file(path)
-    ]
-    if not files:
-        raise InputError(f"{source}: holds no annotation; add a JSON file, or a table of file, start, end and sentence")
-    if len(files) > 1:
-        raise InputError(f"{source}: holds {files[0].name} and {files[1].name}; give the annotation file itself")
-    return files[0]
+        return [source]
+    paths = [p for p in sorted(source.iterdir()) if not p.name.lower().startswith((".", "readme", "licen"))]
+    for suffixes in ANNOTATION_SUFFIXES:
+        files = [path for path in paths if path.suffix.lower() in suffixes and not _is_split_file(path)]
+        if len(files) > 1 and suffixes != SUBTITLE_SUFFIXES:
+            raise InputError(f"{source}: holds {files[0].name} and {files[1].name}; give the annotation file itself")
+        if files:
+            return files
+    raise InputError(f"{source}: holds no annotation; add a JSON file, subtitles, or a table of file and sentence")
 
 
 def find_split_file(annotation: Path) -> Path | None:

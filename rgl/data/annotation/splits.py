@@ -1,11 +1,11 @@
 """Which split each video is in."""
 
 import hashlib
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from rgl.core.captions import plain_id
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
 from rgl.data.annotation.repairs import Mends
@@ -54,7 +54,7 @@ def read_splits(path: Path) -> dict[str, str]:
             if not isinstance(ids, list) or not all(isinstance(video, str | int | float) for video in ids):
                 raise InputError(f"{path}: {_NO_SPLIT_FILE} ({name[:40]!r} is not a list of ids)")
             split = split_name(name, str(path))
-            for video in map(_plain_id, ids):
+            for video in map(plain_id, ids):
                 if splits.setdefault(video, split) != split:
                     raise InputError(f"{path}: {video[:80]} is in both {splits[video]} and {split}; keep it in one")
     return splits
@@ -67,26 +67,44 @@ def _karpathy_lists(path: Path, images: Any) -> list[tuple[str, list[Any]]]:
         raise InputError(f'{path}: {_NO_SPLIT_FILE} (each of its "images" needs "filename" and "split")') from error
 
 
-def _plain_id(name: str | float) -> str:
-    return unicodedata.normalize(
-        "NFC", str(int(name) if isinstance(name, float) and name.is_integer() else name).strip()
-    )
+def assign_splits(
+    ids: Sequence[str], splits: Mapping[str, str] | None, mends: Mends, aliases: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Give each id its split.
 
+    Args:
+        ids: The videos.
+        splits: What `read_splits` gave. An id matches with or without its file suffix, on either side. With None,
+            about one id in ten becomes val, by its hash, so a video keeps its split when others are added.
+        mends: Counts the ids that `splits` does not list.
+        aliases: A second name by which `splits` may list an id, as COCO has a number for each file.
 
-def assign_splits(ids: Sequence[str], splits: Mapping[str, str] | None, mends: Mends) -> dict[str, str]:
-    """The split of each id that `splits` lists, with or without its suffix.
+    Returns:
+        The split of each id that has one.
 
-    With no `splits`, about one id in ten is val, by its hash: a video keeps its split when others are added.
+    Example:
+        >>> from rgl.data.annotation import Mends, assign_splits
+        >>> assign_splits(["a.mp4", "b.mp4"], {"a": "test"}, Mends())
+        {'a.mp4': 'test'}
     """
     if splits is None:
         return _hold_out(ids)
+    by_stem: dict[str, str] = {}
+    for name, split in splits.items():
+        # Where a.jpg and a.png are in two splits, "a" is in neither.
+        by_stem[_stem(name)] = split if by_stem.get(_stem(name), split) == split else ""
     assigned = {}
     for video in ids:
-        if split := splits.get(video) or splits.get(video.removesuffix(PurePosixPath(video).suffix)):
-            assigned[video] = split
+        name, alias = plain_id(video), (aliases or {}).get(video, "")
+        if found := splits.get(name) or splits.get(_stem(name)) or splits.get(alias) or by_stem.get(name):
+            assigned[video] = found
         else:
             mends.add("videos in no split, left out", video)
     return assigned
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
 
 
 def _hold_out(ids: Sequence[str]) -> dict[str, str]:

@@ -24,10 +24,18 @@ def plain_text(text: str) -> str:
 
 
 def tokenize(text: str) -> list[str]:
-    """Words, clitics and punctuation apart, in their own case.
+    """Divide a sentence into words, clitics and punctuation.
 
-    >>> tokenize("The man's dog doesn't wear a T-shirt.")
-    ['The', 'man', "'s", 'dog', 'does', "n't", 'wear', 'a', 'T-shirt', '.']
+    Args:
+        text: The sentence as it is written.
+
+    Returns:
+        Its tokens, in their own letter case.
+
+    Example:
+        >>> from rgl.data.annotation import tokenize
+        >>> tokenize("The man's dog doesn't wear a T-shirt.")
+        ['The', 'man', "'s", 'dog', 'does', "n't", 'wear', 'a', 'T-shirt', '.']
     """
     tokens: list[str] = []
     for token in _TOKEN.findall(plain_text(text)):

@@ -1,24 +1,24 @@
-"""Text alone, for the first stage: a sentence or a paragraph a line, or any annotation that has sentences."""
+"""Text alone, for the first stage: captions in any layout, or plain text with a paragraph on each line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rgl.core.captions import CaptionRecord
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, read_text
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Mends, assign_splits, read_annotation, read_splits
-from rgl.data.annotation.drafts import Draft, DraftSegment
+from rgl.data.annotation import Mends, assign_splits, read_splits
+from rgl.data.annotation.captions import drafts_from_captions
+from rgl.data.annotation.drafts import Draft
+from rgl.data.annotation.reader import read_source
 from rgl.data.annotation.repairs import mend
-from rgl.data.annotation.sources import find_split_file
+from rgl.data.annotation.sources import ANNOTATION_SUFFIXES, find_split_file
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection
 from rgl.data.records import Video
 
-_JSON = (".json", ".jsonl")
-_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+_SUFFIXES = {suffix for kind in ANNOTATION_SUFFIXES for suffix in kind}
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(?:(hidden_test)|(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
-_ID_COLUMN = re.compile(r"[^\s,;]+(?:\t|\.(?:jpe?g|png|mp4|avi|mkv|webm)(?:#\d+)?[\s,;|])\s*\S", re.IGNORECASE)
 # After a closing mark and before a capital, but not after an initial or a title.
 _SENTENCE_END = re.compile(
     r"""(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|vs)\.)(?<!\bMrs\.)(?:(?<=[.!?])|(?<=[.!?]["”]))\s+(?=["“]?[A-ZÀ-Þ])"""
@@ -28,10 +28,26 @@ _SENTENCE_END = re.compile(
 def read_captions(
     source: Path, selection: Selection = EVERYTHING, *, split_file: Path | None = None, default_split: str | None = None
 ) -> Dataset:
-    """Read a file, or a folder of them.
+    """Read captions without their photos or videos.
 
-    Splits come from `split_file`, a table's own column, a folder's `split*.json` or its files' names, in that order.
-    With none of these all is `default_split`, or train. Where there is train but no val, val is held out of it.
+    Splits come from `split_file`, a folder's `split*.json`, the file itself, or the names of a folder's files, in that
+    order. Where there is train but no val, val is held out of it.
+
+    Args:
+        source: A file, or a folder of files.
+        selection: Which videos to read.
+        split_file: A JSON file of `{split: [ids]}`, or one of Karpathy's.
+        default_split: The split of captions that have none. Without it, they are train.
+
+    Returns:
+        A data set in which each video is a paragraph.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from rgl.data.datasets.captions import read_captions
+        >>> _ = Path("lines.txt").write_text("A dog runs. It barks.")
+        >>> [segment.sentences[0].text for segment in read_captions(Path("lines.txt")).videos[0].segments]
+        ['A dog runs.', 'It barks.']
     """
     mends, summary = Mends(), []
     files = _files(source) if source.is_dir() else {source: None}
@@ -40,8 +56,10 @@ def read_captions(
     listed = read_splits(split_file) if split_file else None
     videos: dict[str, Video] = {}
     for path, named in files.items():
-        found = [video for video in _read(path, mends, len(files) > 1) if video.segments]
-        given = assign_splits([video.id for video in found], listed, mends) if listed is not None else {}
+        drafts = _read(path, mends, f"{path.stem}-" if len(files) > 1 else "")
+        found = [video for draft in drafts if (video := _words_only(draft, mends))]
+        aliases = {draft.id: draft.alias for draft in drafts}
+        given = assign_splits([video.id for video in found], listed, mends, aliases) if listed is not None else {}
         for video in found:
             if listed is None or video.id in given:
                 split = given.get(video.id) or video.split or named or default_split or "train"
@@ -62,10 +80,18 @@ def read_captions(
 
 
 def split_sentences(paragraph: str) -> list[str]:
-    """A paragraph's sentences.
+    """Divide a paragraph where a closing mark comes before a capital.
 
-    >>> split_sentences("Mr. Li runs. He falls! A dog barks")
-    ['Mr. Li runs.', 'He falls!', 'A dog barks']
+    Args:
+        paragraph: Any text.
+
+    Returns:
+        Its sentences.
+
+    Example:
+        >>> from rgl.data.datasets.captions import split_sentences
+        >>> split_sentences("Mr. Li runs. He falls! A dog barks")
+        ['Mr. Li runs.', 'He falls!', 'A dog barks']
     """
     return [sentence for sentence in _SENTENCE_END.split(" ".join(paragraph.split())) if sentence]
 
@@ -75,48 +101,42 @@ def _files(folder: Path) -> dict[Path, str | None]:
     files: dict[Path, str | None] = {}
     for path in sorted(folder.iterdir()):
         name = path.name.lower()
-        if path.suffix.lower() in (".txt", ".csv", ".tsv", *_JSON) and not name.startswith((".", "split", "readme")):
+        if path.suffix.lower() in _SUFFIXES and not name.startswith((".", "split", "readme", "licen")):
             match = _SPLIT_IN_NAME.search(name)
             files[path] = match and next(filter(None, match.groups()))
     if not files:
-        raise InputError(f"{folder}: holds no text, table or JSON file; give the file of captions itself")
+        raise InputError(f"{folder}: holds no text, table, subtitles or JSON; give the file of captions itself")
     return {path: split for path, split in files.items() if split} or files
 
 
-def _read(path: Path, mends: Mends, one_of_many: bool) -> Iterator[Video]:
-    suffix = path.suffix.lower()
-    prefix = f"{path.stem}-" if one_of_many else ""
-    value = None
-    if suffix in _JSON or (suffix not in _TABLES and re.match(r'\s*(\{\s*"|\[\s*["{])', read_text(path))):
-        value = read_json(path)
-        if isinstance(value, list) and all(isinstance(part, dict) for part in value):  # JSON Lines of {id: text}
-            merged = {name: text for part in value for name, text in part.items()}
-            value = merged if len(merged) == sum(map(len, value)) else value
-    if value is None and suffix not in (*_JSON, *_TABLES):
-        lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-        if len(rows := [number for number, line in lines if _ID_COLUMN.match(line)]) > len(lines) / 2:
-            raise InputError(f"{path}, line {rows[0]}: starts with an id, as most lines do; keep the sentences alone")
-        texts = [(f"{prefix}{count}", f"line {number}", line) for count, (number, line) in enumerate(lines, 1)]
-    elif isinstance(value, list) and all(isinstance(text, str) for text in value):
-        texts = [(f"{prefix}{number}", f"item {number}", text) for number, text in enumerate(value, 1)]
-    elif isinstance(value, dict) and all(isinstance(text, str) for text in value.values()):
-        texts = [(name, f"video {name}", text) for name, text in value.items()]
-    else:
-        yield from map(_words_only, read_annotation(path, mends))
-        return
-    for name, place, text in texts:
-        sentences = enumerate(split_sentences(text))
-        if segments := [DraftSegment(f"{path}, {place}", str(key), 0.0, None, [words]) for key, words in sentences]:
-            yield _words_only(mend(Draft(name, segments), 0.0, (0, 0), mends))
+def _read(path: Path, mends: Mends, prefix: str) -> list[Draft]:
+    """A file's videos. Texts with no ids are numbered from 1, after `prefix`."""
+    drafts, records = read_source(path, mends)
+    if not any(record.id for record in records):
+        records = [replace(record, id=f"{prefix}{number}") for number, record in enumerate(records, 1)]
+    if _are_paragraphs(records):
+        records = [
+            replace(record, texts=(sentence,), segment=str(key))
+            for record in records
+            for key, sentence in enumerate(split_sentences(" ".join(record.texts)))
+        ]
+    return drafts or drafts_from_captions(records, mends)
 
 
-def _words_only(video: Video) -> Video:
-    segments = tuple(
-        replace(segment, sentences=tuple(replace(sentence, mentions=()) for sentence in segment.sentences))
-        for segment in video.segments
-        if segment.sentences
-    )
-    return replace(video, segments=segments, width=0, height=0)
+def _are_paragraphs(records: Sequence[CaptionRecord]) -> bool:
+    """Whether each id has one text and no times. Several texts of one id are references, and are not divided."""
+    single = all(len(record.texts) <= 1 and record.start is None and record.end is None for record in records)
+    return single and len({record.id for record in records}) == len(records)
+
+
+def _words_only(draft: Draft, mends: Mends) -> Video | None:
+    """A video's sentences without their boxes, or None if it has no sentence."""
+    if not draft.segments:
+        return None
+    unboxed = replace(draft, segments=[replace(segment, words=()) for segment in draft.segments])
+    video = mend(unboxed, draft.duration, (0, 0), mends)
+    segments = tuple(segment for segment in video.segments if segment.sentences)
+    return replace(video, segments=segments) if segments else None
 
 
 def _add(videos: dict[str, Video], video: Video, path: Path) -> None:

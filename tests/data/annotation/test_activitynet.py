@@ -71,7 +71,7 @@ def test_without_a_frame_size_no_box_is_cut(tmp_path):
 @pytest.mark.parametrize(
     ("times", "span", "said"),
     [
-        ([4, 1], (1, 4), "turned round: 1"),
+        ([4, 1], (1, 4), "times swapped: 1"),
         ([8, 12], (8, 10), "pass the video's end, cut there: 1"),
         ([-1, 2], (0, 2), "before 0"),
         ([3, 3], (3, 3), "no length"),

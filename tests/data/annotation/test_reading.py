@@ -94,6 +94,19 @@ def test_refusals(folder, rows, files, said):
         read_videos(table(folder, *rows))
 
 
+def test_a_folder_of_subtitles_gives_each_video_its_segments(folder):
+    cues = "1\n00:00:00,000 --> 00:00:01,000\nOne.\n\n2\n00:00:01,000 --> 00:00:02,000\nTwo.\n"
+    for name in ("a.srt", "b.en.srt"):
+        (folder / name).write_text(cues)
+    assert [(video.path.name, len(video.segments)) for video in read_videos(folder).videos] == [
+        ("a.mp4", 2),
+        ("B.MP4", 2),
+    ]
+    (folder / "b.fr.srt").write_text(cues)
+    with pytest.raises(InputError, match=r"b\.fr\.srt, line 2: the video b is there twice"):
+        read_videos(folder)
+
+
 def test_the_held_out_split_is_stable_as_videos_are_added():
     ids = [f"clip{number}" for number in range(1000)]
     few, many = assign_splits(ids[:100], None, Mends()), assign_splits(ids[::-1], None, Mends())

@@ -30,6 +30,8 @@ def paragraphs(dataset):
         ("a.json", json.dumps(list(TEXTS.values())).encode()),
         ("a.jsonl", "\n".join(json.dumps({name: text}) for name, text in TEXTS.items()).encode()),
         ("a.json", activitynet("abc").encode()),
+        ("a.txt", "\n".join(f"{number},{text}" for number, text in enumerate(TEXTS.values())).encode()),
+        ("a.csv", "\n".join(["caption", *TEXTS.values()]).encode()),
     ],
 )
 def test_every_layout_gives_the_same_paragraphs(tmp_path, name, data):
@@ -70,8 +72,7 @@ def test_a_folders_names_give_the_splits(tmp_path):
     [
         ("\n \n", "holds no sentence"),
         ("Hi.\n\n" + "a " * 501, "line 3"),
-        ("7.jpg#0\tA dog.", "starts with an id"),
-        ("image,caption\n7.jpg,A dog.\n8.jpg,A cat.", "line 2: starts with an id"),
+        ('{"id": 1, "text": "A dog."}\n{"text": "A cat."}', "at 1: needs an id"),
     ],
 )
 def test_bad_text_is_refused(tmp_path, text, message):

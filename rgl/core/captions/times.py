@@ -14,8 +14,21 @@ _GROUPED = re.compile(r"\d{1,3}(?:(,)\d{3}\.\d+|(\.)\d{3},\d+|([\s'’])\d{3}(?:
 _DASH = re.compile(r"[-–—]")
 
 
-def parse_time(text: str) -> float:
-    """The seconds in `62.5`, `62,5`, `62.5s`, `1:02.5` or `0:01:02,500`."""
+def parse_time(text: str, place: str = "") -> float:
+    """Read a time.
+
+    Args:
+        text: Such as `62.5`, `62,5`, `62.5s`, `1:02.5` or `0:01:02,500`.
+        place: Where it was found, to begin the message of an error.
+
+    Returns:
+        The time in seconds.
+
+    Example:
+        >>> from rgl.core.captions import parse_time
+        >>> parse_time("1:02.5")
+        62.5
+    """
     plain = text.strip()
     if grouped := _GROUPED.fullmatch(plain):
         plain = plain.replace(next(filter(None, grouped.groups())), "")
@@ -24,11 +37,24 @@ def parse_time(text: str) -> float:
         seconds = float(found["seconds"].replace(",", "."))
         if not ((found["minutes"] and seconds >= 60) or (found["hours"] and minutes >= 60)):
             return hours * 3600 + minutes * 60 + seconds
-    raise InputError(f"{text[:40]!r} is not a time; write seconds (62.5) or minutes and seconds (1:02.5)")
+    where = f"{place}: " if place else ""
+    raise InputError(f"{where}{text[:40]!r} is not a time; write seconds (62.5) or minutes and seconds (1:02.5)")
 
 
 def parse_spans(text: str) -> list[tuple[float, float]]:
-    """The (start, end) pairs in `0-4.5,4.5-9`, in order of time. With semicolons between them, commas are decimal."""
+    """Read a list of segments.
+
+    Args:
+        text: Such as `0-4.5,4.5-9`. With semicolons between the segments, commas are decimal marks.
+
+    Returns:
+        Each segment's start and end in seconds, in order of time.
+
+    Example:
+        >>> from rgl.core.captions import parse_spans
+        >>> parse_spans("4.5-1:09, 0-4.5")
+        [(0.0, 4.5), (4.5, 69.0)]
+    """
     one_span = len(_DASH.findall(text)) == 1 and text.count(",") == 2
     spans = []
     for part in filter(str.strip, text.split(";" if ";" in text or one_span else ",")):
