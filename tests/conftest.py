@@ -42,7 +42,7 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def toy_store(tmp_path_factory):
     """A few toy videos, prepared. Tests must not change it."""
-    from rgl.data.datasets.videos import prepare_toy
+    from rgl.data.preparation.toy import prepare_toy
 
     folder = tmp_path_factory.mktemp("toy") / "store"
     prepare_toy(folder, {"train": 10, "val": 3, "test": 2})
@@ -64,12 +64,12 @@ def toy_runs(toy_store):
 @pytest.fixture(scope="session")
 def photo_run(tmp_path_factory):
     """A store of drawn photos, and a run of both stages on it. Tests must not change them."""
-    from rgl.data.preparation import prepare
+    from rgl.data.preparation import write_store
     from rgl.training import train
     from tests.data import small_flickr
 
     folder = tmp_path_factory.mktemp("photos")
-    prepare(small_flickr.read(small_flickr.write_flickr(folder / "flickr")), folder / "store")
+    write_store(small_flickr.read(small_flickr.write_flickr(folder / "flickr")), folder / "store")
     quick = {"overrides": ["train.batch_size=4", "train.lr=0.02", "model.hidden=32"], "epochs": 3}
     train("language", "rgl-toy", folder / "store", folder / "language", **quick)
     train("visual-mapping", "rgl-toy", folder / "store", folder / "run", init=folder / "language", **quick)

@@ -1,15 +1,18 @@
 """`rgl prepare`: data sets to stores."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rgl.cli import preparing
+from rgl.cli.options import Device, Precision
+from rgl.core.progress import note
 
 app = typer.Typer()
 commands = typer.Typer(
-    help="Turn a data set into a store of features and graphs. If it is stopped, the same command goes on.",
+    help="Turn a data set into a store of features and graphs. If it is stopped, the same command resumes it.",
     no_args_is_help=True,
 )
 app.add_typer(commands, name="prepare")
@@ -22,7 +25,7 @@ def _path(help: str, *names: str, metavar: str) -> typer.models.OptionInfo:
 Out = Annotated[Path, _path("The store's folder.", metavar="STORE")]
 StoreArgument = Annotated[Path, typer.Argument(help="A finished store.", metavar="STORE")]
 Like = Annotated[
-    Path | None, _path("Use this run's or store's detector, classes and relation head; or `bundled`.", metavar="RUN")
+    Path | None, _path("Use this run's or store's networks, classes and relation head; or `bundled`.", metavar="RUN")
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N of each split.", metavar="N")]
 Splits = Annotated[str | None, typer.Option(help="Only these splits, as train,val. Others can be added later.")]
@@ -30,9 +33,17 @@ SplitFile = Annotated[Path | None, _path("A JSON file of {split: [ids]}.", metav
 Ids = Annotated[Path | None, _path("Another list of this split's ids, one a line.", metavar="FILE")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a finished store.")]
 Classes = Annotated[Path | None, _path("The object classes, one a line.", metavar="FILE")]
-Cache = Annotated[Path | None, _path("Keep the detector's patch states, so that a new pass is quick.", metavar="DIR")]
-Device = Annotated[str | None, typer.Option(help="Where the detector runs, such as cpu or cuda:1.")]
-Model = Annotated[str | None, typer.Option("--detector", help="An OWL-ViT model's name or folder.", metavar="MODEL")]
+Cache = Annotated[
+    Path | None, _path("Keep the networks' output for each frame, so that a new pass is quick.", metavar="DIR")
+]
+Model = Annotated[
+    str | None,
+    typer.Option("--detector", help="OWL-ViT or a transformers object detector, by name or folder.", metavar="MODEL"),
+]
+FrameEncoder = Annotated[
+    str | None,
+    typer.Option(help="SigLIP or CLIP, for the frame features. By default, the detector's.", metavar="MODEL"),
+]
 Size = Annotated[int | None, typer.Option(min=1, help="The side that frames are resized to.  [default: 512]")]
 Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a frame.  [default: 36]")]
 Nms = Annotated[float | None, typer.Option(help="The IoU above which the worse box is dropped.  [default: 0.7]")]
@@ -50,6 +61,9 @@ def flickr30k_entities(
     like: Like = None,
     limit: Limit = None,
     splits: Splits = None,
+    split_file: Annotated[
+        Path | None, _path("Karpathy's dataset_flickr30k.json, or a JSON file of {split: [ids]}.", metavar="FILE")
+    ] = None,
     train_ids: Ids = None,
     val_ids: Ids = None,
     test_ids: Ids = None,
@@ -63,28 +77,36 @@ def flickr30k_entities(
     regions: Regions = None,
     nms: Nms = None,
     grid: Grid = None,
+    frame_encoder: FrameEncoder = None,
     cache: Cache = None,
     device: Device = None,
+    precision: Precision = None,
     relations: Learn = True,
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Photos whose captions' phrases are linked to boxes."""
-    from rgl.data.datasets.flickr30k_entities import read_flickr
-
-    like = preparing.open_model(like)
-    options = {"model": model, "size": size, "regions": regions, "nms": nms, "grid": grid}
-    dataset = read_flickr(
+    ids = {split: path for split, path in (("train", train_ids), ("val", val_ids), ("test", test_ids)) if path}
+    _prepare(
+        "flickr30k-entities",
         source,
-        preparing.selection(splits, limit),
-        detector=preparing.detector(like, options),
-        classes=preparing.classes(like, classes, min_count),
-        min_count=min_count,
-        split_files={split: ids for split, ids in (("train", train_ids), ("val", val_ids), ("test", test_ids)) if ids},
+        out,
+        like=like,
+        limit=limit,
+        splits=splits,
+        split_file=split_file,
+        split_ids=ids,
         images=images,
-    )
-    preparing.write(
-        dataset, out, learn=relations, like=like, imported=imported, cache=cache, device=device, overwrite=overwrite
+        detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
+        frame_encoder=frame_encoder,
+        classes=classes,
+        min_count=min_count,
+        relations=relations,
+        imported=imported,
+        cache=cache,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
     )
 
 
@@ -103,23 +125,28 @@ def anet_entities(
     word_vectors: Annotated[
         Path | None, _path("GloVe's text file, to match classes with the detector's by meaning.", metavar="FILE")
     ] = None,
+    device: Device = None,
     relations: Learn = True,
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
     """GVD's release of ActivityNet-Entities, read in place."""
-    from rgl.data.datasets.anet_entities import read_anet
-
-    like = preparing.open_model(like)
-    dataset = read_anet(
+    _prepare(
+        "anet-entities",
         source,
-        preparing.selection(splits, limit),
-        classes=preparing.classes(like, classes),
-        annotation=annotation or (),
+        out,
+        like=like,
+        limit=limit,
+        splits=splits,
         split_file=split_file,
-        vectors=word_vectors,
+        annotation=annotation,
+        classes=classes,
+        word_vectors=word_vectors,
+        relations=relations,
+        imported=imported,
+        device=device,
+        overwrite=overwrite,
     )
-    preparing.write(dataset, out, learn=relations, like=like, imported=imported, overwrite=overwrite)
 
 
 @commands.command()
@@ -142,29 +169,34 @@ def videos(
     regions: Regions = None,
     nms: Nms = None,
     grid: Grid = None,
+    frame_encoder: FrameEncoder = None,
     cache: Cache = None,
     device: Device = None,
+    precision: Precision = None,
     relations: Learn = False,
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Your own video files, with or without boxes."""
-    from rgl.data.datasets.videos import read_own_videos
-
-    like = preparing.open_model(like)
-    options = {"model": model, "size": size, "regions": regions, "nms": nms, "grid": grid}
-    dataset = read_own_videos(
+    _prepare(
+        "videos",
         source,
-        preparing.selection(splits, limit),
-        detector=preparing.detector(like, options),
-        classes=preparing.classes(like, classes, min_count),
-        min_count=min_count,
-        folder=folder,
+        out,
+        like=like,
+        limit=limit,
+        splits=splits,
         split_file=split_file,
-        default_split="test" if like else None,
-    )
-    preparing.write(
-        dataset, out, learn=relations, like=like, imported=imported, cache=cache, device=device, overwrite=overwrite
+        videos=folder,
+        detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
+        frame_encoder=frame_encoder,
+        classes=classes,
+        min_count=min_count,
+        relations=relations,
+        imported=imported,
+        cache=cache,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
     )
 
 
@@ -179,11 +211,7 @@ def captions(
     overwrite: Overwrite = False,
 ) -> None:
     """Sentences or paragraphs alone, for the first stage."""
-    from rgl.data.datasets.captions import read_captions
-
-    default = "test" if preparing.open_model(like) else None
-    dataset = read_captions(source, preparing.selection(splits, limit), split_file=split_file, default_split=default)
-    preparing.write(dataset, out, learn=False, overwrite=overwrite)
+    _prepare("captions", source, out, like=like, limit=limit, splits=splits, split_file=split_file, overwrite=overwrite)
 
 
 @commands.command()
@@ -192,16 +220,11 @@ def toy(
     source: Annotated[Path | None, typer.Argument(help="Where to draw the videos; by default in the store.")] = None,
     like: Like = None,
     limit: Limit = None,
+    device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Drawn videos of moving shapes, which need no download."""
-    from rgl.data.datasets.toy import TOY_COUNTS
-    from rgl.data.datasets.videos import prepare_toy
-
-    counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
-    with preparing.resumable():
-        failures = prepare_toy(out, counts, source=source, like=preparing.open_model(like), overwrite=overwrite)
-    preparing.report(out, failures)
+    _prepare("toy", source, out, like=like, limit=limit, device=device, overwrite=overwrite)
 
 
 @commands.command()
@@ -217,14 +240,13 @@ def graphs(
     force: Annotated[bool, typer.Option("--force", help="Redo all graphs, stale or not.")] = False,
 ) -> None:
     """Redo a store's stale graphs, without the detector."""
-    from rgl.core.progress import note
-    from rgl.data.preparation import prepare_graphs
+    from rgl.data import prepare_graphs
 
-    with preparing.resumable():
+    with _resumable():
         changed = prepare_graphs(
             store,
-            relations=preparing.open_model(relations),
-            like=preparing.open_model(like),
+            relations=relations,
+            like=like,
             imported=imported,
             geometric=geometric,
             settings=settings or (),
@@ -232,13 +254,60 @@ def graphs(
         )
     if not changed:
         note("The graphs are up to date.")
-    preparing.report(store)
+    _report(store)
 
 
 @commands.command()
 def relocate(store: StoreArgument, source: Annotated[Path, typer.Argument(help="The data set's new folder.")]) -> None:
     """Tell a store that its data set has moved."""
-    from rgl.data import preparation
+    from rgl import data
 
-    preparation.relocate(store, source)
-    preparing.report(store)
+    data.relocate(store, source)
+    _report(store)
+
+
+def _detector(**options: Any) -> Any:
+    """The detector's settings, if any of their options was given."""
+    from graph_builders.frames import DetectorSettings
+    from rgl.core.config import build
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return build(DetectorSettings, given, "the detector's options") if given else None
+
+
+def _prepare(dataset: str, source: Path | None, out: Path, **options: Any) -> None:
+    from rgl.data.preparation.pipeline import SkippedFilesError, prepare
+
+    try:
+        with _resumable():
+            prepare(dataset, source, out, **options)
+    except SkippedFilesError:
+        _report(out)
+        raise
+    _report(out)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Say, when the user or the machine stops the work, that it is not lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        note("Stopped. The same command resumes from here.")
+        raise
+    except OSError as error:
+        raise OSError(f"{error}; once that is fixed, the same command resumes from here") from error
+
+
+def _report(out: Path) -> None:
+    """Print what a store holds."""
+    from rgl.data import Store
+    from rgl.data.preparation import workers
+
+    if workers.is_first():
+        store = Store(out)
+        recipe = store.recipe
+        counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)
+        graphs = "learnt" if recipe.head_fingerprint else "imported" if recipe.import_fingerprint else "geometric"
+        visual = "" if recipe.kind == "captions" else f"; {len(recipe.classes):,} classes; {graphs} frame graphs"
+        print(f"{out}: {recipe.kind}: {counts}{visual}")

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING
 from rgl.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from rgl.data.datasets.samples import Sample
+    from rgl.data.preparation.pipeline import prepare
+    from rgl.data.preparation.updates import prepare_graphs, relocate
     from rgl.data.store import Store
 
-__all__ = ["Store"]
-__getattr__ = lazy_names(__name__, Store=".store")
+__all__ = ["Sample", "Store", "prepare", "prepare_graphs", "relocate"]
+__getattr__ = lazy_names(
+    __name__,
+    Sample=".datasets.samples",
+    Store=".store",
+    prepare=".preparation.pipeline",
+    prepare_graphs=".preparation.updates",
+    relocate=".preparation.updates",
+)

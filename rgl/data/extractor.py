@@ -27,6 +27,9 @@ class Networks:
     precision: str | None = None
 
 
+DEFAULT_NETWORKS = Networks()
+
+
 class RegionExtractor:
     """A recipe's detector and frame encoder. Each loads on first use, so that a wrong path is refused at once."""
 

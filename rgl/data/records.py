@@ -7,6 +7,9 @@ import numpy as np
 
 from graph_builders.scene_graph import Box, SceneGraph
 
+FRAMES = 10
+"""The frames that are sampled from a segment of a video, as in ActivityNet-Entities."""
+
 
 @dataclass(frozen=True)
 class FrameBox:

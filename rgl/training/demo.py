@@ -11,7 +11,7 @@ from rgl.core.progress import note
 from rgl.data.batch.collator import Example
 from rgl.data.batch.loader import load_example
 from rgl.data.datasets.toy import score_toy
-from rgl.data.datasets.videos import prepare_toy
+from rgl.data.preparation.toy import prepare_toy
 from rgl.data.records import SegmentRegions
 from rgl.data.store.reader import Store
 from rgl.data.text import as_sentence

@@ -22,7 +22,7 @@ from rgl.core.files import sole_writer
 from rgl.core.recipe import check_fit, copy_recipe
 from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
-from rgl.data.preparation import prepare, prepare_graphs, shards, workers
+from rgl.data.preparation import prepare_graphs, shards, workers, write_store
 from rgl.data.relations import stage as relations
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
@@ -44,7 +44,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def whole(source, tmp_path_factory):
-    prepare(read(source), out := tmp_path_factory.mktemp("whole"))
+    write_store(read(source), out := tmp_path_factory.mktemp("whole"))
     return out
 
 
@@ -113,16 +113,16 @@ def killed_at(step, work):
 @needs_fork
 def test_a_kill_at_any_step_loses_nothing(source, tmp_path):
     dataset = read(source, ("val",), 1)
-    prepare(dataset, tmp_path / "unbroken")
+    write_store(dataset, tmp_path / "unbroken")
     for step in count():
         out = tmp_path / str(step)
-        if not killed_at(step, partial(prepare, dataset, out)):
+        if not killed_at(step, partial(write_store, dataset, out)):
             break
         try:
             assert graphs(out) == graphs(tmp_path / "unbroken")
         except InputError as error:
             assert "unfinished" in str(error)
-        prepare(dataset, out)
+        write_store(dataset, out)
         assert contents(out) == contents(tmp_path / "unbroken")
     assert step > 8
 
@@ -132,7 +132,7 @@ def test_a_kill_while_graphs_are_redone_leaves_the_old_or_the_new(source, head_r
     def state(folder):
         return graphs(folder), getattr(load_head(folder), "fingerprint", None), Store(folder).fingerprint
 
-    prepare(read(source, ("train",), 1), old := tmp_path / "old")
+    write_store(read(source, ("train",), 1), old := tmp_path / "old")
     prepare_graphs(new := shutil.copytree(old, tmp_path / "new"), relations=head_run)
     expected, seen = [state(old), state(new)], set()
     for step in count():
@@ -157,7 +157,7 @@ def test_work_goes_on_after_ctrl_c_or_a_full_disk(command, out, whole, detected,
 
     monkeypatch.setattr(Path, "write_bytes", third_fails)
     stopped = command("--no-relations")
-    assert stopped.status not in (0, 2) and "same command goes on" in stopped.err
+    assert stopped.status not in (0, 2) and "same command resumes" in stopped.err
     detected.clear()
     assert command("--no-relations").status == 0
     assert len(detected) == 17 - 10
@@ -230,7 +230,7 @@ def test_two_processes_share_the_work(source, whole, out, tmp_path, detected):
         torch.cuda.is_available = lambda: False
         PartialState._reset_state()
         workers._launched.cache_clear()
-        prepare(read(source), out)
+        write_store(read(source), out)
         (tmp_path / str(rank)).write_text(str(len(detected)))
 
     processes = [forked(partial(work, rank)) for rank in range(2)]
@@ -302,7 +302,7 @@ def test_like_needs_no_training_split(cli, source, head_run, tmp_path, out):
 
 
 def test_a_head_of_other_regions_is_refused(source, head_run, out):
-    prepare(read(source, ("val",), classes=("circle",)), out)
+    write_store(read(source, ("val",), classes=("circle",)), out)
     with pytest.raises(InputError, match=r"does not fit the run .* classes"):
         prepare_graphs(out, relations=head_run)
 

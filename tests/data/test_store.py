@@ -14,10 +14,10 @@ from graph_builders.frames import DetectorSettings, Regions, load_detector
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data import Store
-from rgl.data.datasets.videos import prepare_toy
 from rgl.data.features import video_features
 from rgl.data.media import read_photo, segment_frames
-from rgl.data.preparation import prepare, shards
+from rgl.data.preparation import shards, write_store
+from rgl.data.preparation.toy import prepare_toy
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 
@@ -31,7 +31,7 @@ def photos(source, tmp_path_factory):
     out = tmp_path_factory.mktemp("photos")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shards, "VIDEOS_A_SHARD", 5)
-        prepare(read(source), out)
+        write_store(read(source), out)
     return Store(out)
 
 
@@ -81,7 +81,8 @@ def test_empty_frames_are_padded_and_a_photo_keeps_its_grid():
     empty = Regions(np.zeros((0, 4)), np.zeros((0, 5)), np.zeros(0, int), np.zeros(0), cells)
     one = Regions(np.array([[0, 0, 0.5, 0.5]]), np.ones((1, 5)), np.zeros(1, int), np.ones(1), cells)
     assert np.array_equal(video_features([[empty]], recipe).temporal, cells)
-    clip = video_features([[empty, one]], recipe)
+    assert np.array_equal(video_features([[empty, one]], recipe).temporal, np.tile(cells, (2, 1)))
+    clip = video_features([[empty, one]], recipe.model_copy(update={"kind": "videos"}))
     assert clip.temporal.tolist() == [[3, 4], [3, 4]]
     assert clip.regions[0].mask.tolist() == [[False] * 3, [True, False, False]]
     assert [graph.tuples() for graph in clip.frame_graphs[0]] == [set(), {("cat",)}]
@@ -141,14 +142,14 @@ def test_a_damaged_file_is_named_and_can_be_made_again(source, tmp_path, kind):
         store = Store(tmp_path)
         return [(store.features(video).frame_graphs, store.language_graphs(video)) for video in store.videos("val")]
 
-    prepare(read(source, ("val",)), tmp_path)
+    write_store(read(source, ("val",)), tmp_path)
     expected = read_all()
     [path] = tmp_path.glob(f"shards/{kind}-*")
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(InputError, match=f"{path.name}: is damaged"):
         read_all()
     path.unlink()
-    prepare(read(source, ("val",)), tmp_path)
+    write_store(read(source, ("val",)), tmp_path)
     assert read_all() == expected
 
 

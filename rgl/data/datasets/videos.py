@@ -1,28 +1,21 @@
-"""One's own video files, and the toy videos, as data sets."""
+"""One's own photos and videos, from an annotation file or from samples, as a data set."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from graph_builders import parse_tokens
 from graph_builders.frames import DetectorSettings
-from graph_builders.frames.detectors.shapes import SHAPES
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import read_splits, read_videos
+from rgl.data.annotation import Mends, read_videos
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
-from rgl.data.datasets.toy import TOY_COUNTS, TOY_DETECTOR, write_toy
-from rgl.data.preparation import prepare, workers
-from rgl.data.preparation.folder import FinishedStoreError, check_free
-from rgl.data.records import Video
-from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, is_finished
+from rgl.data.datasets.samples import Sample, read_samples
+from rgl.data.records import FRAMES, Video
 
-FRAMES = 10
 MOST_PARSED_CLASSES = 500
 # The parser makes objects of pronouns, but a detector cannot look for one.
 _PRONOUNS = {"he", "him", "she", "her", "it", "they", "them", "we", "us", "i", "me", "you", "this", "that", "one"}
-_TOY = Recipe(kind="videos", detector=TOY_DETECTOR, classes=tuple(sorted(SHAPES)))
 
 
 def read_own_videos(
@@ -49,59 +42,49 @@ def read_own_videos(
         default_split: The split of all videos where none is given. Without it, val is held out.
     """
     found = read_videos(source, folder, split_file, limit=selection.limit, split=default_split)
-    summary = list(found.summary)
-    if classes is None:
-        train = [video for video in found.videos if video.split == "train"]
-        if not (counts := mention_counts(train, boxed=False)):
-            counts = Counter(dict(_named_objects(train).most_common(MOST_PARSED_CLASSES)))
-            summary.append("no word is annotated: the classes are the objects that the training sentences name")
-        if not (classes := frequent(counts, min_count or 1)):
-            raise InputError(f"{source}: has no training sentences to take classes from; give --classes or --like RUN")
-    photos = all(video.duration == 0 for video in found.videos)
-    recipe = Recipe(
-        kind="photos" if photos else "videos",
-        detector=detector or DetectorSettings(),
-        classes=classes,
-        frames=1 if photos else FRAMES,
-    )
+    recipe, notes = _recipe(source, found.videos, detector, classes, min_count)
     root = folder or (source if source.is_dir() else source.parent)
     videos = selection.apply(found.videos, source)
-    return Dataset("videos", root, videos, recipe, summary=summary, failures=found.failures)
+    return Dataset("videos", root, videos, recipe, summary=[*found.summary, *notes], failures=found.failures)
 
 
-def prepare_toy(
-    out: str | Path,
-    counts: Mapping[str, int] = TOY_COUNTS,
+def read_own_samples(
+    samples: Iterable[Sample],
+    selection: Selection = EVERYTHING,
     *,
-    source: Path | None = None,
-    like: Path | None = None,
-    overwrite: bool = False,
-) -> list[str]:
-    """Draw `counts[split]` toy videos into `source`, by default inside the store, and prepare them."""
-    store = Path(out)
-    source = source or store / "source"
-    check_free(store)
-    with workers.writing(store):
-        if is_finished(store) and not overwrite and (name := Manifest.load(store).dataset) != "toy":
-            raise FinishedStoreError.of(store, f"of other data ({name})")
-        (store / SHARDS_FOLDER).mkdir(exist_ok=True)
-        if workers.is_first() and (not _is_drawn(source, counts) or overwrite):
-            write_toy(source, counts)
-        workers.wait_for_all()
-        model = Recipe.load(like) if like else _TOY
-        dataset = read_own_videos(
-            source, detector=model.detector or TOY_DETECTOR, classes=model.classes or _TOY.classes
-        )
-        chosen = [v for split, count in counts.items() for v in [v for v in dataset.videos if v.split == split][:count]]
-        return prepare(replace(dataset, name="toy", videos=chosen), store, like=like, overwrite=overwrite)
+    detector: DetectorSettings | None = None,
+    classes: tuple[str, ...] | None = None,
+    min_count: int | None = None,
+) -> Dataset:
+    """The same for samples that a program lists."""
+    root, videos, failures = read_samples(samples, mends := Mends())
+    if not videos:
+        raise InputError(failures[0])
+    recipe, notes = _recipe(root, videos, detector, classes, min_count)
+    chosen = selection.apply(videos, root)
+    return Dataset("samples", root, chosen, recipe, summary=[*mends.lines(), *notes], failures=failures)
 
 
-def _is_drawn(source: Path, counts: Mapping[str, int]) -> bool:
-    """A toy video depends only on its name, so a folder that has enough of them will do."""
-    if any(source.glob("*.json")) and not any(source.glob("videos/v_*_0000.mp4")):
-        raise InputError(f"{source}: holds other annotation, which could be lost; choose a new folder for toy videos")
-    drawn = Counter(read_splits(path).values() if (path := source / "split_ids.json").is_file() else ())
-    return all(drawn[split] >= count for split, count in counts.items())
+def _recipe(
+    source: Path,
+    videos: Sequence[Video],
+    detector: DetectorSettings | None,
+    classes: tuple[str, ...] | None,
+    min_count: int | None,
+) -> tuple[Recipe, list[str]]:
+    """The recipe, and what to tell the user of its classes."""
+    notes = []
+    if classes is None:
+        train = [video for video in videos if video.split == "train"]
+        if not (counts := mention_counts(train, boxed=False)):
+            counts = Counter(dict(_named_objects(train).most_common(MOST_PARSED_CLASSES)))
+            notes.append("no word is annotated: the classes are the objects that the training sentences name")
+        if not (classes := frequent(counts, min_count or 1)):
+            raise InputError(f"{source}: has no training sentences to take classes from; give --classes or --like RUN")
+    detector = detector or DetectorSettings()
+    if all(video.duration == 0 for video in videos):
+        return Recipe(kind="photos", detector=detector, classes=classes, frames=1), notes
+    return Recipe(kind="videos", detector=detector, classes=classes, frames=FRAMES), notes
 
 
 def _named_objects(videos: Sequence[Video]) -> Counter[str]:

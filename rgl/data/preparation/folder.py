@@ -10,6 +10,7 @@ from rgl.core.commit import committing, copy, current, remove
 from rgl.core.errors import InputError
 from rgl.core.files import write_json
 from rgl.core.recipe import HEAD_FOLDER, RECIPE_FILE, Recipe
+from rgl.core.runs import open_run
 from rgl.data.store.manifest import (
     FOLDS_FILE,
     FOLDS_FOLDER,
@@ -83,3 +84,10 @@ def commit(
     for path in (store / SHARDS_FOLDER).iterdir():
         if _SHARD_FILE.match(path.name) and path.name not in needed:
             path.unlink()
+
+
+def open_model(name: str | Path | None) -> Path | None:
+    """The folder of the run or the store that an option names."""
+    if name is None:
+        return None
+    return Path(name) if current(Path(name), RECIPE_FILE).is_file() else open_run(name)

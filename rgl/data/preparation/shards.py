@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from graph_builders.frames import Detector
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, fingerprint
 from rgl.data.datasets.dataset import Dataset, by_split, in_split_order
+from rgl.data.extractor import RegionExtractor
 from rgl.data.preparation import workers
 from rgl.data.preparation.folder import source_name
 from rgl.data.preparation.regions import detect_shard, media_identity
@@ -33,13 +33,13 @@ class _Group:
 
 
 def add_shards(
-    store: Path, manifest: Manifest, dataset: Dataset, recipe: Recipe, detector: Detector | None
+    store: Path, manifest: Manifest, dataset: Dataset, recipe: Recipe, extractor: RegionExtractor | None
 ) -> tuple[Manifest, list[str]]:
     """The manifest with the data set's splits in it, as yet without graphs, and a line for each unreadable file."""
     groups = list(_groups(dataset, recipe, manifest.regions_salt))
     files = {store / SHARDS_FOLDER / group.regions: group.videos for group in groups if group.regions}
-    if detector:
-        workers.make_missing(files, partial(detect_shard, detector=detector, recipe=recipe), "Finding regions")
+    if extractor:
+        workers.make_missing(files, partial(detect_shard, extractor=extractor, recipe=recipe), "Finding regions")
     elif dataset.links:
         workers.make_missing(files, partial(_write_links, dataset=dataset), "Linking features")
     added, failures = _write_records(store, dataset, groups)
@@ -50,6 +50,8 @@ def add_shards(
 
 def _groups(dataset: Dataset, recipe: Recipe, salt: str) -> Iterator[_Group]:
     made_by = [salt, recipe.detector_fingerprint, recipe.classes, recipe.frames]
+    if recipe.frame_encoder:
+        made_by += [recipe.frame_encoder, recipe.frame_encoder_fingerprint]
     for split, videos in by_split(dataset.videos).items():
         for group in _cut(videos, recipe.frames if recipe.detector else 0):
             name = None

@@ -8,27 +8,25 @@ from rgl.core.config import with_overrides
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, detector_differences, fingerprint, misfit
 from rgl.data.preparation import workers
-from rgl.data.preparation.folder import commit, source_name
+from rgl.data.preparation.folder import commit, open_model, source_name
 from rgl.data.preparation.graphs import Heads, make_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.store import Store
 from rgl.data.store.lines import read_lines
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest
 
-_ENOUGH_SEEN = 0.9
-
 
 def prepare_graphs(
     store: str | Path,
     *,
-    relations: Path | None = None,
-    like: Path | None = None,
-    imported: Path | None = None,
+    relations: str | Path | None = None,
+    like: str | Path | None = None,
+    imported: str | Path | None = None,
     geometric: bool = False,
     settings: Sequence[str] = (),
     force: bool = False,
 ) -> bool:
-    """Redo the graphs that are stale, and say whether there were any. The old ones serve until all the new are made.
+    """Rebuild a store's stale graphs, as `rgl prepare graphs` does. The old ones serve until all the new are made.
 
     Args:
         store: A finished store.
@@ -38,8 +36,17 @@ def prepare_graphs(
         geometric: Use no head and no import.
         settings: Changes to the `GraphSettings`, as `key=value`.
         force: Redo them all, stale or not.
+
+    Returns:
+        Whether any graph was stale.
+
+    Example:
+        >>> from rgl.data import prepare, prepare_graphs
+        >>> store = prepare("toy", out="store", limit=1)
+        >>> prepare_graphs("store"), prepare_graphs("store", settings=["objects=1"])
+        (False, True)
     """
-    store = Path(store)
+    store, relations, like = Path(store), open_model(relations), open_model(like)
     if sum(map(bool, (relations, like, imported, geometric))) > 1:
         raise InputError("frame graphs have one source; give only one of --relations, --like, --import and --geometric")
     Manifest.load(store)  # before the lock makes a folder of a mistyped name
@@ -48,7 +55,7 @@ def prepare_graphs(
         run = relations or like
         if before.kind == "captions" and (run or imported or settings):
             raise InputError(f"{store}: holds captions alone, so it has no frame graphs; drop the options for them")
-        graphs = ImportedGraphs(imported) if imported else None
+        graphs = ImportedGraphs(Path(imported)) if imported else None
         heads = Heads(store) if before.head_fingerprint else None
         changes: dict[str, Any] = {}
         if run:
@@ -68,20 +75,22 @@ def prepare_graphs(
     return changed
 
 
-def wants_head(store: Store) -> bool:
-    """Whether a store has no relation head, or one of its own that saw too little of what train has grown to."""
-    if store.recipe.import_fingerprint or "train" not in store.splits:
-        return False
-    if store.recipe.head_fingerprint is None:
-        return True
-    seen = set(Heads(store.path).folds)
-    train = {video for shard in Manifest.load(store.path).splits["train"].shards for video in shard.ids}
-    return 0 < len(seen) < _ENOUGH_SEEN * len(train) and seen <= train
+def relocate(store: str | Path, source: str | Path) -> None:
+    """Tell a store where its data set now lies, as `rgl prepare relocate` does.
 
+    Args:
+        store: A finished store.
+        source: The data set's new folder. All the files that the store names must be there.
 
-def relocate(store: str | Path, source: Path) -> None:
-    """Tell a store where its data set now lies. All the files that it reads there must be found."""
-    store = Path(store)
+    Example:
+        >>> from pathlib import Path
+        >>> from rgl.data import Store, prepare, relocate
+        >>> store = prepare("toy", "here", out="store", limit=1)
+        >>> relocate("store", Path("here").rename("there"))
+        >>> Store("store").videos("train")[0].path.is_file()
+        True
+    """
+    store, source = Path(store), Path(source)
     Manifest.load(store)
     with workers.writing(store):
         old, opened = Manifest.load(store), Store(store)

@@ -21,11 +21,13 @@ _held: set[Path] = set()
 def _launched() -> Any:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return None
-    import torch
     from accelerate import PartialState
 
+    from graph_builders.devices import default_device
+
     # One process may wait for hours while another ends its share, or trains the relation head.
-    return PartialState(cpu=not torch.cuda.is_available(), timeout=timedelta(days=7))
+    # Processes cannot share the work on Apple's GPUs, so there they use the CPU.
+    return PartialState(cpu=default_device().type in ("cpu", "mps"), timeout=timedelta(days=7))
 
 
 def is_first() -> bool:
@@ -39,7 +41,7 @@ def own_device() -> str | None:
 
 
 def wait_for_all() -> None:
-    """Go on when every process is here."""
+    """Continue when every process is here."""
     if _launched() is not None:
         _launched().wait_for_everyone()
 

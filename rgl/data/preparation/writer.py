@@ -1,22 +1,23 @@
 """A data set to a store: regions, then language graphs, then frame graphs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save
 
-from graph_builders.frames import Detector, load_detector
+from graph_builders.frames import Detector
 from graph_builders.language.parser import check_sentence
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, detector_differences, fingerprint
 from rgl.data.datasets.dataset import Dataset
+from rgl.data.extractor import DEFAULT_NETWORKS, Networks, RegionExtractor
 from rgl.data.preparation import workers
 from rgl.data.preparation.extension import GRAPH_FIELDS, SIZE_FIELDS, extended, taking
 from rgl.data.preparation.folder import check_free, commit
 from rgl.data.preparation.graphs import Heads, make_graphs
 from rgl.data.preparation.imported import ImportedGraphs
-from rgl.data.preparation.regions import detector_fingerprint
 from rgl.data.preparation.shards import add_shards
 from rgl.data.store.manifest import (
     MANIFEST_FILE,
@@ -30,25 +31,23 @@ from rgl.data.store.manifest import (
 from rgl.data.store.regions import read_sizes
 
 
-def prepare(
+def write_store(
     dataset: Dataset,
     out: str | Path,
     *,
     like: Path | None = None,
     imported: Path | None = None,
-    cache: Path | None = None,
-    device: str | None = None,
+    networks: Networks = DEFAULT_NETWORKS,
     overwrite: bool = False,
 ) -> list[str]:
-    """Write a store, go on with one that was stopped, or add videos to a finished one.
+    """Write a store, resume one that was stopped, or add videos to a finished one.
 
     Args:
         dataset: What a reader gave.
         out: The store's folder.
         like: A run or a store whose relation head and graph settings to use. The data set must have its detector.
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
-        cache: A folder for the detector's patch states.
-        device: Where the detector runs.
+        networks: How the detector and the frame encoder run.
         overwrite: Replace a finished store. Without it, nothing that such a store holds may change.
 
     Returns:
@@ -61,12 +60,10 @@ def prepare(
     with workers.writing(store):
         (store / SHARDS_FOLDER).mkdir(exist_ok=True)
         old = Manifest.load(store) if is_finished(store) and not overwrite else None
-        recipe, detector = dataset.recipe, None
+        recipe, extractor = dataset.recipe, None
         if recipe.detector is not None:
-            device = device or workers.own_device()
-            detector = load_detector(recipe.detector, recipe.classes, cache=cache, device=device)
-            made_by = {"detector_fingerprint": detector_fingerprint(detector), "class_head": detector.class_head}
-            recipe = recipe.model_copy(update=made_by)
+            extractor = RegionExtractor(recipe, replace(networks, device=networks.device or workers.own_device()))
+            recipe = extractor.recipe()
         if like and recipe.kind != "captions":
             recipe = _like(recipe, like, dataset.source)
         if graphs:
@@ -74,15 +71,15 @@ def prepare(
         if old:
             recipe = extended(store, old, dataset, recipe, graphs_chosen=bool(like or graphs))
 
-        manifest, failures = add_shards(store, old or _new_manifest(store, dataset.name), dataset, recipe, detector)
-        if detector:
+        manifest, failures = add_shards(store, old or _new_manifest(store, dataset.name), dataset, recipe, extractor)
+        if extractor:
             sizes = read_sizes(store / SHARDS_FOLDER / str(next(manifest.shards()).regions))
             recipe = recipe.model_copy(update=dict(zip(SIZE_FIELDS, sizes, strict=True)))
         heads = (store if old else like) if recipe.head_fingerprint else None
         manifest, recipe = make_graphs(store, manifest, recipe, Heads(heads) if heads else None, graphs)
 
         if workers.is_first():
-            extras = _extras(dataset, detector, failures)
+            extras = _extras(dataset, extractor.detector if extractor else None, failures)
             if old:
                 extras = _news(store, extras)
             if extras or (old, Recipe.load(store)) != (manifest, recipe):
@@ -122,7 +119,7 @@ def _news(store: Path, extras: Mapping[str, bytes | None]) -> dict[str, bytes | 
 
 
 def _new_manifest(store: Path, dataset: str) -> Manifest:
-    """Over a finished store, new salts set its files aside. They depend on it alone, so that a rerun goes on."""
+    """Over a finished store, new salts set its files aside. They depend on it alone, so that a rerun resumes."""
     salt = fingerprint((store / MANIFEST_FILE).read_bytes().hex()) if is_finished(store) else ""
     return Manifest(dataset=dataset, regions_salt=salt, graphs_salt=salt)
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 import yaml
 
+from graph_builders.devices import choose_device
 from graph_builders.frames import DetectorSettings
 from graph_builders.frames.head import HeadSpec, RelationHead
 from rgl.core.commit import remove
@@ -46,15 +48,16 @@ class _Data:
 
 
 def train_relations(
-    data: Path,
-    out: Path,
+    data: str | Path,
+    out: str | Path,
     *,
     epochs: int | None = None,
     overrides: Sequence[str] = (),
     resume: bool = False,
     overwrite: bool = False,
+    device: str | None = None,
 ) -> dict[str, float]:
-    """Fit a head, and return its validation scores beside those of the frequency priors (`prior_...`).
+    """Train a relation head, as `rgl train --stage relations` does.
 
     A head gives the videos that it was fitted on better graphs than new ones get. So for a store the run also has
     `folds/<k>`: heads that were each fitted without the videos that `folds.json` gives to them.
@@ -66,8 +69,20 @@ def train_relations(
         overrides: `key=value` changes to `RelationsConfig`.
         resume: Keep the heads of `out` that are finished.
         overwrite: Replace a run in `out`.
+        device: Where it trains. By default, the machine's accelerator or the CPU.
+
+    Returns:
+        The head's validation scores, beside those of the frequency priors (`prior_...`).
+
+    Example:
+        >>> from rgl.data import prepare
+        >>> from rgl.training import train_relations
+        >>> store = prepare("toy", out="store", limit=6)
+        >>> scores = train_relations("store", "head", epochs=1, overrides=["dim=8", "folds=2"])
+        >>> any(name.startswith("prior_") for name in scores)
+        True
     """
-    data, out = Path(data), Path(out)
+    data, out, place = Path(data), Path(out), choose_device(device)
     saved = _saved_config(out) if resume else None
     config = with_overrides(saved or RelationsConfig(), [*overrides, *([] if epochs is None else [f"epochs={epochs}"])])
     if saved is not None and config != saved:
@@ -84,9 +99,9 @@ def train_relations(
         write_manifest(out, RunManifest(stage=STAGE, data=source.fingerprint))
         write_text(out / CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False))
         train = encode(source.train, spec)
-        head = _head(out / HEAD_FOLDER, train, spec, config, "Fitting the relation head")
+        head = _head(out / HEAD_FOLDER, train, spec, config, place, "Fitting the relation head")
         scores = _validate(head, train, encode(source.val, spec))
-        _cross_fit(out, train, source.videos, spec, config)
+        _cross_fit(out, train, source.videos, spec, config, place)
         made = {"head_fingerprint": head.fingerprint, "import_fingerprint": None}
         source.recipe.model_copy(update=made).save(out)
         write_manifest(out, RunManifest(stage=STAGE, data=source.fingerprint, finished=True, scores=scores))
@@ -148,13 +163,19 @@ def _spec(source: _Data, config: RelationsConfig, data: Path) -> HeadSpec:
 
 
 def _head(
-    folder: Path, frames: Sequence[Targets], spec: HeadSpec, config: RelationsConfig, description: str
+    folder: Path,
+    frames: Sequence[Targets],
+    spec: HeadSpec,
+    config: RelationsConfig,
+    device: torch.device,
+    description: str,
 ) -> RelationHead:
     """The head in `folder`, which is fitted unless an earlier attempt has finished it."""
     if folder.is_dir():
         return RelationHead.load(folder)
     note(f"{description}, on {len(frames):,} frames")
-    head = fit(frames, spec, config, description)
+    with torch.random.fork_rng(devices=[] if device.type == "cpu" else None, device_type=device.type):
+        head = fit(frames, spec, config, device, description)
     remove(partial := folder.with_name(f".{folder.name}.partial"))
     head.save(partial)
     partial.rename(folder)
@@ -169,7 +190,14 @@ def _validate(head: RelationHead, train: Sequence[Targets], val: Sequence[Target
     return head_scores(head, val) | {f"prior_{name}": value for name, value in priors.items()}
 
 
-def _cross_fit(out: Path, train: Sequence[Targets], videos: list[str], spec: HeadSpec, config: RelationsConfig) -> None:
+def _cross_fit(
+    out: Path,
+    train: Sequence[Targets],
+    videos: list[str],
+    spec: HeadSpec,
+    config: RelationsConfig,
+    device: torch.device,
+) -> None:
     annotated = sorted({frame.video for frame in train})
     folds = min(config.folds, len(annotated))
     if not videos or folds < 2:
@@ -179,5 +207,5 @@ def _cross_fit(out: Path, train: Sequence[Targets], videos: list[str], spec: Hea
     fold_of = {video: place % folds for place, video in enumerate(dealt)}
     for fold in range(folds):
         others = [frame for frame in train if fold_of[frame.video] != fold]
-        _head(out / FOLDS_FOLDER / str(fold), others, spec, config, f"Fitting fold {fold + 1} of {folds}")
+        _head(out / FOLDS_FOLDER / str(fold), others, spec, config, device, f"Fitting fold {fold + 1} of {folds}")
     write_json(out / FOLDS_FILE, fold_of, indent=None)

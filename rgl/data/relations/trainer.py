@@ -108,9 +108,10 @@ def batches(frames: Sequence[Targets], spec: HeadSpec, device: torch.device) -> 
         yield collate(frames[start : start + 64], spec, device)
 
 
-def fit(frames: Sequence[Targets], spec: HeadSpec, config: RelationsConfig, description: str) -> RelationHead:
-    """A head fitted to `frames`, on a GPU if there is one. It is returned on the CPU."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def fit(
+    frames: Sequence[Targets], spec: HeadSpec, config: RelationsConfig, device: torch.device, description: str
+) -> RelationHead:
+    """A head fitted to `frames` on `device`. It is returned on the CPU."""
     torch.manual_seed(config.seed)
     random = np.random.default_rng(config.seed)
     head = prior_head(frames, spec).to(device).train()
