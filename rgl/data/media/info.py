@@ -16,7 +16,19 @@ MEDIA_SUFFIXES = frozenset(f"{_PHOTO_SUFFIXES} {_VIDEO_SUFFIXES}".split())
 
 @dataclass(frozen=True)
 class MediaInfo:
-    """A file's size as displayed, after rotation and pixel aspect. A photo has no duration and no frame rate."""
+    """A file's size as displayed, after rotation and pixel aspect. A photo has no duration and no frame rate.
+
+    Attributes:
+        width: In pixels.
+        height: In pixels.
+        duration: In seconds.
+        rate: Frames a second, on average.
+
+    Example:
+        >>> from rgl.data.media import MediaInfo
+        >>> MediaInfo(640, 480).is_photo
+        True
+    """
 
     width: int
     height: int
@@ -25,11 +37,26 @@ class MediaInfo:
 
     @property
     def is_photo(self) -> bool:
+        """Whether the file is a still picture."""
         return self.duration == 0
 
 
 def media_files(folder: Path) -> list[Path]:
-    """The files in and under `folder` that are named like photos or videos, in order, but for hidden ones."""
+    """Find the files that are named like photos or videos, except hidden ones.
+
+    Args:
+        folder: Where to look. Its subfolders are searched too.
+
+    Returns:
+        Their paths, sorted.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from rgl.data.media import media_files
+        >>> Path("clips").mkdir(); Path("clips/a.MP4").touch(); Path("clips/notes.txt").touch()
+        >>> [path.name for path in media_files(Path("clips"))]
+        ['a.MP4']
+    """
     return sorted(
         path
         for path in folder.rglob("*")

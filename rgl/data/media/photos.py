@@ -10,6 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from rgl.core.errors import InputError
+from rgl.data.media.deep_colour import TIFF_STARTS, decode_deep_colour, has_deep_colour, read_deep_tiff, to_eight_bits
 from rgl.data.media.info import MediaInfo, check_pixels, open_local, too_many_pixels
 
 # Pillow knows more, but hands some of them (EPS) to outside programs, and takes MPEG videos for photos.
@@ -19,12 +20,26 @@ _SIDEWAYS = (5, 6, 7, 8)
 
 
 def read_photo(path: Path) -> Image.Image:
-    """A photo as upright 8-bit RGB, with any transparency laid over white."""
+    """Read a photo.
+
+    Args:
+        path: Its file, whose contents decide the format.
+
+    Returns:
+        The photo as upright 8-bit RGB, with any transparency laid over white.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from PIL import Image
+        >>> from rgl.data.media import read_photo
+        >>> Image.new("LA", (4, 3)).save("clear.png")
+        >>> read_photo(Path("clear.png")).getpixel((0, 0))
+        (255, 255, 255)
+    """
     with _opened(path) as image:
         if image is None:
             raise InputError(f"{path}: is not a photo in a format that is read; save it as JPEG or PNG")
-        image.load()
-        return _to_rgb(ImageOps.exif_transpose(image))
+        return _to_rgb(_pixels(path, image))
 
 
 def probe_photo(path: Path) -> MediaInfo | None:
@@ -46,11 +61,12 @@ def _opened(path: Path) -> Iterator[Image.Image | None]:
         warnings.simplefilter("ignore")
         try:
             try:
-                image = Image.open(file, formats=formats)
+                image: Image.Image | None = Image.open(file, formats=formats)
             except UnidentifiedImageError:
-                yield None
-                return
-            check_pixels(path, *image.size)
+                file.seek(0)
+                image = read_deep_tiff(path, start + file.read()) if (start := file.read(4)) in TIFF_STARTS else None
+            if image is not None:
+                check_pixels(path, *image.size)
             yield image
         except InputError:
             raise
@@ -60,19 +76,22 @@ def _opened(path: Path) -> Iterator[Image.Image | None]:
             raise InputError(f"{path}: the photo is cut short or damaged ({error}); copy it again") from error
 
 
+def _pixels(path: Path, image: Image.Image) -> Image.Image:
+    """An open photo, decoded and upright."""
+    is_deep = has_deep_colour(image)
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    image.load()
+    # With 14 bits or fewer in use, the high bytes that Pillow keeps are nearly black.
+    is_dark = is_deep and np.asarray(image)[..., :3].max() < 2**6
+    if is_dark and (whole := decode_deep_colour(path.read_bytes(), str(image.format).lower())) is not None:
+        whole.getexif()[ExifTags.Base.Orientation] = orientation
+        image = whole
+    return ImageOps.exif_transpose(image)
+
+
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
+        image = Image.fromarray(to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale deep grey levels down. Pillow's own conversion clips them at 255, which gives a white picture."""
-    levels = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-    peak = float(levels.max())
-    # Only 16-bit modes state their range. The others take the smallest usual one that holds their values.
-    ranges = (65535,) if image.mode.startswith("I;16") else (1, 255, 65535, peak)
-    white = next(level for level in ranges if peak <= level)
-    return Image.fromarray((levels.clip(0) * (255 / white)).round().astype(np.uint8))

@@ -22,6 +22,8 @@ _SECONDS_WORTH_A_BLIND_SEEK = 20.0
 _SEEK_MARGINS = (0, 1, 8, 64)
 _DAMAGED_SECONDS_ALLOWED = 1.0
 _PIXELS_WORTH_THREADS = 320 * 240
+# The colour matrices that FFmpeg decodes but cannot convert, by their numbers in ITU-T H.273.
+_RARE_MATRICES = {8: "YCgCo", 10: "BT.2020 with constant luminance", 11: "SMPTE 2085", 14: "ICtCp"}
 # By the signs of the display matrix's a, b, c and d, which take (x, y) to (ax + cy, bx + dy).
 _TURNS = {
     (0, 1, -1, 0): Image.Transpose.ROTATE_270,
@@ -59,6 +61,7 @@ class VideoReader:
             width = max(1, round(first.width * (self._stream.sample_aspect_ratio or 1)))
             check_pixels(path, width, first.height)
             self.size: tuple[int, int] = (first.height, width) if self._sideways else (width, first.height)
+            self.image(first, (16, 16))  # A video whose colours cannot be converted is refused before any work.
         except BaseException:
             self._resources.close()
             raise
@@ -76,7 +79,7 @@ class VideoReader:
             yield self._shown
 
     def frame_at(self, time: float) -> VideoFrame:
-        """The frame that is on show at `time`: the last one that starts no later."""
+        """The frame that is displayed at `time`: the last one that starts no later."""
         time = max(time + _ROUNDING, self._start)
         if time < self._shown.time or self._seek_pays(time):
             self._seek(time)
@@ -87,7 +90,13 @@ class VideoReader:
     def image(self, frame: VideoFrame, size: tuple[int, int] | None = None) -> Image.Image:
         """A frame as upright RGB, at `size` or as displayed."""
         width, height = (size or self.size)[:: -1 if self._sideways else 1]
-        rgb = self._converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
+        try:
+            rgb = self._converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
+        except av.FFmpegError as error:
+            colours = _RARE_MATRICES.get(frame.colorspace, f"{frame.format.name}, colour matrix {frame.colorspace}")
+            raise InputError(
+                f"{self.path}: its colours ({colours}) cannot be converted to RGB; export it again in BT.709"
+            ) from error
         image = Image.fromarray(rgb.to_ndarray())
         return image if self._turn is None else image.transpose(self._turn)
 
@@ -165,7 +174,7 @@ class VideoReader:
             yield TimedFrame(time, frame)
 
     def _decoded_frames(self, after_seek: bool) -> Iterator[VideoFrame]:
-        """Frames in order of display. Like a player, it passes over a moment's damage; it refuses a longer stretch."""
+        """Frames in order of display. Like a player, it skips a moment's damage; it refuses a longer stretch."""
         damaged, started = 0, False
         try:
             for packet in self._container.demux(self._stream):

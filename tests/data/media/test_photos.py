@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import av
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -19,7 +20,7 @@ def distance(image, other):
 
 
 @pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp", "a.avif"])
 def test_exif_rotation(tmp_path, name, orientation):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
@@ -47,11 +48,61 @@ def test_transparency_lies_over_white(tmp_path, mode, more):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "white"), [("a.png", np.uint16, 65535), ("a.tif", np.int32, 65535), ("a.tif", np.float32, 1)]
+    ("name", "kind", "white"),
+    [
+        *((name, np.uint16, 2**bits - 1) for name in ("a.png", "a.tif") for bits in (8, 10, 12, 14, 16)),
+        ("a.tif", np.int32, 65535),
+        ("a.tif", np.float32, 1),
+        ("a.tif", np.float32, 255),
+    ],
 )
 def test_deep_grey_is_scaled_not_clipped(tmp_path, name, kind, white):
-    Image.fromarray((np.array([[0, 0.2, 0.8]]) * white).astype(kind)).save(tmp_path / name)
+    Image.fromarray((np.array([[0, 0.2, 0.8]]) * white + 0.5 * (kind != np.float32)).astype(kind)).save(tmp_path / name)
     assert np.asarray(read_photo(tmp_path / name))[0, :, 0].tolist() == [0, 51, 204]
+
+
+def test_highlights_above_one_do_not_blacken_a_photo(tmp_path):
+    Image.fromarray(np.array([[0, 0.3, 1.5]], np.float32)).save(tmp_path / "a.tif")
+    assert np.asarray(read_photo(tmp_path / "a.tif"))[0, :, 0].tolist() == [0, 51, 255]
+
+
+def write_tiff(path, levels, orientation=1):
+    """An uncompressed colour TIFF of any type of level, which Pillow cannot write."""
+    height, width, channels = levels.shape
+    tags = {256: width, 257: height, 258: 8 * levels.itemsize, 259: 1, 262: 2, 273: 160, 274: orientation}
+    tags |= {277: channels, 278: height, 279: levels.nbytes, 339: 3 if levels.dtype.kind == "f" else 1}
+    table = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    path.write_bytes((b"II*\0" + struct.pack("<IH", 8, len(tags)) + table).ljust(160, b"\0") + levels.tobytes())
+    return path
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(("kind", "white"), [("<f4", 1), ("<f4", 255), ("<u2", 4095), ("<u2", 65535)])
+def test_deep_colour_is_read_upright_at_its_brightness(tmp_path, kind, white, orientation):
+    stored = UPRIGHT.transpose(STORED[orientation]) if orientation in STORED else UPRIGHT
+    path = write_tiff(tmp_path / "a.tif", (np.asarray(stored) / 255 * white).astype(kind), orientation)
+    info = probe(path)
+    assert (info.width, info.height) == UPRIGHT.size and info.is_photo
+    assert distance(read_photo(path), UPRIGHT) == 0
+
+
+def test_twelve_bits_in_a_colour_png_keep_their_shades_and_transparency(tmp_path):
+    levels = np.array([[[4095, 819, 100, 65535], [0, 0, 0, 0]]], np.uint16)
+    encoder = av.CodecContext.create("png", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 2, 1, "rgba64be"
+    packets = encoder.encode(av.VideoFrame.from_ndarray(levels, format="rgba64be")) + encoder.encode(None)
+    (tmp_path / "a.png").write_bytes(bytes(packets[0]))
+    assert np.asarray(read_photo(tmp_path / "a.png")).tolist() == [[[255, 51, 6], [255, 255, 255]]]
+
+
+def test_a_tiff_that_is_not_read_is_refused_for_its_real_cause(tmp_path):
+    with pytest.raises(InputError, match=r"a\.tif: is a TIFF with 3 channels of 64-bit floating-point levels"):
+        probe(write_tiff(tmp_path / "a.tif", np.ones((4, 4, 3), "<f8")))
+    data = write_tiff(tmp_path / "a.tif", np.ones((4, 4, 3), "<f4")).read_bytes()
+    for length in (6, 12, 200):
+        (tmp_path / "a.tif").write_bytes(data[:length])
+        with pytest.raises(InputError, match=r"a\.tif: the photo is cut short"):
+            probe(tmp_path / "a.tif")
 
 
 def test_one_pixel(tmp_path):
