@@ -5,7 +5,11 @@
 - One box carries two words, and one word has boxes on two frames.
 - `testing` is a skeleton with classes but no boxes, and `hidden_test` has no tokens either.
 - One video is upright. One has more than 480 rows of frame features, and a segment that lies beyond them.
-- Proposals are unsorted; some are background, some score 0.2 or less, and on one frame all do.
+- A frame's proposals are in order of their best object class's probability. Their class and score are those of the
+  most probable class, so the last ones are background, with the highest scores. Some score 0.2 or less, and on one
+  frame all do.
+- `hw` has each frame's height and width, but zeros for one segment, and for all of one video (`UNSIZED`), which is the
+  only one whose proposals reach the bottom of the frame.
 - One segment's features are missing, and one video's frame features (`MISSING`).
 
 Each annotated box has a proposal on it, whose feature points the way of its class, so a model can learn here.
@@ -27,7 +31,7 @@ SPLITS = {
     "testing": ["v_test0", "v_test1"],
     "hidden_test": ["v_hidden0", "v_hidden1"],
 }
-MANY_SEGMENTS, UPRIGHT, LONG = "v_train0", "v_val0", "v_val1"
+MANY_SEGMENTS, UPRIGHT, LONG, UNSIZED = "v_train0", "v_val0", "v_val1", "v_test1"
 MISSING = [("v_train1", "1"), ("v_train7", "0"), ("v_train7", "1"), ("v_train7", "2")]
 _ACTIONS = [
     ("man", "throws", "ball"),
@@ -44,13 +48,14 @@ def write_release(folder):
     anet = folder / "anet"
     for name in ("fc6_feat_100rois", "rgb_motion_1d", "../detectron_weights"):
         (anet / name).mkdir(parents=True, exist_ok=True)
-    entries, proposals, annotations = [], [], {split: {} for split in SPLITS}
+    entries, proposals, sizes, annotations = [], [], [], {split: {} for split in SPLITS}
     for split, names in SPLITS.items():
         for name in names:
             segments = _segments(name, chance)
             for key, segment in sorted(segments.items(), key=lambda item: int(item[0])):
                 entries.append({"id": f"{name}_segment_{int(key):02d}", "vid_id": name, "seg_id": key, "split": split})
-                proposals.append(_proposals(segment, frame_height(name), chance))
+                proposals.append(_proposals(segment, name, chance))
+                sizes.append((0, 0) if name == UNSIZED or (name, key) == (UPRIGHT, "0") else (frame_height(name), 720))
                 features = np.eye(REGION_DIM)[proposals[-1][..., 5].astype(int)] * 4
                 features = (features + chance.random(features.shape)).astype(np.float32)
                 if (name, key) != MISSING[0]:
@@ -64,6 +69,7 @@ def write_release(folder):
 
     with h5py.File(anet / "anet_detection_vg_fc6_feat_100rois.h5", "w") as file:
         file["dets_labels"] = np.stack(proposals).reshape(len(entries), -1, 7)
+        file["hw"] = np.array(sizes, float)
         file["dets_num"] = np.full(len(entries), float(FRAMES * PROPOSALS))
     classes = list(LABEL_OF)
     words = {"ix_to_word": dict(enumerate(classes, 1)), "wtol": {word: word for word in classes}}
@@ -132,17 +138,22 @@ def _segments(name, chance):
     return segments
 
 
-def _proposals(segment, height, chance):
-    proposals = np.zeros((FRAMES, PROPOSALS, 7), np.float32)
+def _proposals(segment, video, chance):
+    height, frames = frame_height(video), []
+    boxed = list(zip(segment["process_bnd_box"], segment["frame_ind"], segment["process_clss"], strict=True))
     for frame in range(FRAMES):
-        for place in range(PROPOSALS):
-            proposals[frame, place] = [*_box(height, chance), frame, chance.choice([0, 1, 7]), chance.uniform(0, 0.6)]
-        proposals[frame, 0] = [0, 0, 719, height - 1, frame, 0, 0.2]
-    proposals[-1, :, 6] = 0.1
-    boxed = zip(segment["process_bnd_box"], segment["frame_ind"], segment["process_clss"], strict=True)
-    for place, (box, frame, classes) in enumerate(boxed, 2):
-        proposals[frame, place] = [*(side + 2 for side in box), frame, LABEL_OF[classes[0]], 0.9]
-    return proposals
+        # Each has a box, its best object class, that class's probability, and the background's.
+        found = [
+            ([side + 2 for side in box], LABEL_OF[classes[0]], 0.8, 0.1) for box, at, classes in boxed if at == frame
+        ]
+        found += [(_box(height, chance), label, chance.uniform(0.25, 0.6), 0.2) for label in (1, 7)]
+        found += [([0, 0, 719, height - 1] if video == UNSIZED else _box(height, chance), 1, 0.1, 0.2)]
+        found += [(_box(height, chance), 7, chance.uniform(0, 0.05), 0.9) for _ in range(PROPOSALS - len(found))]
+        if frame == FRAMES - 1:
+            found = [(box, label, best / 10, background / 10) for box, label, best, background in found]
+        found.sort(key=lambda proposal: -proposal[2])
+        frames.append([[*box, frame, label * (best > rest), max(best, rest)] for box, label, best, rest in found])
+    return np.array(frames, np.float32)
 
 
 def _as_released(segments, split):

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_text
 from rgl.core.progress import track
@@ -47,6 +49,9 @@ def read_anet(
         annotation: The annotation files, if they are elsewhere.
         split_file: Another file of split ids. With none at all, the splits are those of `dic_anet.json`.
         vectors: Word vectors for the class transfer.
+
+    Returns:
+        The videos that have features, with links to their files.
     """
     release, mends = _Release(source), Mends()
     videos = _read_videos(annotation or release.annotation(), mends)
@@ -117,6 +122,7 @@ class _Release:
             raise
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f'{path}: has no "videos" with id, vid_id and seg_id; give GVD\'s own file') from error
+        self._heights_and_widths = [[0.0, 0.0]] * len(self._entries)
         self.labels = [line for line in read_text(self.need(_LABELS)).split("\n") if line.strip()]
 
     def need(self, name: str) -> Path:
@@ -148,6 +154,8 @@ class _Release:
                 f"{self.found[_DETECTIONS]}: its dets_labels has shape {shape}, and {_INDEX} lists "
                 f"{len(self._entries):,} segments; give the two files of one release"
             )
+        if "hw" in detections and detections["hw"].shape == (len(self._entries), 2):
+            self._heights_and_widths = np.nan_to_num(detections["hw"][:], posinf=0).tolist()
 
     def link(self, video: Video, detections: Any) -> tuple[Video, Links] | None:
         """A video without the segments whose files are missing, and where the others' features are."""
@@ -174,13 +182,26 @@ class _Release:
             bottom = max(bottom, float(proposals[:, 3].max(initial=0)))
         if not segments:
             return None
+        # Boxes are annotated in a frame BOX_WIDTH wide, whatever the size at which the proposals were found.
+        if size := self._frame_size(video):
+            height = max(1, round(size[1] * BOX_WIDTH / size[0]))
+        else:
+            size = [BOX_WIDTH, height := _lowest_edge(video, bottom)]
         links = Links(
             detections=self._name(self.found[_DETECTIONS]),
             rows=rows,
             features=files,
             temporal=[self._name(path) for path in temporal.values()],
+            frame_size=size,
+            in_file_order=True,
         )
-        return _with_height(replace(video, segments=tuple(segments)), bottom), links
+        return _with_height(replace(video, segments=tuple(segments)), height), links
+
+    def _frame_size(self, video: Video) -> list[int] | None:
+        """The width and height that `hw` states. Its row is zeros for a segment whose frames could not be read."""
+        rows = (self._rows.get((video.id, int(s.key))) for s in video.segments if s.key.isdecimal())
+        sizes = (self._heights_and_widths[found[0]] for found in rows if found)
+        return next(([round(width), round(height)] for height, width in sizes if height >= 1 and width >= 1), None)
 
     def _segment_file(self, video: Video, segment: Segment) -> tuple[int, Path]:
         if not segment.key.isdecimal() or (video.id, int(segment.key)) not in self._rows:
@@ -231,15 +252,19 @@ def _read_videos(files: Sequence[Path], mends: Mends) -> Mapping[str, Video]:
     return videos
 
 
-def _with_height(video: Video, lowest_proposal: float) -> Video:
-    """No file states a frame's height, but of a thousand proposals that were cut to the frame, some reach its foot."""
+def _lowest_edge(video: Video, lowest_proposal: float) -> int:
+    """A frame's height where `hw` lacks it. Of a thousand proposals cut to the frame, some reach its bottom."""
     mentions = [m for segment in video.segments for sentence in segment.sentences for m in sentence.mentions]
     lowest_box = max((box.box[3] * video.height for mention in mentions for box in mention.boxes), default=0)
-    height = max(round(lowest_proposal) + 1, math.ceil(round(lowest_box, 6)))
+    return max(round(lowest_proposal) + 1, math.ceil(round(lowest_box, 6)))
+
+
+def _with_height(video: Video, height: int) -> Video:
+    """A video whose boxes were read in a frame of an assumed height, with its real one."""
 
     def scaled(box: FrameBox) -> FrameBox:
         x1, y1, x2, y2 = box.box
-        return FrameBox(box.frame, (x1, y1 * video.height / height, x2, min(y2 * video.height / height, 1.0)))
+        return FrameBox(box.frame, (x1, min(y1 * video.height / height, 1.0), x2, min(y2 * video.height / height, 1.0)))
 
     def sentences(segment: Segment) -> Segment:
         rescaled = tuple(

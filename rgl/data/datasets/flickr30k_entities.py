@@ -79,6 +79,9 @@ def read_flickr(
             `dataset_flickr30k.json`, or `{split: [ids]}` as in GVD's `split_ids_flickr30k_entities.json`.
         split_files: For a split, a list of ids to use in place of its own. Of a JSON split file, that split is taken.
         images: The photos' folder, if it is elsewhere.
+
+    Returns:
+        The photos with their captions and boxes, and a line for each photo whose annotation cannot be read.
     """
     images = images or source / _IMAGES
     for folder in (source, source / "Sentences", source / "Annotations", images):

@@ -1,13 +1,15 @@
 """GVD's released features, read where they lie. The store holds only a line a video that says where to look."""
 
 import math
+from functools import cache
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import h5py
 import numpy as np
 
 from rgl.core.errors import InputError
+from rgl.core.progress import note
 from rgl.data.records import SegmentRegions, Video, VideoFeatures
 from rgl.data.store.lines import LineFile
 
@@ -24,12 +26,17 @@ class Links(TypedDict):
         rows: Each segment's row in it.
         features: Each segment's region features.
         temporal: The video's frame features, to be joined side by side.
+        frame_size: The width and height of the frames in which the proposals were found.
+        in_file_order: Whether a frame's proposals keep the file's order. Links that lack this are from a store of
+            format 1, whose frame graphs point to the proposals sorted by score, so they must stay sorted.
     """
 
     detections: str
     rows: list[int]
     features: list[str]
     temporal: list[str]
+    frame_size: NotRequired[list[int]]
+    in_file_order: NotRequired[bool]
 
 
 class ReleasedFile:
@@ -50,16 +57,27 @@ class ReleasedFile:
         with open_detections(self._find(links["detections"])) as file:
             proposals = [read_proposals(file, segment) for segment in links["rows"]]
             most = file["dets_labels"].shape[1] // FRAMES
+        size = links.get("frame_size", [video.width, video.height])
+        if by_score := not links.get("in_file_order"):
+            _advise_preparing_again(self._store)
         return tuple(
-            _regions(found, load_features(self._find(name), len(found)) if features else None, most, video)
+            _regions(found, load_features(self._find(name), len(found)) if features else None, most, size, by_score)
             for found, name in zip(proposals, links["features"], strict=True)
         )
 
     def _find(self, name: str) -> Path:
         if not (path := self._source / name).is_file():
-            mend = f"if the release has moved, run `rgl prepare relocate {self._store} NEW_FOLDER`"
-            raise InputError(f"{path}: is missing; {mend}")
+            fix = f"if the release has moved, run `rgl prepare relocate {self._store} NEW_FOLDER`"
+            raise InputError(f"{path}: is missing; {fix}")
         return path
+
+
+@cache
+def _advise_preparing_again(store: Path) -> None:
+    note(
+        f"{store}: was prepared by an earlier version, which puts background proposals before objects. "
+        "Before training on it, run `rgl prepare anet-entities` again with --overwrite."
+    )
 
 
 def open_detections(path: Path) -> Any:
@@ -71,7 +89,11 @@ def open_detections(path: Path) -> Any:
 
 
 def read_proposals(file: Any, row: int) -> np.ndarray:
-    """[N, 7] of a segment: x1, y1, x2, y2, frame, class, score."""
+    """[N, 7] of a segment: x1, y1, x2, y2, frame, class, score.
+
+    A frame's proposals come with the likeliest objects first. The class and the score are those of the most probable
+    class, which may be the background, so a high score does not mean an object.
+    """
     return np.nan_to_num(file["dets_labels"][row][: int(file["dets_num"][row].item())].astype(np.float32))
 
 
@@ -91,19 +113,21 @@ def load_features(path: Path, proposals: int) -> np.ndarray:
     return np.asarray(features).reshape(-1, features.shape[-1])
 
 
-def _regions(proposals: np.ndarray, features: np.ndarray | None, most: int, video: Video) -> SegmentRegions:
-    """Sort proposals into their frames, best first. A slot that none fills takes an added row of zeros."""
+def _regions(
+    proposals: np.ndarray, features: np.ndarray | None, most: int, size: list[int], by_score: bool
+) -> SegmentRegions:
+    """Divide proposals among their frames. A slot that none fills takes an added row of zeros."""
     rows = np.full((FRAMES, most), -1)
-    best_first = np.argsort(-proposals[:, 6], kind="stable")
+    order = np.argsort(-proposals[:, 6], kind="stable") if by_score else np.arange(len(proposals))
     for frame in range(FRAMES):
-        own = best_first[proposals[best_first, 4] == frame][:most]
+        own = order[proposals[order, 4] == frame][:most]
         rows[frame, : len(own)] = own
     proposals = np.concatenate([proposals, np.zeros((1, 7), np.float32)])[rows]
     features = np.empty((FRAMES, most, 0), np.float16) if features is None else features[rows]
     features[rows < 0] = 0
     return SegmentRegions(
         features=features.astype(np.float32) if features.itemsize > 4 else features,
-        boxes=np.clip(proposals[..., :4] / np.array([video.width, video.height] * 2, np.float32), 0, 1),
+        boxes=np.clip(proposals[..., :4] / np.array(size * 2, np.float32), 0, 1),
         labels=proposals[..., 5].astype(np.int32),
         scores=proposals[..., 6].copy(),
         mask=proposals[..., 6] > np.float32(MASKED_SCORE),

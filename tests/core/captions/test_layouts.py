@@ -85,6 +85,7 @@ def texts_of(video):
     return [sentence.text for segment in video.segments for sentence in segment.sentences]
 
 
+@pytest.mark.filterwarnings("ignore:.*joined again")
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_what_one_command_takes_all_take(tmp_path, name):
     text, ids, has_splits = LAYOUTS[name]
@@ -101,6 +102,7 @@ def test_what_one_command_takes_all_take(tmp_path, name):
     assert [video.split for video in videos] == (["train", "val"] if has_splits else ["test", "test"])
 
 
+@pytest.mark.filterwarnings("ignore:.*joined again")
 @pytest.mark.parametrize(
     "text",
     [

@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 import shutil
+from dataclasses import replace
 from functools import partial
 
 import h5py
@@ -56,19 +57,52 @@ def test_missing_segments_are_listed_and_skipped(store):
     assert listed == [f"{video}, segment {key}" for video, key in miniature.MISSING]
 
 
-@pytest.mark.parametrize("name", [miniature.MANY_SEGMENTS, "v_train1", miniature.UPRIGHT])
-def test_each_segment_gets_its_own_proposals_best_first(store, release, name):
+@pytest.mark.parametrize("name", [miniature.MANY_SEGMENTS, "v_train1", miniature.UPRIGHT, miniature.UNSIZED])
+def test_each_segment_gets_its_own_proposals_in_the_files_order(store, release, name):
     video = find(store, name)
     assert (video.width, video.height) == (720, miniature.frame_height(name))
     for segment, regions in zip(video.segments, store.features(video).regions, strict=True):
         proposals, features = released(release, name, segment.key)
         for frame in range(10):
-            order = np.argsort(-proposals[frame, :, 6], kind="stable")
-            expected = proposals[frame, order]
-            assert np.array_equal(regions.features[frame], features[frame, order])
+            expected = proposals[frame]
+            assert np.array_equal(regions.features[frame], features[frame])
             assert np.allclose(regions.boxes[frame] * ([720, video.height] * 2), expected[:, :4], atol=1e-3)
             assert regions.labels[frame].tolist() == expected[:, 5].tolist()
             assert regions.mask[frame].tolist() == [round(float(score), 6) > 0.2 for score in expected[:, 6]]
+
+
+def test_the_first_few_proposals_of_a_frame_hold_every_annotated_object(store):
+    kept = []
+    for video in store.videos("val"):
+        for segment, regions in zip(video.segments, store.features(video).regions, strict=True):
+            assert (regions.labels[np.arange(10), regions.scores.argmax(axis=1)] == 0).all()
+            for box in (box for mention in segment.sentences[0].mentions for box in mention.boxes):
+                kept.append(np.abs(regions.boxes[box.frame, :2] - box.box).max(axis=1).min() < 0.01)
+    assert len(kept) > 20 and all(kept)
+
+
+def test_proposals_that_were_found_at_another_size_land_on_the_same_places(store, copy, tmp_path):
+    with h5py.File(copy / "anet/anet_detection_vg_fc6_feat_100rois.h5", "r+") as file:
+        file["hw"][:] = 2 * file["hw"][:]
+        file["dets_labels"][:, :, :4] = 2 * file["dets_labels"][:, :, :4]
+    prepare(read_anet(copy, Selection(("val",), 1)), tmp_path / "store")
+    doubled = Store(tmp_path / "store")
+    video, expected = doubled.videos("val")[0], store.videos("val")[0]
+    assert video == expected
+    assert np.array_equal(doubled.features(video).regions[0].boxes, store.features(expected).regions[0].boxes)
+
+
+def test_links_of_format_1_keep_the_order_that_their_graphs_point_into(release, tmp_path, capsys):
+    dataset = read_anet(release, Selection(("val",), 1))
+    old = {key: dataset.links[miniature.UPRIGHT][key] for key in ("detections", "rows", "features", "temporal")}
+    prepare(replace(dataset, links={miniature.UPRIGHT: old}), tmp_path / "store")
+    store = Store(tmp_path / "store")
+    regions = store.features(store.videos("val")[0]).regions[0]
+    proposals, features = released(release, miniature.UPRIGHT, "0")
+    order = np.argsort(-proposals[0, :, 6], kind="stable")
+    assert np.array_equal(regions.features[0], features[0, order])
+    assert np.allclose(regions.boxes[0] * [720, 1280, 720, 1280], proposals[0, order, :4], atol=1e-3)
+    assert capsys.readouterr().err.count("again with --overwrite") == 1
 
 
 def test_annotated_boxes_come_back_in_their_pixels(store, release):
@@ -147,7 +181,7 @@ def test_a_segment_with_fewer_proposals_is_padded(copy, tmp_path):
     prepare(read_anet(copy, Selection(("train",), 1)), tmp_path / "store")
     store = Store(tmp_path / "store")
     regions = store.features(store.videos("train")[0]).regions[0]
-    assert np.array_equal(regions.features[4, 0], features[4, few[4, :, 6].argmax()])
+    assert np.array_equal(regions.features[4, 0], features[4, 0])
     assert not regions.mask[:, 3:].any() and not regions.features[:, 3:].any()
 
 
