@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -35,10 +35,16 @@ _References = Annotated[list[Path], _file("A reference file. Repeat the option f
 _Lemmas = Annotated[Path | None, _file("grounding: {word: lemma}, in place of the built-in rules.")]
 _SplitFile = Annotated[Path | None, _file("grounding: {split: [videos]}; only one split's videos are scored.")]
 _Split = Annotated[str | None, typer.Option(help="Which split of --split-file.  [default: validation]")]
-_Synonyms = Annotated[Path | None, _file("captions: add CHAIR, over these groups of object words, one a line.")]
-_Objects = Annotated[Path | None, _file("captions: {id: [words]}, the annotated objects, for CHAIR.")]
-_Coco = Annotated[bool | None, typer.Option(help="Add METEOR and SPICE.  [default: with the coco extra and Java]")]
-_Graph = Annotated[bool, typer.Option("--graph", help="captions, dense: add GraphF, the scene graph F-score.")]
+_Chair = Annotated[bool, typer.Option("--chair", help="captions: add CHAIR, by default over COCO's 80 classes.")]
+_Synonyms = Annotated[Path | None, _file("captions: add CHAIR over these groups of object words, one group a line.")]
+_Objects = Annotated[Path | None, _file("captions: add CHAIR with annotated objects, {id: [words]} or COCO instances.")]
+_Coco = Annotated[bool | None, typer.Option(help="Add METEOR and SPICE.  [default: if the coco extra is installed]")]
+_JavaMeteor = Annotated[bool, typer.Option("--java-meteor", help="Compute METEOR with the official Java program.")]
+_Graph = Annotated[bool, typer.Option("--graph", help="captions, dense: add GraphF and SoftGraphF, of scene graphs.")]
+_Device = Annotated[str | None, typer.Option(help="Where the text model of --graph runs, such as cpu or cuda:1.")]
+_AllowOverlap = Annotated[
+    bool, typer.Option("--allow-overlap", help="dense: score segments that overlap so much that it takes very long.")
+]
 _Resamples = Annotated[int, typer.Option(min=2, max=1_000_000, help="How many times the bootstrap draws.")]
 _Seed = Annotated[int, typer.Option(min=0, help="The bootstrap's seed.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
@@ -47,16 +53,21 @@ _Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a li
 @app.command()
 def score(
     protocol: _Protocol,
-    predictions: Annotated[Path, typer.Argument(help="A system's output: JSON, or a zipped submission.")],
+    predictions: Annotated[Path, typer.Argument(help="A system's output: captions, or a submission.")],
     references: _References,
     lemmas: _Lemmas = None,
     split_file: _SplitFile = None,
     split: _Split = None,
     by_class: Annotated[bool, typer.Option("--by-class", help="grounding: add a row for each class.")] = False,
+    chair: _Chair = False,
     synonyms: _Synonyms = None,
     objects: _Objects = None,
     coco: _Coco = None,
+    java_meteor: _JavaMeteor = False,
     graph: _Graph = False,
+    device: _Device = None,
+    allow_overlap: _AllowOverlap = False,
+    per_item: Annotated[Path | None, _file("Write the scores of each photo or video here, as JSON Lines.")] = None,
     intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% bootstrap intervals.")] = False,
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
@@ -64,8 +75,27 @@ def score(
 ) -> None:
     """Score any system's output as the official tools do (×100)."""
     from rgl import metrics
+    from rgl.core.files import write_text
 
-    scorer = _Scorer(protocol, references, lemmas, split_file, split, synonyms, objects, coco, graph, by_class)
+    scorer = _Scorer(
+        protocol,
+        references,
+        lemmas=lemmas,
+        split_file=split_file,
+        split=split,
+        chair=chair,
+        synonyms=synonyms,
+        objects=objects,
+        coco=coco,
+        java_meteor=java_meteor,
+        graph=graph,
+        device=device,
+        allow_overlap=allow_overlap,
+        by_class=by_class,
+        per_item=per_item,
+    )
+    if per_item:
+        _check_output(per_item, [predictions, *references, synonyms, objects])
     with warnings_as_notes():
         scores = scorer.score(predictions)
         bounds = metrics.intervals(scores, resamples=resamples, seed=seed) if intervals else {}
@@ -79,6 +109,8 @@ def score(
         if not as_json:
             print()
         _print_rows([{"class": label, **row} for label, row in classes.items()], as_json)
+    if per_item:  # Last, so that a disk that has filled up meanwhile does not lose the printed scores too.
+        write_text(per_item, "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in scores.per_item()))
 
 
 @app.command()
@@ -90,10 +122,14 @@ def compare(
     lemmas: _Lemmas = None,
     split_file: _SplitFile = None,
     split: _Split = None,
+    chair: _Chair = False,
     synonyms: _Synonyms = None,
     objects: _Objects = None,
     coco: _Coco = None,
+    java_meteor: _JavaMeteor = False,
     graph: _Graph = False,
+    device: _Device = None,
+    allow_overlap: _AllowOverlap = False,
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
     as_json: _Json = False,
@@ -101,7 +137,21 @@ def compare(
     """Test whether two systems differ: SECOND − FIRST, with a 95% interval and p, by a paired bootstrap."""
     from rgl import metrics
 
-    scorer = _Scorer(protocol, references, lemmas, split_file, split, synonyms, objects, coco, graph)
+    scorer = _Scorer(
+        protocol,
+        references,
+        lemmas=lemmas,
+        split_file=split_file,
+        split=split,
+        chair=chair,
+        synonyms=synonyms,
+        objects=objects,
+        coco=coco,
+        java_meteor=java_meteor,
+        graph=graph,
+        device=device,
+        allow_overlap=allow_overlap,
+    )
     with warnings_as_notes():
         systems = scorer.score(first), scorer.score(second)
         try:
@@ -109,6 +159,15 @@ def compare(
         except InputError as error:
             raise InputError(f"{first} and {second}: {error}") from error
     _print_rows([{"metric": name, **asdict(row)} for name, row in result.items()], as_json)
+
+
+def _check_output(path: Path, inputs: Sequence[Path | None]) -> None:
+    """Refuse, before any work, a file that cannot be written or that is one of the inputs."""
+    from rgl.core.files import check_writable
+
+    check_writable(path)
+    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path}: is one of the files being scored, and would be lost; give --per-item another name")
 
 
 @contextmanager
@@ -124,33 +183,42 @@ def warnings_as_notes() -> Iterator[None]:
         note(f"warning: {message}")
 
 
+_SENTENCE_OPTIONS = {"coco", "java_meteor", "per_item"}
 _OPTIONS_OF = {
-    Protocol.captions: {"synonyms", "objects", "coco", "graph"},
-    Protocol.dense: {"coco", "graph"},
-    Protocol.paragraphs: {"coco"},
+    Protocol.captions: {*_SENTENCE_OPTIONS, "graph", "device", "chair", "synonyms", "objects"},
+    Protocol.dense: {*_SENTENCE_OPTIONS, "graph", "device", "allow_overlap"},
+    Protocol.paragraphs: _SENTENCE_OPTIONS,
     Protocol.grounding: {"lemmas", "split_file", "split", "by_class"},
 }
 
 
 @dataclass(frozen=True)
 class _Scorer:
+    """A command's options, checked against each other."""
+
     protocol: Protocol
     references: list[Path]
+    _: KW_ONLY
     lemmas: Path | None
     split_file: Path | None
     split: str | None
+    chair: bool
     synonyms: Path | None
     objects: Path | None
     coco: bool | None
+    java_meteor: bool
     graph: bool
+    device: str | None
+    allow_overlap: bool
     by_class: bool = False
+    per_item: Path | None = None
 
     def __post_init__(self) -> None:
         for option in sorted(set().union(*_OPTIONS_OF.values()) - _OPTIONS_OF[self.protocol]):
             if getattr(self, option):
                 raise InputError(f"--{option.replace('_', '-')} does not apply to {self.protocol}; leave it out")
-        if self.objects and not self.synonyms:
-            raise InputError("--objects is for CHAIR, which needs its object words; add --synonyms FILE")
+        if self.java_meteor and self.coco is False:
+            raise InputError("--java-meteor asks for METEOR, and --no-coco leaves it out; give only one of them")
         if self.split and not self.split_file:
             raise InputError("--split needs the file that lists each split's videos; add --split-file FILE")
         if len({path.resolve() for path in self.references}) < len(self.references):
@@ -168,18 +236,22 @@ class _Scorer:
 
         if self.protocol == Protocol.grounding:
             return metrics.score_grounding(predictions, self.references, **self.grounding())
-        missing = metrics.coco_missing()
-        if missing and self.coco is None:
-            warn(missing)
-        coco = not missing if self.coco is None else self.coco
+        coco = bool(self.coco or self.java_meteor)
+        if self.coco is None and not coco:
+            if missing := metrics.coco_missing():
+                warn(missing)
+            coco = not missing
+        options: dict[str, Any] = {"coco": coco, "java_meteor": self.java_meteor}
         if self.protocol == Protocol.paragraphs:
-            return metrics.score_paragraphs(predictions, self.references, coco=coco)
+            return metrics.score_paragraphs(predictions, self.references, **options)
+        options |= {"graph": self.graph, "device": self.device}
         if self.protocol == Protocol.dense:
-            return metrics.score_dense(predictions, self.references, coco=coco, graph=self.graph)
-        # First, so that a mistake in its files shows before Java's wait.
-        chair = self.synonyms and metrics.score_hallucination(predictions, self.references, self.synonyms, self.objects)
-        scores = metrics.score_captions(predictions, self.references, coco=coco, graph=self.graph)
-        return joined(scores, chair) if chair else scores
+            return metrics.score_dense(predictions, self.references, allow_overlap=self.allow_overlap, **options)
+        if not (self.chair or self.synonyms or self.objects):
+            return metrics.score_captions(predictions, self.references, **options)
+        # CHAIR comes first, so that a mistake in its files shows before the slow metrics run.
+        chair = metrics.score_hallucination(predictions, self.references, self.synonyms, self.objects)
+        return joined(metrics.score_captions(predictions, self.references, **options), chair)
 
 
 def _print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:

@@ -1,8 +1,9 @@
-"""The metrics of both papers, equal to the official tools: plain functions, without torch or Java."""
+"""Caption, hallucination and grounding metrics that equal the official tools. Importing them loads no torch."""
 
+from rgl.metrics.coco_extra import coco_missing
 from rgl.metrics.grounding import best_proposals, class_mean_accuracy, grounding_by_class, score_grounding
-from rgl.metrics.hallucination import read_synonyms, score_hallucination
-from rgl.metrics.java import coco_missing
+from rgl.metrics.hallucination import score_hallucination
+from rgl.metrics.lexicon import read_synonyms
 from rgl.metrics.ngrams import CiderD
 from rgl.metrics.scores import Comparison, Scores, ScoreWarning, average, compare, intervals
 from rgl.metrics.submissions import write_dense_submission, write_grounding_submission

@@ -19,13 +19,24 @@ from rgl.metrics.trials import SegmentTrials, Trial, Trials, iou, try_all
 def score_grounding(
     predictions: Source, references: Source, *, lemmas: Source | None = None, videos: Collection[str] | None = None
 ) -> Scores:
-    """`accuracy` if the predictions' `eval_mode` is "GT"; precision, recall and F1 in four forms if it is "gen".
+    """Score the boxes of object words by the ActivityNet-Entities protocol.
 
     Args:
         predictions: A submission, or a JSON file of it. Each word has a box on each frame, of any number of frames.
         references: ActivityNet-Entities annotation, a JSON file of it, or a list of either. Boxes are in pixels.
         lemmas: `{word: lemma}`, or a JSON file of it, in place of the built-in rules.
         videos: Score only these of the references: a split's videos.
+
+    Returns:
+        `accuracy` if the predictions' `eval_mode` is "GT", and precision, recall and F1 in four forms if it is "gen".
+
+    Example:
+        >>> from rgl.metrics import score_grounding
+        >>> box = {"process_idx": [[1]], "process_clss": [["dog"]], "frame_ind": [0], "process_bnd_box": [[0, 0, 9, 9]]}
+        >>> true = {"annotations": {"v": {"segments": {"0": {"tokens": ["a", "dog"], **box}}}}}
+        >>> found = {"clss": ["dog"], "idx_in_sent": [1], "bbox_for_all_frames": [[[0, 0, 9, 8]]]}
+        >>> score_grounding({"eval_mode": "GT", "results": {"v": {"0": found}}}, true)
+        {'accuracy': 100.0}
     """
     trials = try_all(predictions, references, lemmas, videos)
     if trials.mode == "GT":
@@ -39,10 +50,25 @@ def score_grounding(
 def grounding_by_class(
     predictions: Source, references: Source, *, lemmas: Source | None = None, videos: Collection[str] | None = None
 ) -> dict[str, dict[str, float]]:
-    """A row of scores for each class, most often annotated first. The arguments are those of `score_grounding`.
+    """Score the boxes of each object class separately.
 
-    A row has `annotated` and `accuracy` on given sentences. On generated ones it has `annotated`, `predicted`, and
-    precision, recall and F1, `_all` and `_loc`.
+    Args:
+        predictions: As for `score_grounding`.
+        references: As for `score_grounding`.
+        lemmas: As for `score_grounding`.
+        videos: As for `score_grounding`.
+
+    Returns:
+        A row for each class, most often annotated first. On given sentences a row has `annotated` and `accuracy`. On
+        generated ones it has `annotated`, `predicted`, and precision, recall and F1, each as `_all` and `_loc`.
+
+    Example:
+        >>> from rgl.metrics import grounding_by_class
+        >>> box = {"process_idx": [[1]], "process_clss": [["dog"]], "frame_ind": [0], "process_bnd_box": [[0, 0, 9, 9]]}
+        >>> true = {"annotations": {"v": {"segments": {"0": {"tokens": ["a", "dog"], **box}}}}}
+        >>> found = {"clss": ["dog"], "idx_in_sent": [1], "bbox_for_all_frames": [[[0, 0, 9, 8]]]}
+        >>> grounding_by_class({"eval_mode": "GT", "results": {"v": {"0": found}}}, true)
+        {'dog': {'annotated': 1, 'accuracy': 100.0}}
     """
     trials = try_all(predictions, references, lemmas, videos)
     by_class: dict[str, tuple[list[Trial], list[Trial]]] = defaultdict(lambda: ([], []))
@@ -65,10 +91,19 @@ def grounding_by_class(
 
 
 def class_mean_accuracy(labels: Iterable[Hashable], correct: Iterable[bool]) -> float:
-    """Accuracy ×100 within each class, averaged over the classes: Cls, given each annotated box's class and outcome.
+    """Compute the accuracy within each class, and average it over the classes. The papers call this Cls.
 
-    >>> class_mean_accuracy(["dog", "dog", "cat"], [True, False, True])
-    75.0
+    Args:
+        labels: The true class of each annotated box.
+        correct: Whether each box was classified correctly.
+
+    Returns:
+        The mean accuracy, ×100.
+
+    Example:
+        >>> from rgl.metrics import class_mean_accuracy
+        >>> class_mean_accuracy(["dog", "dog", "cat"], [True, False, True])
+        75.0
     """
     outcomes = defaultdict(list)
     for label, hit in zip(labels, correct, strict=True):
@@ -79,11 +114,21 @@ def class_mean_accuracy(labels: Iterable[Hashable], correct: Iterable[bool]) -> 
 
 
 def best_proposals(video: Mapping[str, Any], proposals: Mapping[str, Sequence[Any]]) -> dict[str, dict[str, Any]]:
-    """One video's "GT" results from a system that always picks the best proposal. Their accuracy is the upper bound.
+    """Choose the best proposal for each annotated word of one video. The accuracy of these is the upper bound.
 
     Args:
         video: The video's entry in the references: `{"segments": {...}}`.
         proposals: For each segment, for each frame, its boxes [R, 4] in the references' pixels. R may vary, and be 0.
+
+    Returns:
+        The video's entry in the `results` of a "GT" submission.
+
+    Example:
+        >>> from rgl.metrics import best_proposals
+        >>> box = {"process_idx": [[1]], "process_clss": [["dog"]], "frame_ind": [0], "process_bnd_box": [[0, 0, 9, 9]]}
+        >>> video = {"segments": {"0": {"tokens": ["a", "dog"], **box}}}
+        >>> best_proposals(video, {"0": [[[20, 20, 30, 30], [0, 0, 9, 8]]]})["0"]["bbox_for_all_frames"]
+        [[[0.0, 0.0, 9.0, 8.0]]]
     """
     frames_of = {str(key): frames for key, frames in proposals.items()}
     results = {}

@@ -1,4 +1,4 @@
-"""The official METEOR 1.5 and SPICE: the programs that the `coco` extra brings, each run once over all items."""
+"""The official Java programs of SPICE and METEOR 1.5, from the `coco` extra. Each is run once over all items."""
 
 import json
 import os
@@ -6,47 +6,28 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from rgl.core.errors import InputError
-from rgl.metrics.scores import ratio, warn
+from rgl.metrics.coco_extra import program_folder
+from rgl.metrics.meteor.score import COLUMNS, without_whole_chunks
+from rgl.metrics.scores import warn
 
 # Under a locale with decimal commas, or an ASCII one, the programs misread and miswrite.
 _LOCALE = ["-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
 _TIMEOUT_VARIABLE = "RGL_JAVA_TIMEOUT"
 
-# METEOR 1.5's English parameters, and its weights of exact, stem, synonym and paraphrase matches.
-_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
-_MATCH_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
-_METEOR_COLUMNS = 23
 
-
-def coco_missing() -> str | None:
-    """One line on how to get METEOR and SPICE, or None if `coco=True` will work."""
-    if _programs() is None:
-        return "METEOR and SPICE need Java and the coco extra: pip install 'rgl-scenegraph[coco]'"
-    if _java() is None:
-        return "METEOR and SPICE need Java: install it (apt install default-jre-headless), or set JAVA_HOME"
-    return None
-
-
-def _programs() -> Path | None:
-    spec = find_spec("pycocoevalcap")
-    return Path(next(iter(spec.submodule_search_locations))) if spec and spec.submodule_search_locations else None
+def java_missing() -> str | None:
+    """None if Java is installed, or else the end of a sentence that says how to get it."""
+    return None if _java() else "needs Java: install it (apt install default-jdk-headless), or set JAVA_HOME"
 
 
 def _java() -> str | None:
     home = os.environ.get("JAVA_HOME")
     return (home and shutil.which("java", path=Path(home) / "bin")) or shutil.which("java")
-
-
-def _folder(name: str) -> Path:
-    if problem := coco_missing():
-        raise InputError(problem)
-    return Path(str(_programs())) / name
 
 
 def _run(name: str, arguments: Sequence[str | Path], text: str, seconds: float) -> str:
@@ -81,38 +62,21 @@ def meteor_statistics(items: Sequence[Sequence[str]]) -> np.ndarray:
     lines = [" ||| ".join(["SCORE", *map(_one_field, [*item[1:], item[0]])]) + "\n" for item in items]
     places = {line: place for place, line in enumerate(dict.fromkeys(lines))}
     text = "".join(places)
-    arguments: list[str | Path] = ["-Xmx2G", "-jar", _folder("meteor") / "meteor-1.5.jar"]
+    arguments: list[str | Path] = ["-Xmx2G", "-jar", program_folder("meteor") / "meteor-1.5.jar"]
     output = _run("METEOR", [*arguments, "-", "-", "-stdio", "-l", "en", "-norm"], text, 300 + len(text) / 2000)
     # Java itself may write warnings among the answers.
     answers = [line.split() for line in output.splitlines() if line[:1].isdigit()]
-    if len(answers) != len(places) or any(len(answer) != _METEOR_COLUMNS for answer in answers):
+    if len(answers) != len(places) or any(len(answer) != COLUMNS for answer in answers):
         raise ChildProcessError(f"METEOR answered {len(answers)} of {len(places)} items; reinstall the coco extra")
-    counts = np.array(answers, dtype=float)
-    # A sentence that matches whole, in one chunk, has no fragmentation.
-    whole = (counts[:, 21:23] == counts[:, 0:2]).all(axis=1) & (counts[:, 20] == 1)
-    counts[whole, 20] = 0
-    return counts[[places[line] for line in lines]]
-
-
-def meteor(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """METEOR (Denkowski and Lavie 2014) from a corpus's summed counts [..., 23].
-
-    Columns come in (candidate, reference) pairs: words; function words; for each kind of match, content words and
-    function words matched. Then come the chunks, and the pair of all words matched.
-    """
-    words, function_words = counts[..., 0:2], counts[..., 2:4]
-    matches = counts[..., 4:20].reshape(*counts.shape[:-1], 4, 2, 2)
-    matched = np.einsum("...kws,k,w->...s", matches, _MATCH_WEIGHTS, [_DELTA, 1 - _DELTA])
-    shares = ratio(matched, _DELTA * (words - function_words) + (1 - _DELTA) * function_words)
-    precision, recall = shares[..., 0], shares[..., 1]
-    mean = ratio(precision * recall, _ALPHA * precision + (1 - _ALPHA) * recall)
-    fragmentation = ratio(counts[..., 20], counts[..., 21:23].mean(axis=-1))
-    return {"METEOR": mean * (1 - _GAMMA * fragmentation**_BETA)}
+    return without_whole_chunks(np.array(answers, dtype=float))[[places[line] for line in lines]]
 
 
 def spice(items: Sequence[Sequence[str]]) -> list[float] | None:
     """SPICE of each (candidate, references...); or None, with a warning that says why there is none."""
-    folder = _folder("spice")
+    folder = program_folder("spice")
+    if problem := java_missing():
+        warn(f"SPICE is left out, because it {problem}")
+        return None
     if not all((folder / "lib" / f"stanford-corenlp-3.6.0{part}.jar").is_file() for part in ("", "-models")):
         warn("SPICE is left out; to download its parser, run: python -m pycocoevalcap.spice.get_stanford_models")
         return None

@@ -102,9 +102,11 @@ class CiderD:
     Args:
         corpus: For each training item, its reference sentences, each a list of tokens.
 
-    >>> dog, cat = "a dog runs home".split(), "a cat sits down".split()
-    >>> CiderD([[dog], [cat]]).score([dog, cat], [[dog], [dog]]).round(2).tolist()
-    [10.0, 0.0]
+    Example:
+        >>> from rgl.metrics import CiderD
+        >>> dog, cat = "a dog runs home".split(), "a cat sits down".split()
+        >>> CiderD([[dog], [cat]]).score([dog, cat], [[dog], [dog]]).round(2).tolist()
+        [10.0, 0.0]
     """
 
     def __init__(self, corpus: Iterable[Sequence[Tokens]]) -> None:
@@ -121,7 +123,15 @@ class CiderD:
         self._idf = {gram: self._rarest - math.log(times) for gram, times in documents.items() if times > 1}
 
     def score(self, candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> np.ndarray:
-        """The score of each candidate against its own references, from 0 to 10: papers print this ×100."""
+        """Score each candidate against its own references.
+
+        Args:
+            candidates: The sentences to score, each a list of tokens.
+            references: For each candidate, one or more reference sentences, each a list of tokens.
+
+        Returns:
+            The scores [candidates], from 0 to 10. Papers print them ×100.
+        """
         if len(candidates) != len(references) or not all(len(sentences) for sentences in references):
             raise InputError("CIDEr-D needs a list of one or more references for each candidate")
         vectors: dict[tuple[Hashable, ...], tuple[_Vector, list[float]]] = {}

@@ -16,14 +16,39 @@ _EXTERNAL_DATA = {"used": True, "details": "Pretrained visual features."}
 
 
 def write_dense_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
-    """Check dense predictions and write them as JSON, adding `version` and `external_data` where they are missing."""
+    """Check dense predictions and write them as JSON, adding `version` and `external_data` where they are missing.
+
+    Args:
+        path: The JSON file to write.
+        predictions: `{"results": {video: [{"sentence", "timestamp"}]}}`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from rgl.metrics import write_dense_submission
+        >>> write_dense_submission("dense.json", {"results": {"v": [{"sentence": "A dog.", "timestamp": [0, 5]}]}})
+        >>> Path("dense.json").read_text()
+        '{"version": "VERSION 1.0", "results": {"v": [{"sentence": "A dog.", ...'
+    """
     results = {video: [event.model_dump() for event in events] for video, events in read_events(predictions).items()}
     version, external = predictions.get("version", "VERSION 1.0"), predictions.get("external_data", _EXTERNAL_DATA)
     write_json(Path(path), {"version": version, "results": results, "external_data": external}, indent=None)
 
 
 def write_grounding_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
-    """Check grounding predictions and write a zip that holds `submission_gt.json` or `submission_gen.json`."""
+    """Check grounding predictions and write a zip that holds `submission_gt.json` or `submission_gen.json`.
+
+    Args:
+        path: The zip file to write.
+        predictions: `{"eval_mode": "GT" or "gen", "results": {video: {segment: {...}}}}`, as for `score_grounding`.
+
+    Example:
+        >>> from zipfile import ZipFile
+        >>> from rgl.metrics import write_grounding_submission
+        >>> found = {"clss": ["dog"], "idx_in_sent": [1], "bbox_for_all_frames": [[[0, 0, 9, 8]]]}
+        >>> write_grounding_submission("submission.zip", {"eval_mode": "GT", "results": {"v": {"0": found}}})
+        >>> ZipFile("submission.zip").namelist()
+        ['submission_gt.json']
+    """
     mode, videos = read_groundings(predictions)
     results = {
         video: {key: segment.model_dump(exclude_none=True) for key, segment in segments.items()}

@@ -40,10 +40,18 @@ _PIECE = re.compile(r"\S+(?:(?<=[\d).])[ \xa0]\d\S*|(?<=\b[A-Za-z]\.)\s+\S+)*")
 
 
 def tokenize(sentence: str) -> list[str]:
-    """A sentence's tokens.
+    """Split a sentence into tokens as the COCO caption tools do.
 
-    >>> tokenize("The man's dog can't swim, Mr. Lee says.")
-    ['the', 'man', "'s", 'dog', 'ca', "n't", 'swim', 'mr.', 'lee', 'says']
+    Args:
+        sentence: Any text.
+
+    Returns:
+        Its Penn Treebank tokens, in lower case and without punctuation.
+
+    Example:
+        >>> from rgl.metrics import tokenize
+        >>> tokenize("The man's dog can't swim, Mr. Lee says.")
+        ['the', 'man', "'s", 'dog', 'ca', "n't", 'swim', 'mr.', 'lee', 'says']
     """
     return [token for piece in _PIECE.findall(sentence) for token in _read(piece)]
 

@@ -25,7 +25,7 @@ FILES = {
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rgl.metrics.java._programs", lambda: None)
+    monkeypatch.setattr("rgl.metrics.coco_extra._installed", lambda: None)
     for name, value in FILES.items():
         Path(name).write_text(json.dumps(value))
     Path("synonyms.txt").write_text("dog\ncat\n")
@@ -42,6 +42,30 @@ def test_captions_with_chair_and_intervals(rgl):
     assert scores["CHAIR_s_low"] < scores["CHAIR_s"] == 50 < scores["CHAIR_s_high"]
     assert "METEOR" not in scores
     assert result.err.count("rgl-scenegraph[coco]") == 1
+
+
+def test_each_item_with_the_objects_counted_against_it(rgl):
+    Path("poor.json").write_text(json.dumps({1: "Two kittens run", 2: "a cat sits"}))
+    result = rgl("score captions poor.json --references true.json --chair --per-item new/items.jsonl --json")
+    first, second = map(json.loads, Path("new/items.jsonl").read_text().splitlines())
+    assert list(first) == ["id", *json.loads(result.out), "hallucinated", "hallucinated_words"]
+    assert (first["id"], first["CHAIR_s"], first["ROUGE-L"]) == ("1", 100, 0)
+    assert (first["hallucinated"], first["hallucinated_words"]) == (["cat"], ["kittens"])
+    assert (second["id"], second["hallucinated"], second["ROUGE-L"]) == ("2", [], 100)
+
+
+def test_annotated_objects_use_the_default_list(rgl):
+    Path("objects.json").write_text(json.dumps({1: ["cat"]}))
+    scores = json.loads(rgl("score captions poor.json --references true.json --objects objects.json --json").out)
+    assert (scores["CHAIR_s"], scores["Recall_o"]) == pytest.approx((0, 200 / 3))
+
+
+def test_refused_overlap_is_scored_on_request(rgl, monkeypatch):
+    monkeypatch.setattr("rgl.metrics.segments._MOST_EXTRA_PAIRS", 0)
+    Path("many.json").write_text(json.dumps({"v": FILES["dense.json"]["results"]["v"] * 3}))
+    line = "score dense many.json --references timelines.json --json"
+    assert "--allow-overlap" in rgl(line).err
+    assert json.loads(rgl(f"{line} --allow-overlap").out)["ROUGE-L"] == 100
 
 
 @pytest.mark.parametrize("protocol", ["dense", "paragraphs"])
@@ -74,7 +98,14 @@ def test_compare(rgl):
         ("paragraphs dense.json --references true.json", "dense.json: shares no id with true.json"),
         ("captions good.json --references true.json --coco", "[coco]"),
         ("captions good.json --references true.json --lemmas good.json", "--lemmas does not apply"),
-        ("captions good.json --references true.json --objects true.json", "add --synonyms"),
+        ("captions good.json --references true.json --java-meteor", "[coco]"),
+        ("captions good.json --references true.json --java-meteor --no-coco", "give only one"),
+        ("captions good.json --references true.json --graph --device nowhere", "no device is called 'nowhere'"),
+        ("dense dense.json --references timelines.json --chair", "--chair does not apply"),
+        ("grounding found.json --references boxes.json --per-item items.jsonl", "--per-item does not apply"),
+        ("captions absent.json --references true.json --per-item good.json/items.jsonl", "good.json is a file"),
+        ("captions absent.json --references true.json --per-item .", "is a folder"),
+        ("captions good.json --references true.json --per-item ./true.json", "would be lost"),
         ("dense dense.json --references timelines.json --references timelines.json", "one file twice"),
         ("grounding found.json --references boxes.json --split-file splits.json --split val", "only validation"),
     ],
@@ -89,7 +120,8 @@ def test_scoring_does_not_import_torch():
     code = """
 import sys
 from rgl.cli import app
-for line in ("captions good.json --references true.json --no-coco", "grounding found.json --references boxes.json"):
+captions = "captions good.json --references true.json --no-coco --chair"
+for line in (captions, "grounding found.json --references boxes.json"):
     app(["score", *line.split()], standalone_mode=False)
 sys.exit("torch" in sys.modules)
 """

@@ -1,10 +1,9 @@
-import gzip
 import sys
 
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.metrics import ScoreWarning, coco_missing, java, score_captions
+from rgl.metrics import ScoreWarning, coco_extra, java, score_captions, score_paragraphs
 
 ITEMS = [
     ("a dog runs home", "a dog runs home"),
@@ -20,7 +19,7 @@ def fake_java(tmp_path, monkeypatch):
     (tmp_path / "spice/lib").mkdir(parents=True)
     for name in ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar"):
         (tmp_path / "spice/lib" / name).touch()
-    monkeypatch.setattr(java, "_programs", lambda: tmp_path)
+    monkeypatch.setattr(coco_extra, "_installed", lambda: tmp_path)
 
     def install(code):
         script = tmp_path / "java"
@@ -31,35 +30,24 @@ def fake_java(tmp_path, monkeypatch):
     return install
 
 
-@pytest.mark.skipif(bool(coco_missing()), reason="needs the coco extra and Java")
-def test_meteor_equals_the_programs_own_sum_under_a_german_locale(tmp_path, monkeypatch):
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE -Dfile.encoding=US-ASCII")
-    # The real paraphrase table takes many seconds to load.
-    (tmp_path / "paraphrases.gz").write_bytes(gzip.compress(b"0.5\nis open\nopen\n"))
-    run, calls = java._run, []
-
-    def small(name, arguments, text, seconds):
-        arguments = [*arguments, "-a", tmp_path / "paraphrases.gz"]
-        calls.append((arguments, run(name, arguments, text, seconds)))
-        return calls[-1][1]
-
-    monkeypatch.setattr(java, "_run", small)
-    counts = java.meteor_statistics(ITEMS)
-    arguments, answers = calls[0]
-    own = run("METEOR", arguments, " ||| ".join(["EVAL", *answers.splitlines()]) + "\n", 120)
-    ours = [*java.meteor(counts)["METEOR"], java.meteor(counts.sum(axis=0))["METEOR"]]
-    assert ours == pytest.approx(list(map(float, own.split())))
-    assert counts[:, 0].tolist() == [4, 8, 0, 4]
-
-
 def test_a_missing_extra_or_java_says_how_to_get_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(java, "_programs", lambda: None)
+    said, true = {1: "a", 2: "b"}, {1: ["a"], 2: ["b"]}
+    monkeypatch.setattr(coco_extra, "_installed", lambda: None)
     with pytest.raises(InputError, match=r"pip install 'rgl-scenegraph\[coco\]'"):
-        score_captions({1: "a", 2: "b"}, {1: ["a"], 2: ["b"]}, coco=True)
-    monkeypatch.setattr(java, "_programs", lambda: tmp_path)
+        score_captions(said, true, coco=True)
+    monkeypatch.setattr(coco_extra, "_installed", lambda: tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("JAVA_HOME", raising=False)
-    assert "need Java: install it" in coco_missing()
+    with pytest.raises(InputError, match="needs Java: install it"):
+        score_captions(said, true, coco=True, java_meteor=True)
+    with pytest.raises(InputError, match="needs coco=True"):
+        score_captions(said, true, java_meteor=True)
+
+
+def test_meteor_comes_from_java_on_request(fake_java):
+    fake_java("for line in sys.stdin: print(4, 4, 0, 0, 2, 2, *[0] * 14, 2, 2, 2)")
+    scores = score_paragraphs({1: "a", 2: "b"}, {1: "a", 2: "b"}, coco=True, java_meteor=True)
+    assert scores["METEOR"] == pytest.approx(100 * 0.5 * (1 - 0.6))
 
 
 def test_a_hang_is_stopped(fake_java, monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pytest
 
 from rgl.metrics import coco_missing, java, score_captions, score_dense, score_grounding, score_paragraphs
@@ -29,23 +28,12 @@ def sentence_scores(folder, coco):
     }
 
 
-def test_sentences(folder, expected):
-    for protocol, scores in sentence_scores(folder, coco=False).items():
-        wanted = {name: value for name, value in expected[protocol].items() if name != "METEOR"}
+def test_sentences(folder, expected, monkeypatch):
+    monkeypatch.setattr(java, "_java", lambda: None)
+    coco = not coco_missing()
+    for protocol, scores in sentence_scores(folder, coco).items():
+        wanted = {name: value for name, value in expected[protocol].items() if coco or name != "METEOR"}
         assert {name: scores[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
-
-
-@pytest.mark.skipif(bool(coco_missing()), reason="needs the coco extra and Java")
-def test_meteor(folder, expected, monkeypatch):
-    # Java is slow to start: gather the three protocols' items, and ask it once.
-    statistics, asked = java.meteor_statistics, []
-    monkeypatch.setattr(java, "spice", lambda items: None)
-    monkeypatch.setattr(java, "meteor_statistics", lambda items: asked.extend(items) or np.zeros((len(items), 23)))
-    sentence_scores(folder, coco=True)
-    answers = dict(zip(asked, statistics(asked), strict=True))
-    monkeypatch.setattr(java, "meteor_statistics", lambda items: np.array([answers[item] for item in items]))
-    for protocol, scores in sentence_scores(folder, coco=True).items():
-        assert scores["METEOR"] == pytest.approx(expected[protocol]["METEOR"], abs=1e-5)
 
 
 @pytest.mark.parametrize(

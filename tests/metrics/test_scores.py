@@ -42,6 +42,8 @@ def test_an_average_of_runs_is_resampled_item_by_item():
     assert same["ROUGE-L"] == opposite["ROUGE-L"] == pytest.approx(50)
     assert intervals(same, resamples=50) == intervals(system(range(200)), resamples=50)
     assert intervals(opposite, resamples=50)["ROUGE-L"] == pytest.approx((50, 50))
+    with pytest.raises(InputError, match="not kept by item"):
+        same.per_item()
     with pytest.raises(InputError, match="no scores"):
         average([])
 

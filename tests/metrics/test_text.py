@@ -4,9 +4,8 @@ import random
 import numpy as np
 import pytest
 
-from graph_builders import Relation, SceneGraph, SceneObject
 from rgl.core.errors import InputError
-from rgl.metrics import CiderD, ScoreWarning, score_captions, score_dense, score_paragraphs, text
+from rgl.metrics import CiderD, ScoreWarning, measures, score_captions, score_dense, score_paragraphs
 
 DOG, CAT = "a dog runs home", "the cat sits down"
 
@@ -88,7 +87,7 @@ def test_dense_worked_by_hand():
 
 
 def test_dense_scores_each_video_alone_however_the_work_is_parted(monkeypatch):
-    monkeypatch.setattr(text, "_ITEMS_AT_ONCE", 7)
+    monkeypatch.setattr(measures, "_ITEMS_AT_ONCE", 7)
     videos = {f"v{seed}": random_corpus(seed, items=5) for seed in range(3)}
     said = {v: events(*((s, k, k + 1) for k, s in pair[0].items())) for v, pair in videos.items()}
     true = {v: timeline(*((s[0], k, k + 1) for k, s in pair[1].items())) for v, pair in videos.items()}
@@ -115,17 +114,46 @@ def test_a_missing_paragraph_is_empty_and_earns_no_credit_for_not_repeating():
     assert (scores["ROUGE-L"], scores["RE@4"]) == pytest.approx((50, 50))
 
 
-def test_graph_f_score_joins_the_references(monkeypatch):
-    dog, ball = SceneObject("dog"), SceneObject("ball", attributes=("red",))
-    graphs = {
-        "said": SceneGraph((dog, SceneObject("ball")), (Relation(0, "chase", 1),)),
-        "one": SceneGraph((dog,)),
-        "two": SceneGraph((ball, SceneObject("lawn"))),
-        "none": SceneGraph(),
-    }
-    monkeypatch.setattr("graph_builders.parse", lambda sentences: [graphs[s] for s in sentences], raising=False)
-    scores = score_captions({1: "said", 2: "none"}, {1: ["one", "two"], 2: ["none"]}, graph=True)
-    assert scores["GraphF"] == pytest.approx(100 * (2 * 2 / (3 + 4)) / 2)
+def test_each_items_scores_equal_pycocoevalcap():
+    said, true = random_corpus(7, items=10)
+    cider = official(said, true)[1]
+    items = score_captions(said, true).per_item()
+    assert [item.pop("id") for item in items] == list("0123456789")
+    for key, item in enumerate(items):
+        alone = official({key: said[key]}, {key: true[key]})[0]
+        assert item == pytest.approx(alone | {"CIDEr": 100 * cider[key]})
+
+
+def test_each_videos_scores():
+    said = {"v": events((DOG, 0, 6), (DOG, 20, 30)), "w": events((CAT, 0, 5))}
+    true = {"v": timeline((DOG, 0, 10), (CAT, 20, 30)), "w": timeline((CAT, 0, 5))}
+    assert [(item["id"], item["ROUGE-L"]) for item in score_dense(said, true).per_item()] == [("v", 25), ("w", 100)]
+    assert [item["RE@4"] for item in score_paragraphs(said, true).per_item()] == [50, 0]
+
+
+def overlapping(videos, predictions, references, sentence=DOG):
+    said = {video: events(*[(sentence, 0, 10)] * predictions) for video in range(videos)}
+    return said, {video: timeline(*[(sentence, 0, 10)] * references) for video in said}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "message"),
+    [
+        ((1, 300, 300), "90,000 pairs in the video '0'"),
+        ((1, 1000, 10_000), "10,000,000 pairs in the video '0'"),
+        ((50, 60, 60), "180,000 pairs over 50 videos"),
+        ((1, 20, 20, "word " * 1000), "400 pairs in the video '0'"),
+    ],
+)
+def test_too_many_overlapping_segments_are_refused(sizes, message):
+    with pytest.raises(InputError, match=message):
+        score_dense(*overlapping(*sizes))
+
+
+@pytest.mark.parametrize("sizes", [(300, 1, 20), (1, 1000, 3)], ids=["20 references a clip", "1000 proposals"])
+def test_the_overlap_of_real_data_sets_is_scored(sizes, monkeypatch):
+    monkeypatch.setattr("rgl.metrics.segments._MOST_EXTRA_PAIRS", 2500)
+    assert score_dense(*overlapping(*sizes))["ROUGE-L"] == pytest.approx(100)
 
 
 def test_zeros_are_explained():
