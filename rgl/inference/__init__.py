@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from rgl.core.lazy import lazy_names
 from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
     from rgl.inference.describer import Describer
@@ -18,6 +19,11 @@ __all__ = [
     "SceneGraphDetector",
     "SegmentDescription",
     "Shot",
+    "TimedLabel",
+    "TimedRelation",
+    "TrackPoint",
+    "TrackedObject",
+    "VideoGraph",
     "WeightedGraph",
     "Writer",
     "detect",

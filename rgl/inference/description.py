@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from graph_builders.scene_graph import Box, SceneGraph
+from rgl.inference.video_graph import TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
     from rgl.data.media import Media
@@ -22,6 +23,9 @@ class Grounding:
         box: Where.
         score: The model's confidence, in 0-1.
         frame: The place of `time` in the segment's `times`.
+        phrase: The words that describe the object, such as "a brown dog". A model always gives them.
+        id: With tracking, the id of the object's node in the description's `graph`. Otherwise None.
+        track: With tracking, the object's box on each frame that shows it, in order.
 
     Example:
         >>> from rgl.inference import Grounding
@@ -35,15 +39,25 @@ class Grounding:
     box: Box
     score: float
     frame: int = 0
+    phrase: str = ""
+    id: int | None = None
+    track: tuple[TrackPoint, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """The grounding as JSON values."""
+        """Convert the grounding to JSON values.
+
+        Returns:
+            Its `word`, `index`, `time`, `box`, `score` and `phrase`; with tracking, also its `id` and `track`.
+        """
+        tracked = {} if self.id is None else {"id": self.id, "track": [point.to_dict() for point in self.track]}
         return {
             "word": self.word,
             "index": int(self.index),
             "time": round(float(self.time), 3),
             "box": [round(float(edge), 2) for edge in self.box],
             "score": round(float(self.score), 4),
+            **({"phrase": self.phrase} if self.phrase else {}),
+            **tracked,
         }
 
 
@@ -106,7 +120,11 @@ class SegmentDescription:
     graphs: tuple[WeightedGraph, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        """The span, the sentence and its groundings as JSON values."""
+        """Convert the segment to JSON values.
+
+        Returns:
+            Its `start`, `end`, `sentence` and `groundings`.
+        """
         return {
             "start": round(float(self.start), 3),
             "end": round(float(self.end), 3),
@@ -127,6 +145,7 @@ class Description:
         segments: In order of time. A photo has one.
         writer: The name of what wrote the sentences; empty where they were given.
         media: The frames of a source that was no path, kept so that reports can draw on them.
+        graph: With tracking, the video's scene graph, whose nodes the groundings' ids refer to. Otherwise None.
 
     Example:
         >>> from rgl.inference import Description, SegmentDescription
@@ -141,6 +160,7 @@ class Description:
     segments: tuple[SegmentDescription, ...]
     writer: str = field(default="", compare=False)
     media: Media | None = field(default=None, compare=False, repr=False)
+    graph: VideoGraph | None = field(default=None, repr=False)
 
     @property
     def paragraph(self) -> str:
@@ -148,7 +168,11 @@ class Description:
         return " ".join(segment.sentence for segment in self.segments if segment.sentence)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `rgl describe --json` prints."""
+        """Convert the description to JSON values, as `rgl describe --json` prints them.
+
+        Returns:
+            Its `file`, `width`, `height`, `writer`, `paragraph` and `segments`; with tracking, also its `graph`.
+        """
         return {
             "file": str(self.file),
             "width": int(self.width),
@@ -156,4 +180,5 @@ class Description:
             **({"writer": self.writer} if self.writer else {}),
             "paragraph": self.paragraph,
             "segments": [segment.to_dict() for segment in self.segments],
+            **({} if self.graph is None else {"graph": self.graph.to_dict()}),
         }
