@@ -1,25 +1,31 @@
-"""rgl.metrics against pycocoevalcap. Needs the `coco` extra and Java.
+"""rgl.metrics against the official tools and against people. The first three need the `coco` extra and Java.
 
 python benchmarks/metrics.py speed DATA    BLEU, ROUGE-L and CIDEr with tokenization, on flickr7k and a tenth of it
 python benchmarks/metrics.py tokens DATA   how many real sentences both tokenize alike
+python benchmarks/metrics.py meteor DATA   METEOR in Python and in Java: the times, and how many items score alike
+python benchmarks/metrics.py people DATA   each metric's correlation with THumB's ratings, and a test of swapped roles
 """
 
 import argparse
 import csv
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from graph_builders import SceneGraph
 from rgl.core.files import read_json, read_text
 from rgl.data.datasets.flickr30k_entities import read_markup
-from rgl.metrics import score_captions, tokenize
+from rgl.metrics import ScoreWarning, coco_missing, score_captions, score_dense, score_paragraphs, tokenize
 
 Captions = Mapping[str, list[str]]
 Scorer = Callable[[Captions, Captions], Mapping[str, float]]
@@ -83,16 +89,90 @@ def tokens(data: Path) -> None:
         print(f"{name}: {alike} of {len(theirs)} alike")
 
 
+def timed_meteor(score: Callable[..., Any], java: bool) -> tuple[float, float, list[float]]:
+    warnings.simplefilter("ignore", ScoreWarning)
+    began = time.perf_counter()
+    scores = score(coco=True, java_meteor=java)
+    return time.perf_counter() - began, scores["METEOR"], [item["METEOR"] for item in scores.per_item()]
+
+
+def meteor(data: Path) -> None:
+    folder, photos = data / "metrics", list(flickr_captions(data).items())[:5000]
+    captions, dense = folder / "caption_predictions.json", folder / "dense_predictions.json"
+    said, true = {key: texts[0] for key, texts in photos}, {key: texts[1:] for key, texts in photos}
+    tasks = {
+        "captions": partial(score_captions, captions, folder / "caption_references.json"),
+        "dense": partial(score_dense, dense, sorted(folder.glob("dense_references_*.json"))),
+        "paragraphs": partial(score_paragraphs, dense, sorted(folder.glob("paragraph_references_*.json"))),
+        "flickr7k": partial(score_captions, said, true),
+    }
+    print("files       Java s  Python s  Java METEOR  Python METEOR  items alike")
+    for name, score in tasks.items():
+        runs = []
+        for java in (True, False):
+            with ProcessPoolExecutor(1) as pool:  # A new process has none of the tables loaded.
+                runs.append(pool.submit(timed_meteor, score, java).result())
+        (slow, theirs, their_items), (fast, ours, our_items) = runs
+        alike = f"{np.isclose(our_items, their_items, rtol=0, atol=1e-9).sum()} of {len(our_items)}"
+        print(f"{name:10}  {slow:6.1f}  {fast:8.1f}  {theirs:11.6f}  {ours:13.6f}  {alike}", flush=True)
+
+
+def item_scores(items: list[tuple[str, list[str]]], **options: bool) -> dict[str, np.ndarray]:
+    """Each metric's scores of (caption, references) pairs, in their order."""
+    said, true = ({place: item[side] for place, item in enumerate(items)} for side in (0, 1))
+    scores = score_captions(said, true, **options)
+    rows = sorted(scores.per_item(), key=lambda row: int(row["id"]))
+    return {name: np.array([row[name] for row in rows]) for name in scores}
+
+
+def swap_roles(graph: SceneGraph) -> str | None:
+    """The sentence with the two nouns of its first action exchanged, if it has an action."""
+    words = graph.text.rstrip(".").split()
+    for relation in graph.relations:
+        one, other = graph.objects[relation.subject], graph.objects[relation.object]
+        if one.span and other.span and one.span < other.span and one.label != other.label:
+            (a, b), (c, d) = one.span, other.span
+            if relation.predicate in ("ride", "hold", "eat", "carry", "throw", "pull", "wear", "watch", "cut", "fly"):
+                return " ".join([*words[:a], *words[c:d], *words[b:c], *words[a:b], *words[d:]]) + "."
+    return None
+
+
+def people(data: Path) -> None:
+    from graph_builders import parse
+
+    references = {row["seg_id"]: row["refs"] for row in read_json(data / "thumb/references.jsonl")}
+    ratings = [row for row in read_json(data / "thumb/ratings.jsonl") if row["SYS"] != "Human"]
+    items = [(row["hyp"], references[row["seg_id"]]) for row in ratings]
+    graphs = parse([caption for caption, _ in items])
+    swaps = {(swap, *row[1]): k for k, row in enumerate(items) if (swap := swap_roles(graphs[k]))}
+    # The swapped captions change CIDEr's frequencies, so only the graph scores are taken with them.
+    both = item_scores([*items, *((swap, true) for swap, *true in swaps)], graph=True)
+    scores = item_scores(items, coco=not coco_missing())
+    scores |= {name: both[name][: len(items)] for name in ("GraphF", "SoftGraphF")}
+
+    human = np.array([row["human_score"] for row in ratings])
+    photo = np.unique([row["seg_id"] for row in ratings], return_inverse=True)[1]
+    rows_of = [np.flatnonzero(photo == number) for number in range(photo.max() + 1)]
+    drawn = np.random.default_rng(0).integers(len(rows_of), size=(1000, len(rows_of)))
+    draws = [np.concatenate([rows_of[number] for number in numbers]) for numbers in drawn]
+    print(f"{len(items)} captions\nmetric      Pearson  95% interval  swapped roles lower (of {len(swaps)})")
+    for name, values in scores.items():
+        low, high = np.percentile([100 * np.corrcoef(values[rows], human[rows])[0, 1] for rows in draws], [2.5, 97.5])
+        lower = np.mean(both[name][len(items) :] < both[name][list(swaps.values())]) if "GraphF" in name else None
+        pearson = 100 * np.corrcoef(values, human)[0, 1]
+        print(f"{name:10}  {pearson:7.1f}  {low:4.1f} to {high:4.1f}  {'' if lower is None else f'{lower:.1%}'}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["speed", "tokens"])
-    parser.add_argument("data", type=Path, help="the folder that holds flickr7k, activitynet and factual")
+    parser.add_argument("what", choices=["speed", "tokens", "meteor", "people"])
+    parser.add_argument("data", type=Path, help="the folder that holds flickr7k, activitynet, factual, metrics, thumb")
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
     if arguments.what == "speed":
         speed(arguments.data, arguments.repeats)
     else:
-        tokens(arguments.data)
+        {"tokens": tokens, "meteor": meteor, "people": people}[arguments.what](arguments.data)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ def score_hallucination(
         >>> scores.per_item()[0]["hallucinated"]
         ['cat']
     """
-    said, true = read_caption_predictions(predictions), read_caption_references(references)
+    said = read_caption_predictions(predictions)
+    true = read_caption_references(references, said)
     names = name_of(predictions, "predictions"), name_of(references, "references")
     match_ids(said, true, names, "they are left out")
     ids = sorted(said.keys() & true.keys())

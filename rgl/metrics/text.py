@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -50,7 +50,8 @@ def score_captions(
         80.0
     """
     extras = Extras(coco, java_meteor, graph, device)
-    said, true = read_caption_predictions(predictions), read_caption_references(references)
+    said = read_caption_predictions(predictions)
+    true = read_caption_references(references, said)
     names = name_of(predictions, "predictions"), name_of(references, "references")
     match_ids(said, true, names, "they are left out")
     ids = sorted(said.keys() & true.keys())
@@ -94,7 +95,7 @@ def score_dense(
     """
     extras = Extras(coco, java_meteor, graph, device)
     said = {video: events for video, events in read_events(predictions).items() if events}
-    true = each(references, read_timelines)
+    true = each(references, partial(read_timelines, predicted=said))
     names = name_of(predictions, "predictions"), name_of(references, "references")
     ids = sorted(set().union(*true))
     match_ids(said, ids, names, "they score 0")
@@ -139,7 +140,7 @@ def score_paragraphs(
     """
     extras = Extras(coco, java_meteor)
     said = read_paragraphs(predictions, "predictions")
-    true = each(references, read_paragraphs)
+    true = each(references, partial(read_paragraphs, predicted=said))
     names = name_of(predictions, "predictions"), name_of(references, "references")
     ids = sorted(set().union(*true))
     match_ids(said, ids, names, "they score as empty paragraphs")

@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.metrics import CiderD, ScoreWarning, measures, score_captions, score_dense, score_paragraphs
+from rgl.metrics import (
+    CiderD,
+    ScoreWarning,
+    measures,
+    score_captions,
+    score_dense,
+    score_hallucination,
+    score_paragraphs,
+)
 
 DOG, CAT = "a dog runs home", "the cat sits down"
 
@@ -122,6 +130,16 @@ def test_each_items_scores_equal_pycocoevalcap():
     for key, item in enumerate(items):
         alone = official({key: said[key]}, {key: true[key]})[0]
         assert item == pytest.approx(alone | {"CIDEr": 100 * cider[key]})
+
+
+def test_predictions_may_name_photos_by_their_files():
+    true = {
+        "images": [{"id": 1, "file_name": "dog.jpg"}, {"id": 2, "file_name": "cat.jpg"}],
+        "annotations": [{"image_id": 1, "caption": DOG}, {"image_id": 2, "caption": CAT}],
+    }
+    said = {"dog.jpg": DOG, "cat.jpg": DOG}
+    assert [item["ROUGE-L"] for item in score_captions(said, true).per_item()] == [0, 100]
+    assert [item["hallucinated"] for item in score_hallucination(said, true).per_item()] == [["dog"], []]
 
 
 def test_each_videos_scores():

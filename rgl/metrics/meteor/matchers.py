@@ -1,9 +1,9 @@
 """METEOR's four matchers: exact, stem, synonym and paraphrase."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from itertools import count, permutations
 from typing import NamedTuple
 
 from rgl.metrics.meteor.tables import Words, WordTables
@@ -27,43 +27,38 @@ class IndexedSentence:
 
     Attributes:
         words: Its normalized words.
-        stems: The places of the words with each stem.
-        senses: The places of the words in each WordNet synonym set.
+        places: Where each of its words is.
         phrases: Where each of its phrases that the paraphrase table knows starts.
-        paraphrases: (start, end, paraphrase) for each paraphrase of each of its phrases.
+        spans: (start, end, the phrase's paraphrases) for each of its phrases that has some, from left to right.
     """
 
     words: Words
-    stems: dict[str, list[int]]
-    senses: dict[str, list[int]]
+    places: dict[str, list[int]]
     phrases: dict[Words, list[int]]
-    paraphrases: list[tuple[int, int, Words]]
+    spans: list[tuple[int, int, Mapping[Words, int]]]
 
 
 class Matcher:
-    """Lists every possible match between two sentences."""
+    """Lists every possible match between two sentences whose words are in `vocabulary`."""
 
-    def __init__(self, tables: WordTables, paraphrases: Mapping[Words, list[Words]]) -> None:
-        # The package's `stemmer()` would prefer PyStemmer, which may hold a later version of the algorithm.
-        from snowballstemmer.english_stemmer import EnglishStemmer
-
-        self._stem, self._senses = cache(EnglishStemmer().stemWord), cache(tables.senses)
-        self._paraphrases = paraphrases
+    def __init__(self, vocabulary: Iterable[str], tables: WordTables, paraphrases: Mapping[Words, list[Words]]) -> None:
+        self._related = _related_words(vocabulary, tables)
+        # For each phrase, the rank of each of its paraphrases in the table.
+        self._paraphrases = {phrase: dict(zip(others, count())) for phrase, others in paraphrases.items()}
         phrases = set(paraphrases).union(*paraphrases.values())
         self._prefixes = {phrase[:end] for phrase in phrases for end in range(1, len(phrase) + 1)}
 
     def index(self, words: Words) -> IndexedSentence:
         """Look up a sentence's words and phrases, once for all the sentences that it is compared with."""
-        sentence = IndexedSentence(words, defaultdict(list), defaultdict(list), defaultdict(list), [])
+        sentence = IndexedSentence(words, {}, {}, [])
         for start, word in enumerate(words):
-            sentence.stems[self._stem(word)].append(start)
-            for sense in self._senses(word):
-                sentence.senses[sense].append(start)
+            sentence.places.setdefault(word, []).append(start)
             for end in range(start + 1, len(words) + 1):
                 if (phrase := words[start:end]) not in self._prefixes:
                     break
-                sentence.phrases[phrase].append(start)
-                sentence.paraphrases.extend([(start, end, other) for other in self._paraphrases.get(phrase, ())])
+                sentence.phrases.setdefault(phrase, []).append(start)
+                if phrase in self._paraphrases:
+                    sentence.spans.append((start, end, self._paraphrases[phrase]))
         return sentence
 
     def matches(self, candidate: IndexedSentence, reference: IndexedSentence) -> list[list[Match]]:
@@ -72,17 +67,43 @@ class Matcher:
         if candidate.words == reference.words:
             return [[match for match in matches if match.kind == EXACT] for matches in found]
         # The table is not symmetric, so the phrases of both sentences are looked up.
-        for start, end, phrase in reference.paraphrases:
-            for at in candidate.phrases.get(phrase, ()):
-                found[start].append(Match(PARAPHRASE, at, at + len(phrase), start, end))
-        for start, end, phrase in candidate.paraphrases:
-            for at in reference.phrases.get(phrase, ()):
-                found[at].append(Match(PARAPHRASE, start, end, at, at + len(phrase)))
+        for start, end, at, until in _paraphrased(reference, candidate):
+            found[start].append(Match(PARAPHRASE, at, until, start, end))
+        for start, end, at, until in _paraphrased(candidate, reference):
+            found[at].append(Match(PARAPHRASE, start, end, at, until))
         return found
 
     def _word_matches(self, candidate: IndexedSentence, word: str, place: int) -> list[Match]:
-        words, senses = candidate.words, candidate.senses
-        pairs = {(EXACT if words[at] == word else STEM, at) for at in candidate.stems.get(self._stem(word), ())}
-        for sense in senses.keys() & self._senses(word):
-            pairs.update((SYNONYM, at) for at in senses[sense] if words[at] != word)
-        return [Match(kind, at, at + 1, place, place + 1) for kind, at in sorted(pairs)]
+        related = self._related[word]
+        return sorted(
+            Match(kind, at, at + 1, place, place + 1)
+            for other in related.keys() & candidate.places.keys()
+            for kind in related[other]
+            for at in candidate.places[other]
+        )
+
+
+def _related_words(vocabulary: Iterable[str], tables: WordTables) -> dict[str, dict[str, set[int]]]:
+    """For each word, the words that it matches, and by which matchers. Two words may share both a stem and a sense."""
+    # The package's `stemmer()` would prefer PyStemmer, which may hold a later version of the algorithm.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    stem = EnglishStemmer().stemWord
+    related = {word: {word: {EXACT}} for word in vocabulary}
+    groups = defaultdict(list)
+    for word in related:
+        groups[STEM, stem(word)].append(word)
+        for sense in tables.senses(word):
+            groups[SYNONYM, sense].append(word)
+    for (kind, _), words in groups.items():
+        for word, other in permutations(words, 2):
+            related[word].setdefault(other, set()).add(kind)
+    return related
+
+
+def _paraphrased(sentence: IndexedSentence, other: IndexedSentence) -> Iterator[tuple[int, int, int, int]]:
+    """The start and end of each phrase of `sentence`, and those of each of its paraphrases in `other`."""
+    for start, end, ranks in sentence.spans:
+        if shared := ranks.keys() & other.phrases.keys():
+            for phrase in sorted(shared, key=ranks.__getitem__):
+                yield from ((start, end, at, at + len(phrase)) for at in other.phrases[phrase])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 # Latin and Cyrillic letters. A letter of any other script is a word of its own.
 _LETTERS = "a-zA-Z\xc0-\xd6\xd8-\xf6\xf8-\u017e\u0400-\u0527\u1d00-\u1d7f\ua640-\ua66e\ua67e-\ua697"
+_PLAIN = re.compile("[a-z0-9 ]*")
 _LETTER = re.compile(f"[{_LETTERS}]")
 # These apply in order, and no two matches of one rule overlap, so "a-b-c" becomes "a b-c".
 _RULES = [
@@ -34,6 +35,8 @@ def normalize(sentence: str, abbreviations: Mapping[str, bool]) -> tuple[str, ..
 
     `abbreviations` maps each word that keeps its full stop to whether it does so only before a number.
     """
+    if _PLAIN.fullmatch(sentence):  # Most captions arrive so, and no rule would change them.
+        return tuple(sentence.split())
     text = " ".join(["", *sentence.replace("|||", " ").split(), ""])
     for rule, replacement in _RULES:
         text = rule.sub(replacement, text)

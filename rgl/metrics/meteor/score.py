@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def meteor_statistics(items: Sequence[Sequence[str]]) -> np.ndarray:
     for said, true in places:
         _check_size(said, true)
 
-    matcher = Matcher(tables, read_paraphrases(folder, words.values()))
+    matcher = Matcher(chain.from_iterable(words.values()), tables, read_paraphrases(folder, words.values()))
     index = lru_cache(maxsize=_INDEXED_SENTENCES)(matcher.index)
     counts = np.zeros((len(places), COLUMNS))
     for place, (said, true) in enumerate(track(places, "METEOR", len(places))):
