@@ -1,6 +1,5 @@
 """Fetching and opening pretrained transformers models, given by name or by folder. No remote code is run."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from transformers import PreTrainedConfig
 from transformers.utils import logging
 
 from graph_builders.errors import InputError
+from graph_builders.terminal import note
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 REVISIONS = {
@@ -43,7 +43,7 @@ def fetch(model: str, files: Sequence[str], role: str) -> Path:
     if all(isinstance(path, str) for path in found):
         return Path(str(found[0])).parent
     if WEIGHTS in files:
-        print(f"Downloading the {role} {model}, once, to {HF_HUB_CACHE}", file=sys.stderr, flush=True)
+        note(f"Downloading the {role} {model}, once, to {HF_HUB_CACHE}")
     try:
         folder = Path(snapshot_download(model, revision=revision, allow_patterns=list(files)))
         for name in files:  # Offline, the hub's client gives back what it has, whole or not.

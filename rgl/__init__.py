@@ -24,6 +24,7 @@ def load(
     *,
     device: str | None = None,
     overrides: Sequence[str] = (),
+    detail: str = "short",
     precision: str | None = None,
     writer: str | Writer | None = None,
     detector: Detector | None = None,
@@ -32,9 +33,11 @@ def load(
     """Load a model that describes photos and videos, and grounds sentences in them.
 
     Args:
-        run: A run's folder, or a registered writer's name. By default, the bundled model.
+        run: A run's folder, a video-language model's name or folder, or a registered writer's name. By default, the
+            bundled model.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         overrides: Search settings, such as `search.beam=5`.
+        detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
@@ -56,6 +59,7 @@ def load(
         run,
         device=device,
         overrides=overrides,
+        detail=detail,
         precision=precision,
         writer=writer,
         detector=detector,

@@ -1,13 +1,19 @@
 """The `rgl` command. Each command imports its work when it runs, so that `--help` is quick."""
 
+import io
 import sys
+from typing import Any
 
 import typer
 
+from graph_builders.terminal import bounded, note
 from rgl.cli import demo, describe, detect, evaluate, parse, prepare, score, train
 from rgl.core.errors import InputError, TrainingError
 
 __all__ = ["main"]
+
+# Typer exports no name for the base of its usage errors.
+_CommandLineError: Any = typer.BadParameter.__mro__[2]
 
 app = typer.Typer(
     help="Describe videos and photos in sentences whose object words are tied to boxes.",
@@ -22,8 +28,17 @@ for _module in (demo, describe, detect, parse, prepare, train, evaluate, score):
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2, and a failure of the machine or of training 1, each with one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A character that a narrow encoding lacks is written as its escape.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="rgl")
+        sys.exit(app(arguments, prog_name="rgl", standalone_mode=False))
     except (InputError, TrainingError, OSError) as error:
-        print("rgl: " + " ".join(str(error).splitlines()), file=sys.stderr)
+        note(f"rgl: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except typer.Abort:
+        sys.exit("rgl: the input ended early")
+    except _CommandLineError as error:
+        if type(error).__name__ != "NoArgsIsHelpError":  # The others quote the user's arguments.
+            error.message = bounded(error.message)
+        error.show()
+        sys.exit(error.exit_code)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_outputs, output_stems
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 
 if TYPE_CHECKING:
-    from rgl.inference import Description
+    from rgl.inference import Description, SegmentDescription
 
 app = typer.Typer()
 
@@ -30,11 +34,15 @@ Annotate = Annotated[
 def describe(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
     model: Annotated[
-        str | None, typer.Option(help="A run, or an installed writer's name. By default, the bundled model.")
+        str | None,
+        typer.Option(help="A run, or a video-language model's name or folder. By default, the bundled model."),
     ] = None,
     segments: Annotated[
         str | None, typer.Option(metavar="0-4.5,4.5-9", help="A video's segments. By default, its shots.")
     ] = None,
+    detail: Annotated[
+        str, typer.Option(metavar="short|long", help="A sentence a segment; or, from a video-language model, a few.")
+    ] = "short",
     as_json: Json = False,
     report: Report = None,
     subtitles: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each video's DIR/NAME.vtt.")] = None,
@@ -53,20 +61,21 @@ def describe(
     spans = None if segments is None else parse_spans(segments)
     check_outputs(report, subtitles, annotate)
     files = [file for path in files for file in files_in(path) or [path]]
-    describer = load(model, overrides=overrides or [], device=device, precision=precision)
+    describer = load(model, overrides=overrides or [], detail=detail, device=device, precision=precision)
     described, failed = [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
-            description = describer.describe_file(file, spans)
+            with nullcontext() if as_json else _printing(f"{file}: " if len(files) > 1 else "") as show:
+                description = describer.describe_file(file, spans, on_segment=show)
+            if as_json:
+                print(json.dumps(description.to_dict()), flush=True)
+            _write_files(description, stem, subtitles, annotate)
         except InputError as error:
             if str(file) not in str(error):  # The fault is not this file's, so the others would meet it too.
                 raise
             note(f"rgl: {error}")
             failed = True
             continue
-        named = f"{file}: " if len(files) > 1 else ""
-        print(json.dumps(description.to_dict()) if as_json else named + description.paragraph, flush=True)
-        _write_files(description, stem, subtitles, annotate)
         if report is not None:
             described.append(description)
     _write_report(described, report)
@@ -96,8 +105,29 @@ def ground(
     check_outputs(report, annotate)
     description = load(model, device=device, precision=precision).ground(file, sentence, span)
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
-    _write_files(description, file.stem, None, annotate)
+    _write_files(description, output_stems([file])[0], None, annotate)
     _write_report([description], report)
+
+
+@contextmanager
+def _printing(prefix: str) -> Iterator[Callable[[SegmentDescription], None]]:
+    """Print a file's sentences as they come: on one line, or in a terminal, where the progress bar is, a line each."""
+    pending, between, end = prefix, *(("", "\n") if sys.stdout.isatty() else (" ", ""))
+    begun = False
+
+    def show(segment: SegmentDescription) -> None:
+        nonlocal pending, begun
+        if segment.sentence:
+            print(printable(pending + segment.sentence), end=end, flush=True)
+            pending, begun = between, True
+
+    try:
+        yield show
+        if not begun:
+            print(printable(prefix), flush=True)
+    finally:
+        if begun and not end:
+            print(flush=True)
 
 
 def _as_lines(description: Description) -> str:
@@ -107,7 +137,7 @@ def _as_lines(description: Description) -> str:
         + (f" at {found.time:.2f} s" if segment.end else "")
         for found in segment.groundings
     ]
-    return "\n".join(lines or ["no object word found"])
+    return "\n".join(map(printable, lines or ["no object word found"]))
 
 
 def _write_files(description: Description, stem: str, subtitles: Path | None, annotate: Path | None) -> None:

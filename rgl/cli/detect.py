@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from graph_builders.scene_graph import SceneGraph
+from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_folder, output_stems
 from rgl.core.errors import InputError
@@ -69,4 +70,5 @@ def _as_text(file: Path, time: float | None, graph: SceneGraph) -> str:
         for name, item in zip(names, graph.objects, strict=True)
     ]
     lines += [f"{r.score:.2f}  {names[r.subject]} - {r.predicate} -> {names[r.object]}" for r in graph.relations]
-    return "\n  ".join([f"{file}" if time is None else f"{file} at {time:.2f} s", *(lines or ["no object found"])])
+    title = f"{file}" if time is None else f"{file} at {time:.2f} s"
+    return "\n  ".join(map(printable, [title, *(lines or ["no object found"])]))

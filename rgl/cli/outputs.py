@@ -1,32 +1,47 @@
-"""Naming the files that a command writes for each of its inputs."""
+"""Checking and naming the files that a command writes for each of its inputs."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from rgl.core.errors import InputError
+from rgl.core.files import check_writable
+
+_LONGEST_STEM = 232  # A name may have 255 bytes, and a number and a suffix such as `.boxes.mp4` are added.
 
 
 def check_folder(folder: Path | None) -> None:
-    """Refuse, before any work, an output folder that is a file."""
-    if folder is not None and folder.exists() and not folder.is_dir():
+    """Refuse, before any work, an output folder that cannot be written into."""
+    if folder is None:
+        return
+    if os.path.isfile(folder):  # noqa: PTH113 (Path.is_file raises for too long a name)
         raise InputError(f"{folder}: is a file; give a folder to write into")
+    try:
+        check_writable(trial := folder / ".trial")
+    except InputError as error:
+        raise InputError(str(error).replace(str(trial), str(folder), 1)) from error
 
 
 def check_outputs(report: Path | None, *folders: Path | None) -> None:
-    """The same for several folders; and a page's name that is some other file's."""
-    if report is not None and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"{report}: is no name for a page; give --report a file that ends in .html")
+    """The same for a page and several folders. A page's name must end in .html, so that it replaces nothing else."""
+    if report is not None:
+        if os.path.isdir(report) or report.suffix.lower() not in (".html", ".htm"):  # noqa: PTH112
+            raise InputError(f"{report}: is no name for a page; give --report a file that ends in .html")
+        check_writable(report)
     for folder in folders:
         check_folder(folder)
 
 
 def output_stems(files: Sequence[Path]) -> list[str]:
-    """A name for each file's outputs. Files of one name, from several folders, are numbered."""
+    """A name for each file's outputs, cut to leave room for a suffix. Files of one name are numbered."""
     stems: dict[str, str] = {}
     for file in files:
-        stem, number = file.stem, 1
+        own = file.stem[:_LONGEST_STEM]
+        while len(os.fsencode(own)) > _LONGEST_STEM:
+            own = own[:-1]
+        stem, number = own, 1
         while stem.casefold() in stems:
             number += 1
-            stem = f"{file.stem}-{number}"
+            stem = f"{own}-{number}"
         stems[stem.casefold()] = stem
     return list(stems.values())

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
 from rgl.core.progress import note
 
@@ -310,4 +311,4 @@ def _report(out: Path) -> None:
         counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)
         graphs = "learnt" if recipe.head_fingerprint else "imported" if recipe.import_fingerprint else "geometric"
         visual = "" if recipe.kind == "captions" else f"; {len(recipe.classes):,} classes; {graphs} frame graphs"
-        print(f"{out}: {recipe.kind}: {counts}{visual}")
+        print(f"{printable(out)}: {recipe.kind}: {counts}{visual}")

@@ -1,7 +1,7 @@
 """The way of a photo or a video through inference: source, shots, writer, boxes, description."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from graph_builders.frames import Detector, FrameEncoder
@@ -13,7 +13,7 @@ from rgl.data.text import words_of
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.shots import Shot, read_shots
 from rgl.inference.writers.run import RunWriter
-from rgl.inference.writers.writer import WRITERS, Writer
+from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer
 
 
 class Describer:
@@ -24,9 +24,11 @@ class Describer:
     [frames, height, width, 3].
 
     Args:
-        run: A run's folder, or a registered writer's name. By default, the bundled model.
+        run: A run's folder, a video-language model's name or folder, or a registered writer's name. By default, the
+            bundled model.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         overrides: Search settings, such as `search.beam=5`.
+        detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
@@ -46,21 +48,22 @@ class Describer:
         *,
         device: str | None = None,
         overrides: Sequence[str] = (),
+        detail: str = "short",
         precision: str | None = None,
         writer: str | Writer | None = None,
         detector: Detector | None = None,
         frame_encoder: FrameEncoder | None = None,
     ) -> None:
-        if writer is None and isinstance(run, str) and not Path(run).exists() and WRITERS.find(run):
-            run, writer = None, run
+        if writer is None and run is not None and names_writer(run):
+            run, writer = None, str(run)
+        if detail not in ("short", "long"):
+            raise InputError(f"no level of detail is called {detail!r}; choose short or long")
+        if detail == "long" and not isinstance(writer, str):
+            raise InputError(f"a run writes one sentence a segment; for more, name a model such as {DEFAULT_WRITER}")
         networks = Networks(detector, frame_encoder, device=device, precision=precision)
         self._run = RunWriter(run, networks, () if isinstance(writer, str) else overrides)
         if isinstance(writer, str):
-            if (maker := WRITERS.find(writer)) is None:
-                raise InputError(
-                    f"no writer is called {writer!r}; register it with `register_writer`, or pass it itself"
-                )
-            writer = maker(writer, device=device, precision=precision, overrides=overrides)
+            writer = load_writer(writer, device=device, precision=precision, overrides=overrides, detail=detail)
         self._writer = writer or self._run
 
     def describe(
@@ -80,7 +83,14 @@ class Describer:
             return [self.describe_file(file, segments) for file in files]
         return self.describe_file(path, segments, fps=fps)
 
-    def describe_file(self, path: Source, segments: Sequence[Span] | None = None, *, fps: float = 1.0) -> Description:
+    def describe_file(
+        self,
+        path: Source,
+        segments: Sequence[Span] | None = None,
+        *,
+        fps: float = 1.0,
+        on_segment: Callable[[SegmentDescription], None] | None = None,
+    ) -> Description:
         """Write a sentence for each segment, with a box for each of its object words.
 
         Args:
@@ -88,13 +98,18 @@ class Describer:
             segments: (start, end) in seconds. By default, a video file is divided where its shots change, and frames
                 in memory are one segment.
             fps: The frame rate of frames in a list or an array. At 1, a time's whole part is its frame's place.
+            on_segment: Called with each segment as soon as it is described.
 
         Returns:
             The description, with boxes in the source's pixels as it is displayed.
         """
         media = open_media(path, fps)
         shots = read_shots(media, segments, self._writer.frames)
-        described = self._run.describe(shots) if self._writer is self._run else self._write_and_ground(shots)
+        described = []
+        for segment in self._run.describe(shots) if self._writer is self._run else self._write_and_ground(shots):
+            described.append(segment)
+            if on_segment is not None:
+                on_segment(segment)
         return _description(path, media, described, self._writer.name)
 
     def ground(self, path: Source, sentence: str, segment: Span | None = None, *, fps: float = 1.0) -> Description:

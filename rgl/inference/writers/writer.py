@@ -1,9 +1,12 @@
 """What every writer offers, and writers by name."""
 
+import re
 from collections.abc import Callable, Iterable
-from typing import Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 from graph_builders.registry import Registry
+from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 
 
@@ -42,7 +45,8 @@ class Writer(Protocol):
         raise NotImplementedError
 
 
-WRITERS: Registry[Writer] = Registry("rgl.writers")
+DEFAULT_WRITER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+_WRITERS: Registry[Writer] = Registry("rgl.writers")
 
 
 def register_writer(name: str, maker: Callable[..., Writer]) -> None:
@@ -50,8 +54,8 @@ def register_writer(name: str, maker: Callable[..., Writer]) -> None:
 
     Args:
         name: What `rgl.load` and `rgl describe --model` call it.
-        maker: A class or a function. It is called as `maker(name, device=, precision=, overrides=)`, where
-            `overrides` are the user's search settings, such as `search.beam=5`.
+        maker: A class or a function. It is called as `maker(name, device=, precision=, overrides=, detail=)`,
+            with the arguments of `rgl.load`.
 
     Example:
         >>> from rgl.inference import Writer, register_writer
@@ -62,4 +66,22 @@ def register_writer(name: str, maker: Callable[..., Writer]) -> None:
         ...         return ("" for shot in shots)
         >>> register_writer("silent", Silent)
     """
-    WRITERS.add(name, maker)
+    _WRITERS.add(name, maker)
+
+
+def names_writer(model: str | Path) -> bool:
+    """Whether a name is a writer's and not a run's: a registered one, a transformers folder, or a name on the Hub.
+
+    `runs/absent` is taken for a run where `runs` is a folder, so that a mistyped run is refused as one.
+    """
+    if (path := Path(model)).exists():
+        return (path / "config.json").is_file()
+    on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not path.parent.exists()
+    return bool(on_hub or _WRITERS.find(str(model)))
+
+
+def load_writer(name: str, **options: Any) -> Writer:
+    """The registered writer of that name, or else a video-language model."""
+    if (maker := _WRITERS.find(name)) is None:
+        raise InputError(f"no writer is called {name!r}; give a model's full name or folder, or use `register_writer`")
+    return maker(name, **options)
