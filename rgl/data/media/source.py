@@ -36,6 +36,11 @@ class Media(ABC):
     name: str
 
     @property
+    def path(self) -> Path | None:
+        """The file that holds it, which may be a temporary copy. None for frames in memory."""
+        return None
+
+    @property
     @abstractmethod
     def info(self) -> MediaInfo:
         """Its size and duration."""
@@ -58,6 +63,10 @@ class MediaFile(Media):
 
     def __init__(self, path: Path, name: str) -> None:
         self._path, self.name = path, name
+
+    @property
+    def path(self) -> Path:
+        return self._path
 
     @cached_property
     def info(self) -> MediaInfo:
