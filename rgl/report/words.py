@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import cycle
 from typing import NamedTuple
 
 from rgl.inference.description import SegmentDescription
@@ -18,10 +19,22 @@ class Piece(NamedTuple):
     word: int | None = None
 
 
+def bare(word: str) -> str:
+    """A word without the punctuation around it."""
+    return word.strip(_PUNCTUATION) or word
+
+
+def object_colour(number: int) -> str:
+    """The colour of the tracked object with this id."""
+    return _COLOURS[(number - 1) % len(_COLOURS)]
+
+
 def word_colours(segment: SegmentDescription) -> dict[int, str]:
-    """A colour for the place of each grounded word."""
+    """A colour for the place of each grounded word: its tracked object's, or else one that the sentence has free."""
+    colours = {own.index: object_colour(own.id) for own in segment.groundings if own.id is not None}
+    free = cycle([colour for colour in _COLOURS if colour not in colours.values()] or _COLOURS)
     places = sorted({grounding.index for grounding in segment.groundings})
-    return {place: _COLOURS[number % len(_COLOURS)] for number, place in enumerate(places)}
+    return {place: colours.get(place) or next(free) for place in places}
 
 
 def pieces(segment: SegmentDescription) -> list[Piece]:
@@ -29,7 +42,7 @@ def pieces(segment: SegmentDescription) -> list[Piece]:
     words = dict(enumerate(segment.words)) or {grounding.index: grounding.word for grounding in segment.groundings}
     text, found, place = segment.sentence, [], 0
     for index, word in sorted(words.items()):
-        match = re.compile(re.escape(word.strip(_PUNCTUATION) or word), re.IGNORECASE).search(text, place)
+        match = re.compile(re.escape(bare(word)), re.IGNORECASE).search(text, place)
         if match is None:
             return [piece for at, other in words.items() for piece in (Piece(" "), Piece(other, at))][1:]
         found += [Piece(text[place : match.start()]), Piece(match[0], index)]

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.data.media import sample_times
 from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 from tests.numbered_videos import write_numbered
 
 
@@ -30,3 +33,22 @@ def clip(tmp_path_factory):
         (WeightedGraph(graph, (0.09, 0.01), (0.1, 0.0), (0.08, 0.02)),) * 10,
     )
     return Description(str(path), 80, 48, (SegmentDescription(0, 1.5, "Nothing happens."), second))
+
+
+@pytest.fixture(scope="session")
+def tracked(clip):
+    """The clip with tracks. From frame 20 the dog moves right, a pixel a frame, and it hides on frames 30 to 32."""
+    frames = [number for number in range(20, 40) if not 30 <= number <= 32]
+    track = tuple(TrackPoint(n / 10, (n - 17, 12, n + 15, 36), n) for n in frames)
+    motion = (TimedLabel("move right", ((2, 3),)),)
+    dog = TrackedObject(1, "dog", 0.9, track, ((2, 3), (3.3, 4)), (TimedLabel("brown", ((2, 4),)),), motion)
+    track = tuple(TrackPoint(n / 10, (48, 6, 72, 24), n) for n in range(35, 40))
+    ball = TrackedObject(2, "ball", 0.6, track, ((3.5, 4),))
+    relations = (TimedRelation(1, "move toward", 2, ((3.5, 4),)),)
+    graph = VideoGraph(clip.file, 80, 48, (dog, ball), relations, tuple(n / 10 for n in range(40)))
+    first, second = clip.segments
+    groundings = tuple(
+        replace(own, id=item.id, track=item.track, phrase=f"a {own.word}")
+        for own, item in zip(second.groundings, graph.objects, strict=True)
+    )
+    return replace(clip, segments=(first, replace(second, groundings=groundings)), graph=graph)

@@ -1,0 +1,36 @@
+"""Tracks in MOTChallenge's text format."""
+
+from pathlib import Path
+
+from rgl.core.errors import InputError
+from rgl.core.files import write_text
+from rgl.report.exports.boxes import Result, detections_of
+
+
+def write_mot(result: Result, path: Path | str) -> None:
+    """Write one video's boxes as MOT text: `frame,id,left,top,width,height,score,-1,-1,-1`, a line for each box.
+
+    Frames count from 1, and a photo or a `SceneGraph` is frame 1. A box that belongs to no track has the id -1.
+
+    Args:
+        result: What `describe`, `ground` or `detect` returned for one file.
+        path: The text file to write.
+
+    Example:
+        >>> from rgl.inference import TrackedObject, TrackPoint, VideoGraph
+        >>> from rgl.report import write_mot
+        >>> dog = TrackedObject(1, "dog", 0.9, (TrackPoint(0.04, (10, 20, 110, 90), frame=1),))
+        >>> write_mot(VideoGraph("clip.mp4", 640, 360, (dog,)), "clip.txt")
+        >>> print(open("clip.txt").read(), end="")
+        2,1,10.00,20.00,100.00,70.00,0.9000,-1,-1,-1
+    """
+    lines = []
+    for (time, number), (x1, y1, x2, y2), _, score, _, track in detections_of(result).boxes:
+        if time is not None and number is None:
+            raise InputError(
+                f"{getattr(result, 'file', '')}: is gone, and MOT needs the numbers of its frames; "
+                "put the video back, or write COCO, which gives their times"
+            )
+        place = ",".join(f"{value:.2f}" for value in (x1, y1, x2 - x1, y2 - y1))
+        lines.append(f"{(number or 0) + 1},{-1 if track is None else track},{place},{score:.4f},-1,-1,-1\n")
+    write_text(Path(path), "".join(lines))
