@@ -76,7 +76,8 @@ def parse_json(text: str, path: Path) -> Any:
             value, place = decoder.raw_decode(text, place)
             values.append(value)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {error.msg}; fix the JSON") from error
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise InputError(f"{where}: {_json_fault(error)}; fix the JSON") from error
     except InputError:
         raise
     except (RecursionError, ValueError) as error:
@@ -84,6 +85,18 @@ def parse_json(text: str, path: Path) -> Any:
     if not values:
         raise InputError(f"{path}: is empty; give a JSON file")
     return values[0] if len(values) == 1 else values
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """The decoder's own message, or a plainer one for the mistakes that people often make."""
+    before, after = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 3]
+    if after.startswith(("//", "/*", "#")):
+        return "JSON cannot have comments"
+    if after == "```":
+        return "a Markdown code fence is not part of JSON"
+    if before == "," and after.startswith(("]", "}")):
+        return "the last item has a comma after it"
+    return error.msg
 
 
 def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:

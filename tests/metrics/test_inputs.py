@@ -23,6 +23,7 @@ TIMELINES = {"v": {"sentences": ["a dog", "one cat"], "timestamps": [[0, 1], [1,
         ("\n".join(json.dumps({key: [sentence]}) for key, sentence in SAID.items()), "utf-8"),
         (json.dumps([{**record, "image_id": float(record["image_id"])} for record in RECORDS]), "utf-8"),
         (json.dumps({"annotations": RECORDS}), "utf-8"),
+        (json.dumps({key: f"\x1b[32m{sentence}\x1b[0m" for key, sentence in SAID.items()}), "utf-8"),
         (json.dumps(RECORDS, ensure_ascii=False).replace("é", "e\u0301"), "utf-8"),
     ],
 )

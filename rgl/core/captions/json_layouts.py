@@ -51,8 +51,8 @@ def _coco(images: Sequence[Any], annotations: Sequence[Any], at: str) -> Records
     """`{"images": [{"id", "file_name"}], "annotations": [{"image_id", "caption"}]}`."""
     files = {plain_id(image.get("id")): image.get("file_name") for image, _ in _objects(images, f"{at}images/")}
     for annotation, place in _objects(annotations, f"{at}annotations/"):
-        record = _row(annotation, place)
-        yield replace(record, file=str(files.get(record.require_id()) or ""))
+        name, texts = _id_and_caption(annotation, "image_id", place)
+        yield CaptionRecord(name, texts, place, file=str(files.get(name) or ""))
 
 
 def _msr_vtt(videos: Sequence[Any], sentences: Sequence[Any], at: str) -> Records:
@@ -62,8 +62,14 @@ def _msr_vtt(videos: Sequence[Any], sentences: Sequence[Any], at: str) -> Record
     """
     splits = {plain_id(video.get("video_id")): video.get("split") for video, _ in _objects(videos, f"{at}videos/")}
     for sentence, place in _objects(sentences, f"{at}sentences/"):
-        record = _row(sentence, place)
-        yield replace(record, split=str(splits.get(record.require_id()) or ""))
+        name, texts = _id_and_caption(sentence, "video_id", place)
+        yield CaptionRecord(name, texts, place, split=str(splits.get(name) or ""))
+
+
+def _id_and_caption(item: Mapping[Any, Any], id_key: str, place: str) -> tuple[str, tuple[str, ...]]:
+    if id_key not in item or "caption" not in item:
+        raise InputError(f'{place}: needs "{id_key}" and "caption"; {LAYOUTS}')
+    return _id(item[id_key], place), () if item["caption"] is None else _texts(item["caption"], place, "caption")
 
 
 def _entries(value: Any, at: str) -> Records:
@@ -206,7 +212,7 @@ def _names(item: Mapping[Any, Any], place: str) -> tuple[str, str]:
 
 
 def _id(value: Any, place: str) -> str:
-    if value is None or isinstance(value, bool | list | dict):
+    if value is None or isinstance(value, bool | list | dict) or (isinstance(value, float) and math.isnan(value)):
         raise InputError(f"{place}: an id should be a number or a string; correct it")
     return plain_id(value)
 

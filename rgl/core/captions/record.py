@@ -1,5 +1,6 @@
 """The record that every layout of captions is read into."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ LAYOUTS = (
     "captions are read from {id: captions}, JSON records or a table with an id or file and a caption, "
     "COCO, Karpathy, MSR-VTT, VATEX, ActivityNet, Flickr token files, SRT and WebVTT"
 )
+
+_NUMBER_FORMAT = re.compile(r"\d{1,15}\.0+|\d\.\d+[eE]\+\d\d")
 
 # Called with the kind of a repair, in the plural, and its place in the file.
 OnRepair = Callable[[str, str], None]
@@ -78,3 +81,11 @@ def plain_id(key: object) -> str:
         '7'
     """
     return unicodedata.normalize("NFC", str(int(key) if isinstance(key, float) and key.is_integer() else key).strip())
+
+
+def cell_id(cell: str) -> str:
+    """The id in a table's cell, where pandas or a spreadsheet may have written 7 as 7.0 or 7.00E+00."""
+    cell = cell.strip()
+    if cell.isdecimal():
+        return unicodedata.normalize("NFKC", cell)  # Full-width digits become plain, and leading zeros stay.
+    return plain_id(float(cell) if _NUMBER_FORMAT.fullmatch(cell) else cell)

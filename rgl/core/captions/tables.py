@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rgl.core.captions.columns import Columns, find_columns
-from rgl.core.captions.record import CaptionRecord, OnRepair, plain_id
+from rgl.core.captions.record import CaptionRecord, OnRepair, cell_id
 from rgl.core.captions.times import parse_time
 from rgl.core.errors import InputError
 
@@ -72,10 +72,8 @@ def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> It
             continue
         if columns.key is not None and not (name or file):
             raise InputError(f"{place}: names no file; fill it in on every row")
-        # A column of whole numbers that has passed through pandas may have become 7.0, 8.0, ...
-        name = plain_id(re.sub(r"^(\d+)\.0$", r"\1", name or file))
         times = _time(start, delimiter, place), _time(end, delimiter, place)
-        yield CaptionRecord(name, texts, place, file, *times, split=split)
+        yield CaptionRecord(cell_id(name or file), texts, place, file, *times, split=split)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

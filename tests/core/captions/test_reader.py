@@ -50,6 +50,8 @@ def test_plain_sentences_stay_whole(read, lines):
         ("a.csv", "label,text\n1,Hi.", [("", "Hi.")]),
         ("a.txt", 'a.jpg#0\t" Hi , he says .\nb.jpg#0 Bye .', [("a.jpg", '" Hi , he says .'), ("b.jpg", "Bye .")]),
         ("a.txt", "vid1;Hi.;\n;;\nvid2;Bye.;", [("vid1", "Hi."), ("vid2", "Bye.")]),
+        ("a.txt", "Hi, all.\ta.jpg#0\nBye.\tb c.jpg#0", [("a.jpg", "Hi, all."), ("b c.jpg", "Bye.")]),
+        ("a.txt", "1.0,Hi.\n2.00E+00,Bye.\n０３,Go.", [("1", "Hi."), ("2", "Bye."), ("03", "Go.")]),
         ("a.txt", CUE, [("a", "Hi.")]),
     ],
 )
@@ -77,7 +79,7 @@ def test_a_file_that_fits_no_layout_is_told_the_layouts(read, name, text):
     ("name", "text", "said"),
     [
         ("a.jsonl", '{"id": 1, "text": "Describe.", "answer": "Hi."}', "has both 'text' and 'answer'"),
-        ("a.txt", "a.jpg\tHi.\nBye.\nb.jpg\tGo.", "line 2: does not begin with an id"),
+        ("a.txt", "a.jpg\tHi.\nBye.\nb.jpg\tGo.", "line 2: has no id"),
         ("a.txt", "a.jpg\t0\tHi.\nb.jpg\t0\tGo.", "line 1: has more than an id and a caption"),
         ("a.csv", "a.jpg,Hi.,train\nb.jpg,Go.,val", "line 1: has more than an id and a caption"),
         ("a.csv", 'file,caption\na,"Hi.\nb,"Bye."\nc,Go.', "line 2: the sentence runs on"),
@@ -85,6 +87,9 @@ def test_a_file_that_fits_no_layout_is_told_the_layouts(read, name, text):
         ("a.srt", CUE + CUE.replace("-->", "->"), "1 of its cues cannot be read"),
         ("a.vtt", "WEBVTT\n\n00:01,000 --> 00:02,000\nHi.", "1 of its cues cannot be read"),
         ("a.vtt", "Hi.", "is not valid WebVTT"),
+        ("a.json", '[{"id": NaN, "caption": "Hi."}]', "an id should be a number or a string"),
+        ("a.json", '{"a": "Hi.",\n}', "line [12], .*comma"),
+        ("a.json", '// mine\n{"a": "Hi."}', "cannot have comments"),
         ("a.xlsx", "", "is a workbook"),
     ],
 )
