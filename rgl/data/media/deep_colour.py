@@ -1,6 +1,7 @@
 """Photos with more than 8 bits a level. Pillow reads the grey ones whole; FFmpeg decodes those in colour."""
 
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -59,7 +60,7 @@ def read_deep_tiff(path: Path, data: bytes) -> Image.Image:
 def decode_deep_colour(data: bytes, codec: str) -> Image.Image | None:
     """A PNG's or a TIFF's pixels as 8-bit RGB or RGBA, not yet turned upright; None if FFmpeg cannot decode them."""
     try:
-        decoder = av.VideoCodecContext.create(codec, "r")
+        decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
         frame = [*decoder.decode(av.Packet(data)), *decoder.decode(None)][0]
         is_float = "f" in frame.format.name
         levels = frame.to_ndarray() if is_float else frame.to_ndarray(format="rgba64le")
