@@ -26,7 +26,7 @@ from graph_builders.language import learnt
 from graph_builders.language.function_words import tag_function_words
 from graph_builders.language.lemmas import known_lemma, noun_lemma, verb_lemma
 from graph_builders.language.nouns import ATTRIBUTE, COMPOUND, JOINED, modifier_features
-from graph_builders.language.sentence import build_graph
+from graph_builders.language.sentence import read_sentence
 from graph_builders.language.tagger import is_sound, kind_features
 from graph_builders.language.words import Kind, Word, analyse
 from graph_builders.scene_graph import SceneGraph
@@ -174,7 +174,7 @@ def attachment_examples(words: list[Word], graph: SceneGraph) -> list[tuple[list
         pairs.extend((options[place].features, other.features) for place in right[:1] for other in wrong)
         return right[0] if right else 0
 
-    build_graph([replace(word) for word in words], "", choose)
+    read_sentence([replace(word) for word in words], choose)
     return pairs
 
 

@@ -2,6 +2,7 @@
 
 from graph_builders.language import lexicon
 from graph_builders.language.learnt import Chooser, Option
+from graph_builders.language.lists import parallel_noun, stands_alone
 from graph_builders.language.phrases import Form, Phrase, at
 from graph_builders.language.words import Kind
 
@@ -20,6 +21,8 @@ class _Reader:
 
     def __init__(self, phrases: list[Phrase], choose: Chooser) -> None:
         self.phrases, self.choose = phrases, choose
+        # While a phrase stands alone after a comma: the subjects, nouns and verbs of the clause that it interrupts.
+        self.outer: tuple[list[Phrase], list[Phrase], list[Phrase]] | None = None
         self._open_clause()
 
     def _open_clause(self) -> None:
@@ -32,11 +35,15 @@ class _Reader:
 
     def read(self) -> None:
         for index, phrase in enumerate(self.phrases):
-            if phrase.kind == Kind.STOP:
+            if phrase.kind == Kind.STOP or phrase.head.imperative:
                 self._open_clause()
-            elif phrase.kind == Kind.NOUN:
+                self.outer = None
+            elif self.outer and self._resumes(index):
+                (self.subjects, self.nouns, self.verbs), self.outer = self.outer, None
+            if phrase.kind == Kind.NOUN:
                 self._place_noun(index)
                 self.nouns.append(phrase)
+                phrase.outer = self.outer[1][:] if self.outer else []
             elif phrase.kind in _VERBS:
                 phrase.subjects = self._subjects_of(index)
                 phrase.gap, self.gap = self.gap, []
@@ -49,11 +56,31 @@ class _Reader:
     def _has_tense(self) -> bool:
         return any(verb.finite for verb in self.verbs)
 
+    @property
+    def _is_order(self) -> bool:
+        return bool(self.verbs) and self.verbs[0].head.imperative
+
+    def _resumes(self, index: int) -> bool:
+        """Whether the interrupted clause goes on here: "a cat, its eyes shut, lies on a bed"."""
+        phrase, before = self.phrases[index], at(self.phrases, index - 1)
+        if before.kind != Kind.COMMA or phrase.kind not in (*_VERBS, Kind.PREPOSITION, Kind.AND):
+            return False
+        if phrase.kind == Kind.AND:
+            return at(self.phrases, index + 1).kind in _VERBS
+        return phrase.finite or not any(subject.animate for subject in self.subjects) or len(self.nouns) > 1
+
     def _place_noun(self, index: int) -> None:
-        noun, before = self.phrases[index], at(self.phrases, index - 1)
+        noun, earlier, before = self.phrases[index], at(self.phrases, index - 2), at(self.phrases, index - 1)
         verb = self._verb_after(index)
-        if before.kind in _JOINS and self.nouns and not self._opens_clause(index, verb):
-            self._list_with_earlier(noun, before)
+        tensed = verb is not None and verb.finite and not verb.head.imperative
+        if before.kind == Kind.COMMA and self.subjects and not tensed and stands_alone(self.phrases, index):
+            self.outer = self.outer or (self.subjects, self.nouns, self.verbs)
+            self._open_clause()
+            self.subjects.append(noun)
+        elif before.kind in _JOINS and self.nouns and not self._opens_clause(index, verb):
+            self._list_with_earlier(noun, parallel_noun(self.phrases, index))
+        elif tensed and (earlier if before.label == "that" else before).is_word(Kind.VERB, *lexicon.REPORTS):
+            self._become_subject(noun)  # "suggests (that) the man is a chef"
         elif before.kind == Kind.PREPOSITION:
             acts = verb is not None and verb.finite and (bool(self.verbs) or noun.head.text in lexicon.SUBJECT_PRONOUNS)
             if before.label in ("as", "after", "before", "until") and acts:
@@ -98,6 +125,8 @@ class _Reader:
     def _opens_clause(self, index: int, verb: Phrase | None) -> bool:
         """Whether the noun after an "and" or a comma is a new subject, and not the next in a list."""
         noun, last = self.phrases[index], self.nouns[-1]
+        if self._is_order:
+            return verb is not None and verb.finite and not verb.head.imperative
         if not self.subjects:
             return noun.animate or verb is not None or at(self.phrases, index - 1).kind == Kind.COMMA
         if noun.head.text in lexicon.SUBJECT_PRONOUNS and self.verbs:
@@ -112,9 +141,15 @@ class _Reader:
             return True
         return bool(self.verbs) and noun.animate and not last.animate and (verb is not None or self._has_tense)
 
-    def _list_with_earlier(self, noun: Phrase, join: Phrase) -> None:
+    def _list_with_earlier(self, noun: Phrase, twin: Phrase | None) -> None:
         """In "a man in a hat and a woman", the woman goes with the man, and not with the hat."""
         last = self.nouns[-1]
+        if twin and twin in self.subjects:
+            self.subjects = [*self.subjects, noun]
+            noun.parallel = True
+            return
+        if twin:
+            last, noun.parallel, twin.parallel = twin, True, True
         if last not in self.subjects and not (noun.animate and not last.animate and self._subject_is_animate):
             last.mates = noun.mates = last.group
             noun.mates.append(noun)
@@ -143,12 +178,23 @@ class _Reader:
             return controller
         if verb.finite:
             return self._tensed_subjects(verb, before)
+        if self._is_order and verb.label == "use":
+            return []
         if before.kind == Kind.NOUN or (before.kind == Kind.COMMA and verb.form == Form.PASSIVE):
             return self._participle_subjects(verb)
         if before.kind == Kind.COMMA or before.is_word(Kind.PREPOSITION, "by", "before", "after"):
-            return self.subjects
+            return self._depicted or self.subjects
         active = [other for other in self.verbs if other.form != Form.PASSIVE]
         return active[-1].subjects if active else self.subjects
+
+    @property
+    def _depicted(self) -> list[Phrase]:
+        """The man in "a photo of a man in a hat, holding a cane"."""
+        if len(self.subjects) != 1 or self.subjects[0].noun not in lexicon.DEPICTIONS or self._has_tense:
+            return []
+        start = self.phrases.index(self.subjects[0])
+        link, noun = at(self.phrases, start + 1), at(self.phrases, start + 2)
+        return noun.group if link.label == "of" and noun.kind == Kind.NOUN else []
 
     def _antecedent(self, relative: Phrase) -> list[Phrase]:
         """The pronoun "who" goes back to a person, and "which" or "that" to the nearest noun."""
@@ -156,11 +202,21 @@ class _Reader:
         return (people or self.nouns)[-1].group
 
     def _controller(self, index: int) -> list[Phrase]:
-        """The child in "helps a child (to) ride"."""
+        """The child in "helps a child (to) ride" and "asks a child in a hat to ride"."""
         verb = self.phrases[index]
+        if self.verbs and at(self.phrases, index - 1).is_word(Kind.PREPOSITION, "to"):
+            request = self.verbs[-1]
+            asked = at(self.phrases, self.phrases.index(request) + 1)
+            taught = at(self.phrases, index - 2).label == "how"  # "shows a child how to ride"
+            if (request.label in lexicon.REQUESTS or taught) and asked.kind == Kind.NOUN:
+                return asked.group
         start = index - 1 - at(self.phrases, index - 1).is_word(Kind.PREPOSITION, "to")
         governor, noun = at(self.phrases, start - 1), at(self.phrases, start)
-        if governor.kind == Kind.VERB and governor.label in lexicon.CONTROLS and noun.kind == Kind.NOUN:
+        if (
+            governor.kind == Kind.VERB
+            and governor.label in lexicon.CONTROLS | lexicon.REQUESTS
+            and noun.kind == Kind.NOUN
+        ):
             bare = verb.head.text == verb.label or (verb.form == Form.ING and governor.label != "make")
             if bare and (noun.animate or start == index - 1):
                 return noun.group
@@ -177,8 +233,8 @@ class _Reader:
 
     def _participle_subjects(self, verb: Phrase) -> list[Phrase]:
         """Who holds, in "a man next to a boy holding a bat": the learnt model chooses among the nouns before."""
-        nouns = candidates(self.nouns)
-        if nouns[0].noun in lexicon.PEOPLE and self._has_tense and nouns[0] not in self.subjects:
+        nouns = candidates(self.nouns, self.subjects)
+        if nouns[0].person and self._has_tense and nouns[0] not in self.subjects:
             return nouns[0].group  # "talks to a woman holding a baby"
         options = [
             Option(self._participle_features(verb, noun, rank, nouns[0]), (noun.label, verb.label, ""))
@@ -204,7 +260,12 @@ class _Reader:
         ]
 
 
-def candidates(nouns: list[Phrase]) -> list[Phrase]:
+def candidates(nouns: list[Phrase], subjects: list[Phrase]) -> list[Phrase]:
     """The nouns that a later phrase can belong to, nearest first: the last of each list, and always the first noun."""
+    if subjects and subjects[0] in nouns:  # and nothing before the subject: "by the wall is a dog lying on a mat"
+        nouns = nouns[nouns.index(subjects[0]) :]
+    if nouns[-1].parallel:
+        return nouns[-1:]
+    nouns = [noun for noun in nouns if not noun.absent or noun in subjects] or nouns
     lasts = [noun for noun in nouns if noun is noun.group[-1] or noun is nouns[-1]]
     return lasts[::-1] if len(lasts) <= NEAREST else [*lasts[:-NEAREST:-1], lasts[0]]

@@ -1,6 +1,7 @@
 """The kinds of function words and of several-word expressions, by lists and by spaCy's tags."""
 
 from graph_builders.language import lexicon
+from graph_builders.language.lemmas import known_lemma
 from graph_builders.language.words import Kind, Word, word_at
 
 _MARKS = {",": Kind.COMMA, "-": Kind.COMMA, "(": Kind.COMMA, ")": Kind.COMMA}
@@ -25,6 +26,16 @@ def _tag_several_words(words: list[Word], start: int) -> bool:
         found = 2, Kind.POSSESSIVE, "its"
     elif texts[1:3] in (("year", "old"), ("years", "old")):
         found = 3, Kind.MODIFIER, f"{lexicon.NUMBERS.get(texts[0], texts[0])} year old"
+    elif compared := _comparison(texts):
+        found = compared
+    elif texts[0] == "than":
+        found = 1, Kind.PREPOSITION, _compared_noun(words[max(0, start - 3) : start])
+    elif _is_joined_modifier(words, start):
+        found = 2, Kind.MODIFIER, f"{lexicon.NUMBERS.get(texts[0], texts[0])} {texts[1]}"
+    elif texts[:2] == ("no", "longer") or (texts[0] == "neither" and _is_predicate(before, word_at(words, start + 1))):
+        found = 1 + (texts[0] == "no"), Kind.NOT, "not"
+    elif texts[0] == "no" and len(texts) > 2 and (before.text in ("a", "the") or texts[2] in ("sign", "signs")):
+        found = 2, Kind.MODIFIER, f"no {texts[1]}"  # "a no parking sign"
     elif size := _adverbial(texts):
         found = size, Kind.ADVERB, texts[0]
     elif before.kind != Kind.DETERMINER and (preposition := _place(texts) or _listed_preposition(words, texts, start)):
@@ -35,6 +46,62 @@ def _tag_several_words(words: list[Word], start: int) -> bool:
     for word in words[start + 1 : start + size]:
         word.kind = Kind.SKIP
     return True
+
+
+def _comparison(texts: tuple[str, ...]) -> tuple[int, Kind, str] | None:
+    """A comparison works as a preposition: "taller than", "much more colorful than", "as tall as"."""
+    start = int(texts[0] in ("much", "far", "way")) or 2 * (texts[:2] in (("a", "bit"), ("a", "little"), ("a", "lot")))
+    first, second, third = (*texts[start:], "", "", "")[:3]
+    if second == "than" and first in ("more", "less", "fewer") and (third in lexicon.NUMBERS or third.isdecimal()):
+        return start + 2, Kind.ADVERB, first  # "more than ten people"
+    if second == "than" and (first in ("more", "less") or _is_comparative(first)):
+        return start + 2, Kind.PREPOSITION, f"{first} than"
+    degree = (first, third) in (("more", "than"), ("less", "than"), ("as", "as"))
+    if degree and (known_lemma(second, "adj") or second.endswith("ly")):
+        return start + 3, Kind.PREPOSITION, f"{first} {second} {third}"
+    return None
+
+
+def _compared_noun(words: list[Word]) -> str:
+    """The name of a "than" that follows a noun: "more cats than dogs", "has longer hair than"."""
+    for place, word in enumerate(words):
+        if word.text in ("more", "less", "fewer"):
+            return f"{word.text} than"
+        if word.tag == "JJR":
+            return " ".join([*(other.text for other in words[place:]), "than"])
+    return "than"
+
+
+def _is_comparative(text: str) -> bool:
+    """Nouns end in "er" too: "a bigger burger than"."""
+    stems = (text[:-2], text[:-1], text[:-3], text[:-3] + "y") if text.endswith("er") else ()
+    return text in ("better", "worse") or (
+        text not in ("rather", "other") and any(known_lemma(s, "adj") for s in stems)
+    )
+
+
+def _is_joined_modifier(words: list[Word], start: int) -> bool:
+    """True of "brown haired", and not of "a man headed home"."""
+    before, first, second, after = (word_at(words, start + step) for step in range(-1, 3))
+    if second.text not in lexicon.BODIED and second.text not in lexicon.LIKENED:
+        return False
+    if first.text in lexicon.DETERMINERS | lexicon.ANIMATE | lexicon.BE | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS:
+        return False
+    if first.text.endswith("ing"):
+        return False
+    describes = known_lemma(first.text, "adj") or first.text in lexicon.NUMBERS or first.text in lexicon.COLOURS
+    modifies = after.tag.startswith(("NN", "JJ", "VB")) or after.text in (",", "and") or before.kind == Kind.BE
+    if not known_lemma(second.text, "verb"):
+        return bool(describes) or (first.text.isalpha() and first.tag.startswith(("NN", "JJ")))
+    return modifies and (bool(describes) or (second.text in lexicon.LIKENED and first.tag.startswith(("NN", "JJ"))))
+
+
+def _is_predicate(before: Word, after: Word) -> bool:
+    """Whether a "neither" between two words denies a predicate: "he neither smiles", "it is neither red"."""
+    if before.kind == Kind.BE:
+        return after.text not in lexicon.DETERMINERS
+    follows_subject = before.kind == Kind.PRONOUN or (before.kind == Kind.OPEN and before.tag.startswith("NN"))
+    return follows_subject and bool(known_lemma(after.text, "verb"))
 
 
 def _adverbial(texts: tuple[str, ...]) -> int:
@@ -52,6 +119,8 @@ def _place(texts: tuple[str, ...]) -> tuple[int, str] | None:
     for side in ("left", "right"):
         if side in texts[1:end]:
             return end + 1, f"to the {side} of"
+    if place in ("heart", "midst"):
+        return end + 1, "in"
     return end + 1, f"{lexicon.PLACE_PREPOSITIONS.get(place, texts[0])} {place} of"
 
 
@@ -71,13 +140,23 @@ def _function_kind(word: Word, before: Word, after: Word) -> Kind:
         return _apostrophe_kind(word, before, after)
     if not any(map(str.isalnum, text)):
         return Kind.STOP if text[0] in ".;:!?" else _MARKS.get(text, Kind.SKIP)
-    if text in lexicon.INTERJECTIONS:
+    if text in lexicon.INTERJECTIONS or (
+        text in ("itself", "themselves") and before.tag.startswith("NN") and after.tag.startswith("VB")
+    ):
         return Kind.SKIP
     if text in lexicon.PRONOUNS:
         owns = text in lexicon.POSSESSIVES and (text != "her" or _opens_noun(word, after))
         return Kind.POSSESSIVE if owns else Kind.PRONOUN
     if text in lexicon.DETERMINERS or (text == "that" and word.tag == "DT" and word.dep == "det"):
         return Kind.DETERMINER
+    if word.index == 0 and text.isdecimal() and after.text in (".", ")"):  # the number of a step
+        return Kind.SKIP
+    if (
+        text == "like"
+        and (before.text in ("n't", "to") or before.text in lexicon.SUBJECT_PRONOUNS)
+        and word.tag.startswith("VB")
+    ):
+        return Kind.VERB
     if text in lexicon.NUMBERS or text.isdecimal():
         return Kind.NUMBER
     if text in lexicon.RELATIVES:

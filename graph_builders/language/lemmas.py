@@ -12,7 +12,16 @@ _OWN_LEMMAS = word_set(
 )
 # Where the lists offer a rare word first.
 _USUAL = {
-    "noun": {"leaves": "leaf", "bases": "base", "axes": "axe", "skis": "ski", "taxis": "taxi", "lenses": "lens"},
+    "noun": {
+        "leaves": "leaf",
+        "bases": "base",
+        "axes": "axe",
+        "skis": "ski",
+        "taxis": "taxi",
+        "lenses": "lens",
+        "chilies": "chili",
+        "chillies": "chilli",
+    },
     "verb": {"lay": "lay", "lying": "lie", "skiing": "ski", "singing": "sing", "swinging": "swing", "feed": "feed"},
 }
 
@@ -50,6 +59,6 @@ def verb_lemma(word: str) -> str:
     if lemma := known_lemma(word, "verb"):
         return lemma
     stem = next((word.removesuffix(end) for end in ("ing", "ed", "s") if word.endswith(end)), word)
-    if len(stem) < 3:
+    if len(stem) < 3 or stem == word:
         return word
     return stem + "e" if known_lemma(stem + "e", "noun") and not known_lemma(stem, "noun") else stem

@@ -1,5 +1,7 @@
 """The word lists that the rules go by. Nouns and verbs are listed by lemma."""
 
+from graph_builders.language.noun_classes import is_a
+
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -9,7 +11,7 @@ def word_set(words: str) -> frozenset[str]:
 
 DETERMINERS = word_set(
     "a an the this these those some any each every another both all either no many several few various multiple "
-    "numerous much more most such lots"
+    "numerous much more most such lots neither none"
 )
 STANDS_ALONE = word_set("another this these those some several both one other others")
 PRONOUNS = {
@@ -32,16 +34,18 @@ _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve
 NUMBERS = {word: str(value) for value, word in enumerate(_COUNTING.split())} | {"twenty": "20"}
 BE = word_set("be am is are was were been being 're 'm")
 MODALS = word_set("can could will would may might must shall should ca wo 'll 'd 've")
-CONJUNCTIONS = word_set("and or but & / + plus nor")
+CONJUNCTIONS = word_set("and or but yet & / + plus nor")
 SUBORDINATORS = word_set("while whilst when because where if so how why what although though whether whereas")
 INTERJECTIONS = word_set("hello hi hey oh wow yes yeah ok okay please")
 RELATIVES = word_set("who whom which that whose")
 ADVERBS = word_set(
     "then also again very just still together now too here almost really quite already always often sometimes even "
-    "away soon first finally twice once rather somewhat alone apart forth afterwards meanwhile"
+    "away soon first finally twice once rather somewhat alone apart forth afterwards meanwhile however perhaps maybe "
+    "otherwise therefore thus instead else aside further"
 )
 LOOSE_ADVERBS = word_set(
-    "back next right well high low fast hard later long close far straight upside ahead home overhead outdoors indoors"
+    "back next right well high low fast hard later long close far straight upside ahead home overhead outdoors indoors "
+    "overall likely"
 )
 ADVERBIALS = frozenset(
     tuple(form.split())
@@ -51,6 +55,10 @@ ADVERBIALS = frozenset(
             "as well",
             "at once",
             "in order",
+            "not only",
+            "not just",
+            "here and there",
+            "of course",
             "one by one",
             "several times",
             "many times",
@@ -63,7 +71,7 @@ PREPOSITIONS = word_set(
     "aboard about above across after against along alongside amid amidst among amongst around as at atop before "
     "behind below beneath beside besides between beyond by down during for from in inside into like near nearby of "
     "off on onto opposite out outside over past through throughout thru to toward towards under underneath until up "
-    "upon via with within without"
+    "upon via with within without than despite except unlike"
 )
 # These can also follow a determiner, as nouns or adjectives.
 NOMINAL_PREPOSITIONS = word_set("inside outside opposite past near nearby down up above like")
@@ -101,11 +109,14 @@ PREPOSITION_NAMES = {
         "through": "thru",
         "with": "along with, together with",
         "have": "full of",
+        "like": "such as",
+        "except": "except for",
+        "instead of": "instead of, rather than",
     }.items()
     for form in forms.split(", ")
 }
 # "on the far side of" and its kind name a place, not an object.
-PLACES = word_set("top side sides front back middle edge bottom center centre end corner rear left right")
+PLACES = word_set("top side sides front back middle heart midst edge bottom center centre end corner rear left right")
 PLACE_PREPOSITIONS = {"top": "on", "side": "on", "bottom": "on", "edge": "on", "front": "in"}
 PLACE_QUALIFIERS = word_set("the a one far other either both each left right very opposite")
 
@@ -114,12 +125,15 @@ PLACE_QUALIFIERS = word_set("the a one far other either both each left right ver
 PEOPLE = word_set(
     "man woman person people boy girl child kid baby toddler infant lady guy gentleman adult teenager teen youth male "
     "female player skier snowboarder surfer skateboarder skater rider biker cyclist bicyclist driver athlete gymnast "
-    "wrestler dancer runner swimmer diver climber hiker batter catcher pitcher umpire referee coach goalie worker "
-    "chef cook officer policeman soldier doctor nurse teacher student instructor musician singer drummer performer "
-    "artist vendor customer passenger pedestrian spectator onlooker tourist mother father mom dad parent son daughter "
-    "brother sister friend bride groom couple family crowd audience team group band host reporter opponent partner "
-    "cowboy fisherman others someone somebody everyone i you he she we they"
+    "wrestler dancer runner swimmer diver climber hiker batter catcher pitcher umpire referee coach goalie worker chef "
+    "cook officer policeman soldier doctor nurse teacher student instructor musician singer drummer performer artist "
+    "vendor customer passenger pedestrian spectator onlooker tourist mother father mom dad parent son daughter brother "
+    "sister friend bride groom couple family crowd audience team group band host reporter opponent partner cowboy "
+    "fisherman sailor striker pilot guard knight king queen individual others someone somebody everyone i you he she "
+    "we they"
 )
+_NOT_PEOPLE = word_set("bleacher colored fry maker miss holder peer")  # WordNet lists a person first
+PLURALS = word_set("people cattle couple crowd family group team pair")
 ANIMALS = word_set(
     "animal dog puppy cat kitten horse pony cow calf bull sheep lamb goat pig bird duck goose seagull pigeon elephant "
     "giraffe zebra bear monkey camel deer lion tiger rabbit squirrel fish retriever terrier poodle greyhound"
@@ -143,9 +157,23 @@ CONTAINERS = word_set(
     "cup glass mug bottle jar can bowl plate tray dish pot pan box bag basket bucket vase container carton crate "
     "pitcher platter tub tube"
 )
-DEPICTIONS = word_set("picture photo photograph image shot clip video view scene painting drawing statue game close-up")
+DEPICTIONS = word_set(
+    "portrait illustration sketch picture photo photograph image shot clip video view scene painting drawing statue "
+    "game close-up"
+)
+PICTURES = word_set(
+    "image picture photo photograph video clip footage scene shot snapshot screenshot frame illustration close-up"
+)
+DURATIONS = word_set("second minute hour day week weekend month year while")
 COLOURS = word_set("black white red green blue yellow orange pink purple brown gray grey tan beige gold silver")
 EMPTY_MODIFIERS = word_set("other same own different")
+CONTRASTS = word_set("another other different second third fourth next")
+# These make one attribute with the word before them: "brown haired", "three legged", "heart shaped".
+BODIED = word_set(
+    "haired eyed skinned faced headed bearded nosed eared necked chested breasted bellied legged footed handed tailed "
+    "winged horned furred sleeved heeled brimmed rimmed framed wheeled sided leaved leafed roofed walled aged toned"
+)
+LIKENED = word_set("colored coloured shaped sized themed flavored flavoured")
 
 # Verbs
 
@@ -153,7 +181,16 @@ EMPTY_MODIFIERS = word_set("other same own different")
 PHASES = word_set("begin start continue keep proceed try attempt appear seem prepare finish stop resume go get")
 SHOWN = word_set("seen shown pictured displayed depicted")
 # In "helps a child ride", the child rides.
-CONTROLS = word_set("help let make watch see show have teach ask tell allow get wait hear")
+CONTROLS = word_set("help let make watch see show have get wait hear")
+# In "asks a child to sing", the child sings.
+REQUESTS = word_set(
+    "advise allow ask assist beckon beg cause challenge coach coax command convince dare direct enable encourage "
+    "expect force help instruct invite motion order permit persuade prompt remind request signal teach tell train urge "
+    "want warn"
+)
+SHOWS = word_set("show feature depict capture present display portray contain showcase illustrate reveal")
+REPORTS = word_set("suggest indicate imply seem appear say think mean ensure")  # these take a clause
+POSTURES = word_set("stand sit lie lay hang rest rise loom stretch run grow perch float")
 # "covered in snow": the snow covers.
 SPREADS = word_set("cover surround line")
 WEARS = word_set("dress clothe")
@@ -167,3 +204,13 @@ INTRANSITIVE = word_set(
     "fall wait swim spin lean bend return appear cheer clap land move leave start begin continue"
     " dismount"
 )
+
+
+def is_person(label: str) -> bool:
+    noun = label.rpartition(" ")[2]
+    return noun in PEOPLE or (is_a(noun, "person") and noun not in _NOT_PEOPLE)
+
+
+def is_animate(label: str) -> bool:
+    noun = label.rpartition(" ")[2]
+    return noun in ANIMALS or is_person(noun) or is_a(noun, "animal")

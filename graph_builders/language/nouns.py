@@ -79,9 +79,10 @@ def _read_noun(run: list[Word], earlier: list[Phrase], after: Word | None) -> li
     if run[0].kind not in _OPENERS and _names_whole(before, run[0]):
         phrase.owner = whole = earlier.pop()
         phrase.attributes, whole.attributes = whole.attributes, []
+    phrase.contrasted = any(word.text in lexicon.CONTRASTS for word in front)
     for word in front:
         if word.kind == Kind.DETERMINER:
-            phrase.determiner = word.text
+            phrase.determiner = phrase.determiner if phrase.determiner == "neither" else word.text
         elif word.kind == Kind.POSSESSIVE:
             phrase.owner, phrase.genitive = _pronoun(word), word
         elif word.kind == Kind.GENITIVE and before.kind == Kind.NOUN:
@@ -101,7 +102,7 @@ def _serves_as_noun(run: list[Word], before: Phrase, after: Word | None) -> bool
     if after and after.text == "of" and last.kind in (Kind.NUMBER, Kind.DETERMINER):
         return last.text not in ("a", "an", "the")
     if last.kind == Kind.DETERMINER:
-        return last.text in lexicon.STANDS_ALONE and before.kind not in (Kind.NOUN, Kind.BE)
+        return last.text in lexicon.STANDS_ALONE | {"neither", "none"} and before.kind not in (Kind.NOUN, Kind.BE)
     if last.text == "one" and len(run) > 1:
         return True
     if last.kind == Kind.MODIFIER:
@@ -111,9 +112,8 @@ def _serves_as_noun(run: list[Word], before: Phrase, after: Word | None) -> bool
 
 
 def _counts(front: list[Word]) -> list[Attribute]:
-    """Numbers as digits. "One" says no more than "a"; "no" says a great deal."""
-    counted = (word for word in front if word.kind == Kind.NUMBER or word.text == "no")
-    counts = (Attribute(lexicon.NUMBERS.get(word.text, word.text), word) for word in counted)
+    """Numbers as digits. "One" says no more than "a"."""
+    counts = (Attribute(lexicon.NUMBERS.get(word.text, word.text), word) for word in front if word.kind == Kind.NUMBER)
     return [count for count in counts if count.label != "1"]
 
 
@@ -169,6 +169,8 @@ def see_through_quantities(phrases: list[Phrase]) -> list[Phrase]:
             if measure.head.kind == Kind.NUMBER:
                 phrase.attributes += _counts(measure.words)
             phrase.attributes += [said for said in measure.attributes if said.label in lexicon.COLOURS]
+            if measure.label in ("neither", "none") or measure.determiner == "no":
+                phrase.determiner = measure.determiner or measure.label
             if not phrase.owner:
                 phrase.owner, phrase.genitive = measure.owner, measure.genitive
             del kept[-2:]

@@ -1,21 +1,25 @@
 """The parser's entry points: checks, batches and processes."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, Literal, overload
 
 from graph_builders.errors import InputError
 from graph_builders.language.learnt import WEIGHTS
+from graph_builders.language.noun_classes import CLASSES
 from graph_builders.scene_graph import SceneGraph
 
 Backend = Literal["rules", "sng"]
 
-RULES_VERSION = 4
+RULES_VERSION = 5
 """Raise it with every change that gives some sentence another graph: stores record it."""
 
 MAX_CHARACTERS = 5000
-_CHUNK = 512
+MAX_PARAGRAPH_CHARACTERS = 50_000
+_CHUNK = 512  # sentences that are parsed together
+_PARAGRAPH_CHUNK = 48
 
 _Sentence = tuple[str, Sequence[str]]
 
@@ -27,22 +31,75 @@ def parse(sentences: Iterable[str], *, backend: Backend = ..., processes: int = 
 def parse(
     sentences: str | Iterable[str], *, backend: Backend = "rules", processes: int = 1
 ) -> SceneGraph | list[SceneGraph]:
-    """The scene graph of an English sentence, or a graph for each of several, which is much faster than a call each.
+    """Parse an English sentence into a scene graph. A list of sentences is much faster than a call for each.
 
-    An object's `span` counts the tokens of `sentence.split()`.
+    Every noun and pronoun is an object of its own. Spans and positions count the tokens of `sentence.split()`.
 
     Args:
         sentences: A sentence or several, of at most 5,000 characters each.
         backend: "rules", or "sng" for SceneGraphParser, which needs the extra `sng`.
         processes: How many processes share the work. Each takes a few seconds to start.
+
+    Returns:
+        The sentence's graph, or a list with a graph for each sentence.
+
+    Example:
+        >>> from graph_builders import parse
+        >>> parse("A man in a blue shirt climbs a wall").to_factual()
+        '( shirt , is , blue ) , ( man , wear , shirt ) , ( man , climb , wall )'
     """
     if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
         return next(stream([sentences], backend, processes))
     return list(stream(list(sentences), backend, processes))
 
 
+@overload
+def parse_paragraph(texts: str, *, processes: int = ...) -> SceneGraph: ...  # type: ignore[overload-overlap]
+@overload
+def parse_paragraph(texts: Iterable[str], *, processes: int = ...) -> list[SceneGraph]: ...
+def parse_paragraph(texts: str | Iterable[str], *, processes: int = 1) -> SceneGraph | list[SceneGraph]:
+    """Parse a description of one or more sentences into one scene graph, of what a picture of it would show.
+
+    All the mentions of one thing, pronouns among them, become one object, whose `spans` lists them. Abstract nouns,
+    opinions, guesses and remarks about the picture are left out. Spans and positions count the tokens of
+    `text.split()`.
+
+    Args:
+        texts: A text or several, of at most 50,000 characters each.
+        processes: How many processes share the work. Each takes a few seconds to start.
+
+    Returns:
+        The text's graph, or a list with a graph for each text.
+
+    Example:
+        >>> from graph_builders import parse_paragraph
+        >>> graph = parse_paragraph("A tulip stands in a vase. The flower is red. It adds a touch of joy to the scene.")
+        >>> graph.to_factual()
+        '( tulip , is , red ) , ( tulip , stand in , vase )'
+        >>> graph.objects[0].spans
+        ((1, 2), (7, 8), (10, 11))
+    """
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        return next(stream_paragraphs([texts], processes))
+    return list(stream_paragraphs(list(texts), processes))
+
+
 def parse_tokens(sentences: Iterable[Sequence[str]], *, processes: int = 1) -> list[SceneGraph]:
-    """A graph for each list of tokens, with spans in those lists. Empty tokens count as positions."""
+    """Parse sentences that are already split into tokens, such as those of a data set with grounded words.
+
+    Args:
+        sentences: A list of tokens for each sentence. Empty tokens count as positions.
+        processes: How many processes share the work. Each takes a few seconds to start.
+
+    Returns:
+        A graph for each sentence, whose spans and positions are places in its list.
+
+    Example:
+        >>> from graph_builders import parse_tokens
+        >>> (graph,) = parse_tokens([["A", "boy", "hugs", "a", "teddy", "bear"]])
+        >>> [(item.label, item.span) for item in graph.objects]
+        [('boy', (1, 2)), ('teddy bear', (4, 6))]
+    """
     checked = []
     for number, tokens in enumerate(sentences, 1):
         if isinstance(tokens, str) or not (isinstance(tokens, Collection) and all(isinstance(t, str) for t in tokens)):
@@ -50,14 +107,23 @@ def parse_tokens(sentences: Iterable[Sequence[str]], *, processes: int = 1) -> l
         text = " ".join(token for token in tokens if token)
         check_sentence(text, f"sentence {number}")
         checked.append((text, tokens))
-    return list(_run(checked, "rules", processes))
+    return list(_run(_parse_chunk, checked, _CHUNK, processes))
 
 
 def fingerprint() -> str:
-    """Names all that decides a sentence's graph: the rules, spaCy's model and the learnt weights."""
+    """Identify all that decides a sentence's graph. A store records this, to know when its graphs are out of date.
+
+    Returns:
+        The versions of the rules and of spaCy's model, and a hash of the learnt weights and the noun classes.
+
+    Example:
+        >>> from graph_builders.language import fingerprint
+        >>> fingerprint()
+        'rules-...+en_core_web_sm-3.8...'
+    """
     from graph_builders.language import download
 
-    learnt = hashlib.sha256(WEIGHTS.read_bytes().strip()).hexdigest()[:12]
+    learnt = hashlib.sha256(b"".join(WEIGHTS.read_bytes().split() + CLASSES.read_bytes().split())).hexdigest()[:12]
     return f"rules-{RULES_VERSION}+{download.MODEL}-{download.installed_version() or download.VERSION}+{learnt}"
 
 
@@ -65,23 +131,32 @@ def stream(sentences: Sequence[str], backend: Backend, processes: int) -> Iterat
     """Check all the sentences, and then give their graphs in order, as they are made."""
     for number, text in enumerate(sentences, 1):
         check_sentence(text, f"sentence {number}")
-    return _run([(text, text.split()) for text in sentences], backend, processes)
-
-
-def check_sentence(text: object, place: str) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"{place} is of type {type(text).__name__}; give a string, or give tokens to parse_tokens")
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{place} has {len(text):,} characters, over the limit of {MAX_CHARACTERS:,}; split it up")
-
-
-def _run(sentences: list[_Sentence], backend: Backend, processes: int) -> Iterator[SceneGraph]:
     if backend not in ("rules", "sng"):
         raise InputError(f"there is no parser backend {backend!r}; choose 'rules' or 'sng'")
+    work = _parse_chunk if backend == "rules" else _parse_chunk_with_sng
+    return _run(work, [(text, text.split()) for text in sentences], _CHUNK, processes)
+
+
+def stream_paragraphs(texts: Sequence[str], processes: int) -> Iterator[SceneGraph]:
+    """Check all the texts, and then give their graphs in order, as they are made."""
+    for number, text in enumerate(texts, 1):
+        check_sentence(text, f"text {number}", MAX_PARAGRAPH_CHARACTERS)
+    return _run(_parse_paragraphs, list(texts), _PARAGRAPH_CHUNK, processes)
+
+
+def check_sentence(text: object, place: str, limit: int = MAX_CHARACTERS) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"{place} is of type {type(text).__name__}; give a string, or give tokens to parse_tokens")
+    if len(text) > limit:
+        raise InputError(f"{place} has {len(text):,} characters, over the limit of {limit:,}; split it up")
+
+
+def _run(
+    work: Callable[[list[Any]], list[SceneGraph]], texts: list[Any], size: int, processes: int
+) -> Iterator[SceneGraph]:
     if processes < 1:
         raise InputError(f"cannot parse in {processes} processes; give 1 or more")
-    work = _parse_chunk if backend == "rules" else _parse_chunk_with_sng
-    chunks = [sentences[start : start + _CHUNK] for start in range(0, len(sentences), _CHUNK)]
+    chunks = [texts[start : start + size] for start in range(0, len(texts), size)]
     if processes == 1 or len(chunks) < 2:
         for chunk in chunks:
             yield from work(chunk)
@@ -122,3 +197,13 @@ def _parse_chunk(sentences: list[_Sentence]) -> list[SceneGraph]:
 
     analysed = analyse([tokens for _, tokens in sentences])
     return [build_graph(words, text) for words, (text, _) in zip(analysed, sentences, strict=True)]
+
+
+def _parse_paragraphs(texts: list[str]) -> list[SceneGraph]:
+    from graph_builders.language.paragraph import build_paragraph
+    from graph_builders.language.splitter import split_sentences
+    from graph_builders.language.words import analyse_pieces
+
+    split = [split_sentences(text) for text in texts]
+    analysed = analyse_pieces([sentence for sentences in split for sentence in sentences])
+    return [build_paragraph(islice(analysed, len(own)), text) for own, text in zip(split, texts, strict=True)]

@@ -35,10 +35,16 @@ class Phrase:
         label: Their lemma.
         attributes: What a noun's modifiers say, or the adjectives themselves.
         determiner: A noun's determiner.
+        contrasted: Whether a noun is set apart from an earlier one: "another dog", "the second dog".
         owner: Whose a noun is.
         genitive: The word that shows the owner: "his", or the "'s".
         mates: The nouns that a noun is listed with, in order, itself among them.
         referent: The nouns that a pronoun stands for, where the sentence has them.
+        absent: Whether the sentence says that a noun is not there: "no dog".
+        parallel: Whether a noun has a prepositional phrase that its mates do not share.
+        acts: Whether a noun is the subject of a tensed verb. It is set in paragraphs alone, as `side` is.
+        side: "left" for the man in "the man on the left".
+        outer: For a noun in a phrase that stands alone after a comma, the nouns of the clause before it.
         finite: Whether a verb has a tense: "holds" and "is holding", but not "holding".
         subjects: The subjects of a verb, or of an adjective or a preposition that follows "be".
         gap: The object of a verb, where it came earlier: "the hat that he wears".
@@ -50,10 +56,16 @@ class Phrase:
     label: str = ""
     attributes: list[Attribute] = field(default_factory=list)
     determiner: str = ""
+    contrasted: bool = False
     owner: Phrase | None = None
     genitive: Word | None = None
     mates: list[Phrase] = field(default_factory=list)
     referent: list[Phrase] = field(default_factory=list)
+    absent: bool = False
+    parallel: bool = False
+    acts: bool = False
+    side: str = ""
+    outer: list[Phrase] = field(default_factory=list)
     form: Form = Form.PLAIN
     finite: bool = False
     negated: bool = False
@@ -72,7 +84,19 @@ class Phrase:
 
     @property
     def animate(self) -> bool:
-        return self.noun in lexicon.ANIMATE
+        return lexicon.is_animate(self.noun)
+
+    @property
+    def person(self) -> bool:
+        return lexicon.is_person(self.noun)
+
+    @property
+    def plural(self) -> bool:
+        return self.head.text != self.noun or self.noun in lexicon.PLURALS
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.words[0].position, self.head.position + 1
 
     @property
     def group(self) -> list[Phrase]:
@@ -85,6 +109,15 @@ class Phrase:
 
     def is_word(self, kind: Kind, *labels: str) -> bool:
         return self.kind == kind and self.label in labels
+
+
+class Link(NamedTuple):
+    """A relation from each of some nouns to each of some others, and the word that states it."""
+
+    subjects: list[Phrase]
+    predicate: str
+    objects: list[Phrase]
+    word: Word
 
 
 _EDGE = Phrase(Kind.STOP, [EDGE])

@@ -10,7 +10,7 @@ def resolve_pronouns(phrases: list[Phrase]) -> None:
     for index, phrase in enumerate(phrases):
         if phrase.kind != Kind.NOUN:
             continue
-        earlier = phrase.nouns_before
+        earlier = [*phrase.outer, *phrase.nouns_before]
         owner = phrase
         while owner.owner:
             owner = owner.owner
@@ -18,10 +18,13 @@ def resolve_pronouns(phrases: list[Phrase]) -> None:
             owner.referent = _possessor(owner.label, earlier)
         elif phrase.label == "each other" and earlier:
             phrase.referent = earlier[0].group
+        elif phrase.head.text in ("it", "them") and at(phrases, index - 1).head.imperative:
+            phrase.referent = _last_handled(phrases, index - 1)
         elif phrase.head.text in ("it", "them", "him", "her") and at(phrases, index - 1).kind == Kind.PREPOSITION:
             bearer = _bearer(phrases, index)
-            person = bearer and phrase.label in ("he", "she")
-            phrase.referent = _possessor(phrase.label, earlier[:-1]) if person else bearer
+            if bearer and phrase.label in ("he", "she"):
+                bearer = _possessor(phrase.label, earlier[:-1])
+            phrase.referent = bearer or _possessor(phrase.label, phrase.outer)  # "a sailor, a gull above him"
 
 
 def _possessor(pronoun: str, earlier: list[Phrase]) -> list[Phrase]:
@@ -38,9 +41,15 @@ def _agrees(pronoun: str, noun: Phrase) -> bool:
     if pronoun == "they":
         return plural or noun.animate
     if pronoun == "it":
-        return not plural and noun.noun not in lexicon.PEOPLE
+        return not plural and not noun.person
     other_sex = {"he": lexicon.FEMALE, "she": lexicon.MALE}.get(pronoun)
     return other_sex is not None and noun.animate and not plural and noun.noun not in other_sex
+
+
+def _last_handled(phrases: list[Phrase], index: int) -> list[Phrase]:
+    """The mug in "pick up the mug and put it away": the object of the instruction before."""
+    orders = [phrase for phrase in phrases[:index] if phrase.head.imperative and phrase.clause]
+    return orders[-1].clause[0].referent or orders[-1].clause[0].group if orders else []
 
 
 def _bearer(phrases: list[Phrase], index: int) -> list[Phrase]:

@@ -1,22 +1,12 @@
 """Relations, and the attributes that verbs and copulas give."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from graph_builders.language import lexicon
 from graph_builders.language.clauses import candidates
 from graph_builders.language.learnt import Chooser, Option
-from graph_builders.language.phrases import Attribute, Form, Phrase, at
+from graph_builders.language.phrases import Attribute, Form, Link, Phrase, at
 from graph_builders.language.words import Kind, Word
-
-
-class Link(NamedTuple):
-    """A relation from each of some nouns to each of some others, and the word that states it."""
-
-    subjects: list[Phrase]
-    predicate: str
-    objects: list[Phrase]
-    word: Word
 
 
 def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
@@ -73,9 +63,11 @@ def _verb_link(verb: Phrase, preposition: str, objects: list[Phrase]) -> Link:
         if by_agent or (verb.label in lexicon.SPREADS and preposition in ("with", "in")):
             return Link(objects, _name(verb), verb.subjects, verb.head)
     if verb.label in lexicon.WEARS and preposition == "in":
-        return Link(verb.subjects, "wear", objects, verb.head)
+        return Link(verb.subjects, "not " * verb.negated + "wear", objects, verb.head)
     if verb.label == "make" and preposition == "out of":
         preposition = "of"
+    if verb.label in lexicon.LINKING and preposition.endswith(" than"):  # "looks bigger than"
+        return Link(verb.subjects, "not " * verb.negated + preposition, objects, verb.head)
     return Link(verb.subjects, _name(verb, preposition), objects, verb.head)
 
 
@@ -138,7 +130,7 @@ def _describe(phrases: list[Phrase], index: int) -> None:
     if before.kind in (Kind.AND, Kind.COMMA):
         earlier = (phrase for phrase in reversed(phrases[:index]) if phrase.kind in (Kind.BE, Kind.NOUN))
         before = next(earlier, before)
-    if before.kind == Kind.BE or (before.kind == Kind.VERB and before.label in lexicon.LINKING):
+    if before.kind == Kind.BE or (before.kind == Kind.VERB and before.label in lexicon.LINKING | {"stand"}):
         nouns = before.subjects
     else:
         nouns = [before] if before.kind == Kind.NOUN else []
@@ -152,10 +144,19 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
     """A preposition that could belong to several things: the learnt model chooses among the readings."""
     preposition, target = phrases[index], at(phrases, index + 1)
     nouns = preposition.nouns_before
-    if not nouns or (preposition.subjects and preposition.subjects[0].head.index > preposition.head.index):
+    fronted = preposition.subjects and preposition.subjects[0].head.index > preposition.head.index
+    if not nouns or (
+        fronted
+        and preposition.label not in ("of", "with")
+        and not (nouns[-1].animate and at(phrases, index - 1) is nouns[-1])
+    ):
         yield Link(
             preposition.subjects, preposition.label, target.group, preposition.head
         )  # "in a kitchen, a man cooks"
+        return
+    if placed := _ordered_objects(phrases, index):
+        if preposition.label != "until" and target.noun not in lexicon.DURATIONS:
+            yield Link(placed, preposition.label, target.group, preposition.head)
         return
     readings = list(
         _of_readings(nouns[-1], preposition.head, target)
@@ -171,6 +172,15 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
     ]
     if readings:
         yield readings[choose(options) if len(options) > 1 else 0][2]
+
+
+def _ordered_objects(phrases: list[Phrase], index: int) -> list[Phrase]:
+    """The rice in "pour the rice from the bag into a pot": an instruction says where its verb's object goes."""
+    preposition = phrases[index]
+    if preposition.label not in lexicon.VERBAL_PREPOSITIONS - {"with"} and preposition.label != "over":
+        return []
+    verb = next((phrase for phrase in reversed(phrases[:index]) if phrase.kind in (Kind.VERB, Kind.BE)), None)
+    return preposition.clause[0].group if verb and verb.head.imperative and verb.clause is preposition.clause else []
 
 
 def _complete_with(phrases: list[Phrase], index: int, links: list[Link]) -> None:
@@ -207,7 +217,7 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
         yield f"verb {transitive}", verb, _verb_link(verb, preposition.label, target.group)
         if _belongs_to_verb(preposition, verb, transitive):
             return
-    for rank, noun in enumerate(candidates(nouns)):
+    for rank, noun in enumerate(candidates(nouns, preposition.subjects)):
         if noun in target.referent or (target.owner and noun in target.owner.referent and rank > 0):
             continue
         if verb and noun in verb.subjects and preposition.label in lexicon.VERBAL_PREPOSITIONS:
@@ -217,11 +227,20 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
             continue  # "a man in a hat on a bench"
         wears = preposition.label == "in" and noun.animate and target.noun in lexicon.CLOTHES
         how = f"noun {min(rank, 2)} {noun in preposition.subjects}"
-        yield how, noun, Link(noun.group, "wear" if wears else preposition.label, target.group, preposition.head)
+        yield (
+            how,
+            noun,
+            Link(
+                [noun] if noun.parallel else noun.group,
+                "wear" if wears else preposition.label,
+                target.group,
+                preposition.head,
+            ),
+        )
 
 
 def _is_worn(noun: Phrase, nouns: list[Phrase]) -> bool:
-    return (noun.noun in lexicon.CLOTHES or noun.noun == "hair") and nouns[0].noun in lexicon.PEOPLE
+    return (noun.noun in lexicon.CLOTHES or noun.noun == "hair") and nouns[0].person
 
 
 def _last_verb(phrases: list[Phrase], index: int) -> Phrase | None:

@@ -1,61 +1,99 @@
-"""Words become a scene graph: the rules, in order."""
+"""A sentence's words become a scene graph: the rules, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from graph_builders.language import learnt
 from graph_builders.language.clauses import find_subjects
+from graph_builders.language.framing import see_through_picture, see_through_showing, see_through_viewer
+from graph_builders.language.negation import drop_absent, find_absent, negate_verbs
 from graph_builders.language.nouns import find_nouns, see_through_quantities
-from graph_builders.language.phrases import Phrase
+from graph_builders.language.phrases import Attribute, Link, Phrase
 from graph_builders.language.pronouns import resolve_pronouns
-from graph_builders.language.relations import Link, find_links
+from graph_builders.language.relations import find_links
 from graph_builders.language.tagger import tag
-from graph_builders.language.verbs import find_verbs, see_through_phases, see_through_showing, see_through_viewer
+from graph_builders.language.verbs import find_verbs, see_through_phases, undo_inversion
 from graph_builders.language.words import Kind, Word
-from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
+from graph_builders.nodes import Relation, SceneObject, Span
+from graph_builders.scene_graph import SceneGraph
 
-_PHRASE_RULES = (find_verbs, see_through_quantities, see_through_viewer, see_through_showing, see_through_phases)
+PhraseRule = Callable[[list[Phrase]], list[Phrase]]
+
+_PHRASE_RULES = (
+    find_verbs,
+    see_through_quantities,
+    see_through_picture,
+    see_through_viewer,
+    see_through_showing,
+    see_through_phases,
+    undo_inversion,
+)
 
 
-def build_graph(words: list[Word], text: str, choose: learnt.Chooser = learnt.choose) -> SceneGraph:
-    """The graph of a sentence. `choose` settles what the rules leave open; training passes its own."""
+class Reading(NamedTuple):
+    """What the rules make of a sentence: its phrases, the nouns that are there, and the links among those."""
+
+    phrases: list[Phrase]
+    nouns: list[Phrase]
+    links: list[Link]
+
+
+def read_sentence(
+    words: list[Word], choose: learnt.Chooser = learnt.choose, more_rules: Sequence[PhraseRule] = ()
+) -> Reading:
+    """Apply the rules. `choose` settles what they leave open; training passes its own."""
     tag(words)
     phrases = find_nouns(words)
-    for rule in _PHRASE_RULES:
+    for rule in (*_PHRASE_RULES, *more_rules, find_absent):
         phrases = rule(phrases)
     find_subjects(phrases, choose)
+    negate_verbs(phrases)
     resolve_pronouns(phrases)
-    links = find_links(phrases, choose)
-    nouns = sorted(set(_nouns(phrases)), key=lambda noun: noun.head.index)
-    return SceneGraph(tuple(map(_object, nouns)), tuple(dict.fromkeys(_relations(links, nouns))), text)
+    links = drop_absent([part for link in find_links(phrases, choose) for part in _resolved(link)])
+    return Reading(phrases, sorted(set(_nouns(phrases)), key=lambda noun: noun.head.index), links)
+
+
+def build_graph(words: list[Word], text: str) -> SceneGraph:
+    """The graph of a sentence."""
+    _, nouns, links = read_sentence(words)
+    places = {noun: place for place, noun in enumerate(nouns)}
+    relations = (
+        Relation(places[subject], link.predicate, places[target], position=link.word.position)
+        for link in links
+        for subject in link.subjects
+        for target in link.objects
+    )
+    objects = (scene_object(noun, noun.attributes) for noun in nouns)
+    return SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)), text)
+
+
+def scene_object(noun: Phrase, attributes: Iterable[Attribute], spans: tuple[Span, ...] | None = None) -> SceneObject:
+    """The object that a noun names. An attribute that is said twice has the position of its first word."""
+    positions: dict[str, int] = {}
+    for label, word in attributes:
+        positions.setdefault(label, word.position)
+    written = " ".join(word.written for word in noun.words)
+    return SceneObject(
+        noun.label, written, tuple(positions), noun.span, spans=spans, attribute_positions=tuple(positions.values())
+    )
 
 
 def _nouns(phrases: list[Phrase]) -> Iterator[Phrase]:
     for phrase in phrases:
         noun = phrase if phrase.kind == Kind.NOUN else None
         while noun:
-            if not _is_mutual(noun):
+            if not noun.absent and not _is_mutual(noun):
                 yield noun
             noun = noun.owner
 
 
-def _object(noun: Phrase) -> SceneObject:
-    written = " ".join(word.written for word in noun.words)
-    span = noun.words[0].position, noun.head.position + 1
-    positions: dict[str, int] = {}
-    for label, word in noun.attributes:
-        positions.setdefault(label, word.position)
-    return SceneObject(noun.label, written, tuple(positions), span, attribute_positions=tuple(positions.values()))
-
-
-def _relations(links: list[Link], nouns: list[Phrase]) -> Iterator[Relation]:
-    places = {noun: place for place, noun in enumerate(nouns)}
-    for link in links:
-        mutual = link.objects[0].label == "each other" if link.objects else False
-        for subject in _meant(link.subjects):
-            targets = _meant(link.objects)
-            for target in targets:
-                if subject is not target or (mutual and len(targets) == 1):
-                    yield Relation(places[subject], link.predicate, places[target], position=link.word.position)
+def _resolved(link: Link) -> Iterator[Link]:
+    """The link between the nouns that its pronouns stand for. Only "each other" relates a noun to itself."""
+    mutual = bool(link.objects) and link.objects[0].label == "each other"
+    targets = _meant(link.objects)
+    for subject in _meant(link.subjects):
+        others = [target for target in targets if target is not subject or (mutual and len(targets) == 1)]
+        yield link._replace(subjects=[subject], objects=others)
 
 
 def _meant(nouns: list[Phrase]) -> list[Phrase]:

@@ -8,8 +8,10 @@ from itertools import pairwise
 
 from graph_builders.language import lexicon
 from graph_builders.language.function_words import tag_function_words
+from graph_builders.language.instructions import repair_objects, tag_instructions
 from graph_builders.language.learnt import classify
 from graph_builders.language.lemmas import known_lemma, noun_lemma, verb_lemma
+from graph_builders.language.prompts import skip_style_words
 from graph_builders.language.words import Kind, Word, word_at
 
 _FILLERS = (Kind.ADVERB, Kind.STOP, Kind.AND, Kind.COMMA, Kind.SKIP, Kind.NOT)
@@ -18,6 +20,8 @@ _FILLERS = (Kind.ADVERB, Kind.STOP, Kind.AND, Kind.COMMA, Kind.SKIP, Kind.NOT)
 def tag(words: list[Word]) -> None:
     """Set every word's kind."""
     tag_function_words(words)
+    skip_style_words(words)
+    tag_instructions(words)
     sound = is_sound(words)
     kinds = [(word, _content_kind(words, word, sound)) for word in words if word.kind == Kind.OPEN]
     for word, kind in kinds:
@@ -25,6 +29,8 @@ def tag(words: list[Word]) -> None:
     _find_verb_by_number(words)
     _find_missing_verb(words)
     _find_parallel_verbs(words)
+    _find_governed_verbs(words)
+    repair_objects(words, {word.index for word, _ in kinds})
 
 
 def is_sound(words: list[Word]) -> bool:
@@ -39,8 +45,13 @@ def _content_kind(words: list[Word], word: Word, sound: bool) -> Kind:
     before = word_at(words, word.index - 1)
     if word.tag.startswith(("VB", "JJ")) and all(other is word or other.kind in _FILLERS for other in words):
         return Kind.VERB if word.tag.startswith("VB") else Kind.MODIFIER  # "jumping!" names nothing
-    if (before.text in lexicon.SUBJECT_PRONOUNS or before.kind == Kind.AUXILIARY) and known_lemma(word.text, "verb"):
+    follows_subject = before.text in lexicon.SUBJECT_PRONOUNS or before.kind == Kind.AUXILIARY
+    if (follows_subject or _is_denied_verb(words, before)) and known_lemma(word.text, "verb"):
         return Kind.VERB
+    if before.text in lexicon.PICTURES and word.text.endswith("s") and verb_lemma(word.text) in lexicon.SHOWS:
+        return Kind.VERB
+    if word.text in lexicon.PICTURES and word_at(words, word.index + 1).text.removesuffix("s") in lexicon.SHOWS:
+        return Kind.NOUN
     if before.kind == Kind.ADVERB:
         before = word_at(words, word.index - 2)
     if before.kind == Kind.BE and word.text in lexicon.SHOWN:
@@ -48,6 +59,14 @@ def _content_kind(words: list[Word], word: Word, sound: bool) -> Kind:
     if before.text in lexicon.SHOWN and word.text.endswith("ing") and known_lemma(word.text, "verb"):
         return Kind.VERB
     return Kind(classify("kind", kind_features(words, word.index, sound)))
+
+
+def _is_denied_verb(words: list[Word], before: Word) -> bool:
+    """Whether a verb must follow: "does not", and both halves of "he neither smiles nor waves"."""
+    if before.text == "nor":
+        before = next((word for word in words[: before.index] if word.text == "neither"), before)
+    helper = word_at(words, before.index - 1).kind
+    return before.kind == Kind.NOT and (helper == Kind.AUXILIARY or (before.text == "neither" and helper != Kind.BE))
 
 
 def _find_verb_by_number(words: list[Word]) -> None:
@@ -96,6 +115,25 @@ def _find_parallel_verbs(words: list[Word]) -> None:
                 word.kind = Kind.VERB
         if word.kind == Kind.VERB and word.text != "has":
             endings.add(_ending(word.text))
+
+
+def _find_governed_verbs(words: list[Word]) -> None:
+    """The word after "to" is a verb in "asks a boy to water the plants", and so is "asks"."""
+    request = None
+    for before, word in pairwise(words):
+        takes_object = word_at(words, word.index + 1).kind in (Kind.DETERMINER, Kind.POSSESSIVE, Kind.PRONOUN)
+        acts = word.kind == Kind.VERB or (
+            word.kind == Kind.NOUN and before.kind in (Kind.NOUN, Kind.MODIFIER) and takes_object
+        )
+        if acts and verb_lemma(word.text) in lexicon.REQUESTS:
+            request, asker = word, before
+        elif request and before.text == "to" and known_lemma(word.text, "verb") == word.text:
+            if word.kind in (Kind.NOUN, Kind.MODIFIER, Kind.VERB) and word.text not in ("bed", "school", "court"):
+                request.kind = word.kind = Kind.VERB
+                asker.kind = Kind.NOUN if asker.kind == Kind.MODIFIER else asker.kind
+            request = None
+        elif word.kind in (Kind.VERB, Kind.STOP):
+            request = None
 
 
 def _looks_like_verb(word: Word, partner: Word, after: Word) -> bool:

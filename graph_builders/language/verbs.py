@@ -1,4 +1,4 @@
-"""Verb phrases: auxiliaries, voice, and the framing of video captions."""
+"""Verb phrases: auxiliaries, voice, and phases such as "begins to"."""
 
 from graph_builders.language import lexicon
 from graph_builders.language.lemmas import verb_lemma
@@ -21,11 +21,14 @@ def find_verbs(phrases: list[Phrase]) -> list[Phrase]:
             helpers.append(phrase)
             if after.kind in (*_HELPERS, Kind.VERB):
                 continue
+            if phrase.kind == Kind.NOT and after.label == "to" and at(phrases, index + 2).kind == Kind.VERB:
+                phrases[index + 2].negated = True  # "tells him not to jump"
             if not any(helper.kind == Kind.BE for helper in helpers):
+                after.absent |= after.kind == Kind.NOUN and phrase.kind == Kind.NOT  # "a cat, not a dog"
                 helpers = []
                 continue
             phrase = Phrase(Kind.BE, helpers[0].words, "be", finite=helpers[0].label not in ("be", "being"))
-        phrase.negated = any(helper.kind == Kind.NOT for helper in helpers)
+        phrase.negated |= any(helper.kind == Kind.NOT for helper in helpers)
         kept.append(phrase)
         helpers = []
     return kept
@@ -37,6 +40,9 @@ def _conjugate(verb: Phrase, helpers: list[Phrase], before: Phrase, after: Phras
     has_be = any(helper.kind == Kind.BE for helper in helpers)
     tensed = any(helper.kind != Kind.NOT and helper.label not in ("be", "being") for helper in helpers)
     past = text != verb.label and not text.endswith("s")
+    if verb.head.imperative:
+        verb.finite = True
+        return
     if text.endswith("ing") and text != verb.label:
         verb.form = Form.ING
     elif has_be:
@@ -48,35 +54,20 @@ def _conjugate(verb: Phrase, helpers: list[Phrase], before: Phrase, after: Phras
     verb.finite = tensed or (verb.form == Form.PLAIN and not before.is_word(Kind.PREPOSITION, "to"))
 
 
-def see_through_viewer(phrases: list[Phrase]) -> list[Phrase]:
-    """Drop the viewer: "we see a girl riding" and "this is a girl riding" are about the girl."""
-    dropped: set[int] = set()
+def undo_inversion(phrases: list[Phrase]) -> list[Phrase]:
+    """In "above the sink hangs a mirror", the subject comes last, as it does after "is"."""
+    fronted = False
     for index, phrase in enumerate(phrases):
-        after = at(phrases, index + 1)
-        if phrase.is_word(Kind.NOUN, "we", "you", "i") and (
-            after.is_word(Kind.VERB, "see") or after.head.text == "shown"
-        ):
-            dropped |= {index, index + 1}
-        elif dropped and phrase.kind == Kind.AND and after.is_word(Kind.VERB, "see"):
-            dropped.add(index + 1)
-        elif phrase.is_word(Kind.NOUN, "this", "these") and after.kind == Kind.BE:
-            dropped |= {index, index + 1} if at(phrases, index + 2).kind == Kind.NOUN else set()
-    return [phrase for index, phrase in enumerate(phrases) if index not in dropped]
-
-
-def see_through_showing(phrases: list[Phrase]) -> list[Phrase]:
-    """Drop the showing: "is seen climbing" is "is climbing", and "is shown in a gym" is "is in a gym"."""
-    kept = []
-    for index, phrase in enumerate(phrases):
-        after = at(phrases, index + 1)
-        if phrase.kind == Kind.VERB and phrase.form == Form.PASSIVE and phrase.head.text in lexicon.SHOWN:
-            if after.kind == Kind.VERB:
-                after.finite = phrase.finite
-                continue
-            if not after.is_word(Kind.PREPOSITION, "by") and phrase.head.text != "displayed":
-                phrase.kind, phrase.label, phrase.form = Kind.BE, "be", Form.PLAIN
-        kept.append(phrase)
-    return kept
+        before, after = at(phrases, index - 1), at(phrases, index + 1)
+        if phrase.kind == Kind.PREPOSITION:
+            fronted |= before.kind == Kind.STOP
+        elif phrase.kind == Kind.NOUN:
+            fronted &= before.kind == Kind.PREPOSITION
+        elif phrase.kind != Kind.COMMA:
+            if fronted and phrase.finite and phrase.label in lexicon.POSTURES and after.kind == Kind.NOUN:
+                phrase.kind, phrase.label = Kind.BE, "be"
+            fronted = False
+    return phrases
 
 
 def see_through_phases(phrases: list[Phrase]) -> list[Phrase]:
@@ -86,6 +77,7 @@ def see_through_phases(phrases: list[Phrase]) -> list[Phrase]:
         while phrase.kind in (Kind.VERB, Kind.BE) and (size := _phase_size(kept, phrase)):
             first = kept[-size]
             phrase.finite, phrase.negated = first.finite, first.negated or phrase.negated
+            phrase.head.imperative = first.head.imperative
             del kept[-size:]
         kept.append(phrase)
     return kept

@@ -25,6 +25,12 @@ _PIECE = re.compile(
     r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|m|ll|d)\b|\d+(?:[.,:/]\d+)+\w*|o'clock|\w+(?:[-&]\w+)*|\.+|[^\w\s]", re.IGNORECASE
 )
 
+Piece = tuple[int, str]  # a word as written, after the position of its token
+
+# Contractions that have lost their apostrophe, as in MSR-VTT's captions: "doesn t", "doesnt", "the man s hat".
+_NEGATED = re.compile(r"(do|does|did|is|are|was|were|has|have|had|could|would|should|ca|wo)n(t?)", re.IGNORECASE)
+_CLITICS = {"re": ("you", "we", "they"), "m": ("i",), "ve": ("i", "you", "we", "they")}
+
 
 class Kind(StrEnum):
     """The classes of words, and of the phrases that they make."""
@@ -62,6 +68,7 @@ class Word:
         tag: spaCy's Penn Treebank tag; `dep` and `head` are its arc in spaCy's tree.
         kind: The class that the rules go by, which `tagger` gives it.
         name: The usual name of the expression that it opens ("on top of" for "atop"), where that is not its text.
+        imperative: Whether it is a verb that gives an order.
     """
 
     index: int
@@ -73,6 +80,7 @@ class Word:
     head: int
     kind: Kind = Kind.OPEN
     name: str = ""
+    imperative: bool = False
 
 
 EDGE = Word(-1, -1, "", "", "", "", -1, Kind.STOP)
@@ -95,22 +103,50 @@ def load_spacy() -> Language:
         raise InputError(f"{model}: spaCy cannot load this model; remove it, and it will be fetched again") from error
 
 
-def split(tokens: Sequence[str]) -> list[tuple[int, str]]:
+def split(tokens: Sequence[str]) -> list[Piece]:
     """The words in `tokens`, each with its token's position. A token can hold several ("dog's"), or none."""
-    return [
+    pieces = [
         (position, piece)
         for position, token in enumerate(tokens)
         for piece in _PIECE.findall(unicodedata.normalize("NFC", token).translate(_PLAIN))
         if piece.isprintable()
     ]
+    return list(_with_apostrophes(pieces))
+
+
+def _with_apostrophes(pieces: list[Piece]) -> Iterator[Piece]:
+    texts = [piece.lower() for _, piece in pieces]
+    resume = 0
+    for index, (position, piece) in enumerate(pieces):
+        if index < resume:
+            continue
+        text, before = texts[index], texts[index - 1] if index else ""
+        if negated := _NEGATED.fullmatch(piece):
+            size = 1 if negated[2] else 2 + (texts[index + 1 : index + 2] == ["'"])
+            ending = texts[index + size - 1 : index + size + 1]
+            if negated[2] or (ending[:1] == ["t"] and ending[-1] not in ("shirt", "shirts")):
+                yield from ((position, negated[1]), (pieces[index + size - 1][0], "n't"))
+                resume = index + size
+                continue
+        if text == "cannot":
+            yield from ((position, piece[:3]), (position, piece[3:]))
+        elif text == "s" and len(before) > 1 and before.isalpha() and before not in ("an", "the", "letter"):
+            if texts[index + 1 : index + 2] not in ([], ["of"], ["are"]):  # else it is a stray plural: "lot s of"
+                yield position, "'s"
+        else:
+            yield position, f"'{piece}" if before in _CLITICS.get(text, ()) else piece
 
 
 def analyse(sentences: Sequence[Sequence[str]]) -> Iterator[list[Word]]:
-    """Run spaCy over lists of tokens. It sees lower case alone, so that the case of a caption changes nothing."""
+    """The words of each list of tokens."""
+    return analyse_pieces([split(tokens) for tokens in sentences])
+
+
+def analyse_pieces(pieces: Sequence[Sequence[Piece]]) -> Iterator[list[Word]]:
+    """Run spaCy over split sentences. It sees lower case alone, so that the case of a caption changes nothing."""
     from spacy.tokens import Doc
 
     nlp = load_spacy()
-    pieces = [split(tokens) for tokens in sentences]
     docs = (Doc(nlp.vocab, words=[piece.lower() for _, piece in sentence]) for sentence in pieces)
     for sentence, doc in zip(pieces, nlp.pipe(docs, batch_size=BATCH_SIZE), strict=True):
         yield [

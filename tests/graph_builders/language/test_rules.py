@@ -18,7 +18,7 @@ CASES = {
         "25 chairs": "chair: 25",
         "one chair": "",
         "two of the boys": "boy: 2",
-        "a man with no shoes": "shoe: no; man, with, shoe",
+        "a man with no shoes": "man: without shoes",
     },
     "compounds": {
         "a teddy bear under a traffic light": "teddy bear, under, traffic light",

@@ -1,0 +1,54 @@
+"""What a sentence's graph claims can be seen, and which word makes each claim."""
+
+from typing import Literal, NamedTuple
+
+from graph_builders.language import lexicon
+from graph_builders.language.visibility import is_comment, is_visible, is_visible_attribute
+from graph_builders.scene_graph import SceneGraph
+
+_DENIALS = ("not ", "without ")
+
+
+class Claim(NamedTuple):
+    """An object, an attribute or a relation that a picture can confirm.
+
+    Attributes:
+        kind: Which of the three it is.
+        labels: Its tuple, as in `SceneGraph.tuples`.
+        index: The token position of an object's last head word, an attribute's word or a predicate's first word.
+        objects: The places in the graph of the objects that it is about: one, or a subject and an object.
+    """
+
+    kind: Literal["object", "attribute", "relation"]
+    labels: tuple[str, ...]
+    index: int
+    objects: tuple[int, ...]
+
+
+def find_claims(graph: SceneGraph) -> list[Claim]:
+    """The claims of a graph that the parser has just made, in the order of their words.
+
+    What is denied makes no claim: "the man is not wearing a hat" claims the man alone. Nor does a word that names
+    nothing visible, or a possessive pronoun whose noun is in the sentence.
+    """
+    objects = graph.objects
+    denied = {r.object for r in graph.relations if r.predicate.startswith(_DENIALS)}
+    denied -= {r.object for r in graph.relations if not r.predicate.startswith(_DENIALS)}
+    related = {end for relation in graph.relations for end in (relation.subject, relation.object)}
+    claims = []
+    for place, item in enumerate(objects):
+        resolved = item.text.lower() in lexicon.POSSESSIVES and place not in related
+        if item.span and is_visible(item.label) and place not in denied and not resolved:
+            claims.append(Claim("object", (item.label,), item.span[1] - 1, (place,)))
+            claims += [
+                Claim("attribute", (item.label, attribute), position, (place,))
+                for attribute, position in zip(item.attributes, item.attribute_positions or (), strict=False)
+                if is_visible_attribute(attribute) and not attribute.startswith(_DENIALS)
+            ]
+    present = {claim.objects[0] for claim in claims}
+    for r in graph.relations:
+        subject, target = objects[r.subject].label, objects[r.object].label
+        idle = r.predicate.startswith(_DENIALS) or (is_comment(r.predicate) and not lexicon.is_animate(subject))
+        if r.position is not None and {r.subject, r.object} <= present and not idle:
+            claims.append(Claim("relation", (subject, r.predicate, target), r.position, (r.subject, r.object)))
+    return sorted(claims, key=lambda claim: claim.index)

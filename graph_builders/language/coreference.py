@@ -1,0 +1,204 @@
+"""Coreference: which mentions in a text are of one thing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from graph_builders.language import lexicon
+from graph_builders.language.lexicon import word_set
+from graph_builders.language.noun_classes import is_a
+from graph_builders.language.paraphrases import is_colour, names_thing
+from graph_builders.language.phrases import Phrase
+from graph_builders.language.visibility import ASPECTS
+from graph_builders.language.words import Kind
+
+_DEFINITE = word_set("the this these that those both all each")
+_OPPOSITES = [
+    word_set(words)
+    for words in ("left right", "front rear hind back", "large larger big small smaller", "young younger old older")
+]
+_ANYONE = word_set("person individual figure people")
+_SYNONYMS = {
+    "creature": "animal",
+    "pet": "animal",
+    "feline": "cat",
+    "canine": "dog",
+    "structure": "building",
+    "edifice": "building",
+    "aircraft": "plane",
+    "airplane": "plane",
+    "vessel": "boat",
+    "bloom": "flower",
+    "blossom": "flower",
+}
+_SAME = [
+    word_set(words)
+    for words in (
+        *("bike bicycle", "bike motorcycle motorbike", "plane airplane aircraft", "couch sofa", "sea ocean"),
+        *("woman lady", "man guy gentleman", "child kid boy", "child kid girl", "tv television"),
+    )
+]
+
+
+@dataclass(eq=False)
+class Entity:
+    """One thing that a text speaks of.
+
+    Attributes:
+        mentions: The nouns and pronouns that refer to it, in order.
+        owner: The entity whose it is, where the text says so.
+    """
+
+    mentions: list[Phrase] = field(default_factory=list)
+    owner: Entity | None = None
+
+    @property
+    def name(self) -> Phrase:
+        """The first mention that names a visible thing with a noun, or else the first."""
+        nouns = (noun for noun in self.mentions if not is_pronoun(noun) and names_thing(noun))
+        return next(nouns, self.mentions[0])
+
+    @property
+    def said(self) -> set[str]:
+        return {attribute.label for noun in self.mentions for attribute in noun.attributes}
+
+
+def is_pronoun(noun: Phrase) -> bool:
+    return noun.head.text in lexicon.PRONOUNS and noun.label in ("i", "you", "he", "she", "it", "we", "they")
+
+
+class Discourse:
+    """Reads a text's nouns in order, and gives each its entity, or several: "they" after "a boy and a girl"."""
+
+    def __init__(self) -> None:
+        self.entities: list[Entity] = []
+        self.meaning: dict[Phrase, list[Entity]] = {}
+        self._sentences: list[list[Phrase]] = []
+
+    def read(self, nouns: list[Phrase], equals: dict[Phrase, Phrase]) -> None:
+        """Add a sentence's nouns. `equals` leads from "chef" to "man" in "the man is a chef"."""
+        self._sentences.append([])
+        for noun in nouns:
+            found = self.meaning.get(equals.get(noun, noun)) or self._antecedent(noun)
+            if not found:
+                self.entities.append(Entity(owner=self._owner(noun)))
+                found = self.entities[-1:]
+            for entity in found:
+                entity.mentions.append(noun)
+            self.meaning[noun] = found
+            self._sentences[-1].append(noun)
+
+    def _owner(self, noun: Phrase) -> Entity | None:
+        return self.meaning[noun.owner][0] if noun.owner in self.meaning else None
+
+    def _antecedent(self, noun: Phrase) -> list[Entity]:
+        if is_pronoun(noun):
+            stated = [entity for referent in noun.referent for entity in self.meaning.get(referent, [])]
+            return stated or self._behind_pronoun(noun)
+        if noun.noun in ASPECTS and noun.owner in self.meaning:
+            return self.meaning[noun.owner]
+        if noun.contrasted or noun.noun == "one":
+            return []
+        fitting = [entity for entity in self._by_recency() if self._can_be(noun, entity)]
+        own = {attribute.label for attribute in noun.attributes}
+        namesakes = [entity for entity in fitting if any(_is_namesake(noun, other) for other in entity.mentions)]
+        if noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and own <= _all_said(namesakes)):
+            general = noun.determiner in _DEFINITE
+            found = namesakes or [entity for entity in fitting if general and _is_general(noun, entity.name)]
+        else:  # A text that sums itself up says "a red bus" again.
+            found = [e for e in namesakes if own and own <= e.said and not self._in_this_sentence(e)]
+        return sorted(found, key=lambda entity: -len(own & entity.said))[:1]
+
+    def _by_recency(self) -> list[Entity]:
+        nouns = (noun for sentence in reversed(self._sentences) for noun in reversed(sentence))
+        return list(dict.fromkeys(entity for noun in nouns for entity in self.meaning[noun]))
+
+    def _in_this_sentence(self, entity: Entity) -> bool:
+        return entity.mentions[-1] in self._sentences[-1]
+
+    def _can_be(self, noun: Phrase, entity: Entity) -> bool:
+        name, owner = entity.name, self._owner(noun)
+        if name.plural != noun.plural or (owner and entity.owner and owner is not entity.owner):
+            return False
+        if any(other in noun.group or _places_differ(noun, other) for other in entity.mentions):
+            return False
+        own, said = {attribute.label for attribute in noun.attributes}, entity.said
+        colours = [{label.rpartition(" ")[2] for label in labels if is_colour(label)} for labels in (own, said)]
+        if all(colours) and colours[0].isdisjoint(colours[1]):
+            return False
+        counts = [{label for label in labels if label.isdecimal()} for labels in (own, said)]
+        kinds = [counts, *([own & words, said & words] for words in _OPPOSITES)]
+        return not any(first and second and first.isdisjoint(second) for first, second in kinds)
+
+    def _behind_pronoun(self, pronoun: Phrase) -> list[Entity]:
+        """The first noun that agrees: in this sentence, or else in the one before, and so on. Subjects come first."""
+        reflexive = pronoun.head.text.endswith(("self", "selves"))
+        free = pronoun.head.kind == Kind.POSSESSIVE or reflexive
+        # In "he feeds him", the two are not the same.
+        barred = [] if free else [e for noun in pronoun.nouns_before if noun.acts for e in self.meaning.get(noun, [])]
+        for fits in (_agrees, _agrees_loosely):
+            for sentence in reversed(self._sentences):
+                for noun in sorted(sentence, key=lambda noun: not noun.acts):
+                    group = noun.group if pronoun.label == "they" else [noun]
+                    meant = list(dict.fromkeys(entity for mate in group for entity in self.meaning.get(mate, [])))
+                    if meant and meant[0] not in barred and fits(pronoun, meant):
+                        return meant
+        return []
+
+
+def _all_said(entities: list[Entity]) -> set[str]:
+    return {label for entity in entities for label in entity.said}
+
+
+def _places_differ(noun: Phrase, other: Phrase) -> bool:
+    return bool(noun.side and other.side) and noun.side != other.side
+
+
+def _is_namesake(noun: Phrase, other: Phrase) -> bool:
+    """True of "the racket" after "a tennis racket", and not of "the coffee cup" after "a tea cup"."""
+    if noun.noun == other.noun:
+        return noun.label == other.label or noun.noun in (noun.label, other.label)
+    return any(noun.label in words and other.label in words for words in _SAME)
+
+
+def _is_general(noun: Phrase, name: Phrase) -> bool:
+    """True of "the flower" after "a tulip", and of "the man" after "a skier"."""
+    if noun.noun in _ANYONE:
+        return name.person
+    if noun.noun in ("man", "woman"):
+        sexed = name.noun in lexicon.MALE | lexicon.FEMALE or name.noun in ("child", "kid", "baby", "toddler")
+        return name.label == ("he" if noun.noun == "man" else "she") or (
+            name.person and not sexed and not is_pronoun(name)
+        )
+    if noun.person:
+        return name.noun in _ANYONE
+    general = _SYNONYMS.get(noun.label, noun.label)
+    return is_a(name.noun, general) or (general == "animal" and name.noun in lexicon.ANIMALS)
+
+
+def _agrees(pronoun: Phrase, meant: list[Entity]) -> bool:
+    name = meant[0].name
+    if is_pronoun(name) or pronoun.label in ("i", "we", "you"):
+        return name.label == pronoun.label
+    plural = len(meant) > 1 or name.plural
+    if pronoun.label == "they":
+        named_so = any(noun.label == "they" for noun in meant[0].mentions)
+        return names_thing(name) and (plural or named_so or name.noun in _ANYONE)
+    if pronoun.label == "it":
+        return not plural and not name.person and (names_thing(name) or name.noun in lexicon.PICTURES)
+    return name.person and not plural and _sex_fits(pronoun, meant[0])
+
+
+def _agrees_loosely(pronoun: Phrase, meant: list[Entity]) -> bool:
+    """A dog can be "he", and a skier "they"."""
+    name = meant[0].name
+    if pronoun.label == "they":
+        return name.person and not is_pronoun(name)
+    return pronoun.label in ("he", "she") and name.animate and not name.plural and _sex_fits(pronoun, meant[0])
+
+
+def _sex_fits(pronoun: Phrase, entity: Entity) -> bool:
+    other = lexicon.FEMALE | {"she"} if pronoun.label == "he" else lexicon.MALE | {"he"}
+    return not any(
+        noun.noun in other or noun.noun in ("i", "you", "we", "they") for noun in entity.mentions[:1]
+    ) and not any(noun.noun in other for noun in entity.mentions)
