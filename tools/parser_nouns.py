@@ -18,6 +18,7 @@ from graph_builders.language.noun_classes import CLASSES
 
 # The numbers of WordNet's lexicographer files.
 ANIMAL, ARTIFACT, BODY, FOOD, OBJECT, PERSON, PHENOMENON, PLANT, SHAPE, SUBSTANCE = 5, 6, 8, 13, 17, 18, 19, 20, 25, 27
+LOCATION = 15
 THINGS = {ANIMAL, ARTIFACT, FOOD, PLANT}
 PHYSICAL = THINGS | {BODY, OBJECT, PERSON, PHENOMENON, SHAPE, SUBSTANCE}
 USUAL_SENSES = 3
@@ -92,6 +93,8 @@ def classify(wordnet: WordNet, pictured: set[str]) -> dict[str, list[str]]:
     classes: dict[str, list[str]] = {name: [] for name in ("abstract", "person", *CATEGORIES)}
     for word in filter(str.isalpha, wordnet.senses):
         if not (senses := wordnet.common_senses(word)):
+            if wordnet.synsets[wordnet.senses[word][0]].file == LOCATION and word not in pictured:
+                classes["abstract"].append(word)  # no box can be drawn around India
             continue
         files = [wordnet.synsets[sense].file for sense in senses]
         physical = PHYSICAL.intersection(files[:USUAL_SENSES])

@@ -49,6 +49,10 @@ def find_claims(graph: SceneGraph) -> list[Claim]:
     for r in graph.relations:
         subject, target = objects[r.subject].label, objects[r.object].label
         idle = r.predicate.startswith(_DENIALS) or (is_comment(r.predicate) and not lexicon.is_animate(subject))
-        if r.position is not None and {r.subject, r.object} <= present and not idle:
+        if idle or r.position is None or r.subject not in present:
+            continue
+        if target in lexicon.COLOURS and r.predicate in ("in", "wear") and (span := objects[r.object].span):
+            claims.append(Claim("attribute", (subject, f"in {target}"), span[1] - 1, (r.subject,)))  # "the man in red"
+        elif r.object in present:
             claims.append(Claim("relation", (subject, r.predicate, target), r.position, (r.subject, r.object)))
     return sorted(claims, key=lambda claim: claim.index)

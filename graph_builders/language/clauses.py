@@ -131,6 +131,13 @@ class _Reader:
             return noun.animate or verb is not None or at(self.phrases, index - 1).kind == Kind.COMMA
         if noun.head.text in lexicon.SUBJECT_PRONOUNS and self.verbs:
             return True
+        if (
+            verb
+            and verb.finite
+            and at(self.phrases, index - 2).kind == Kind.COMMA
+            and self.nouns[0] not in self.subjects
+        ):
+            return True  # "behind her is a flag, and a model stands on a desk"
         if at(self.phrases, index - 2).kind not in (Kind.NOUN, Kind.COMMA):
             return bool(self.verbs)
         if verb and verb.finite and verb.head.text.endswith("s") and at(self.phrases, index - 1).kind == Kind.COMMA:
@@ -157,6 +164,9 @@ class _Reader:
         if last in self.subjects:
             last.mates = noun.mates = last.group
             noun.mates.append(noun)
+            if not self.verbs and self.nouns[0] not in self.subjects:  # "in the distance are trees and a hill"
+                self.subjects.append(noun)
+                return
         # A new list: the verbs so far are not about this noun.
         self.subjects = [*self.subjects, noun]
 

@@ -17,6 +17,12 @@ _OPPOSITES = [
     word_set(words)
     for words in ("left right", "front rear hind back", "large larger big small smaller", "young younger old older")
 ]
+_REACH = 10  # how many sentences back a pronoun can refer
+# A text that has introduced a man or a woman may go on to call them one of these.
+_ROLES = word_set(
+    "artist athlete climber cook chef cyclist dancer gymnast hiker musician performer player rider runner singer "
+    "skateboarder skater skier snowboarder speaker surfer swimmer worker"
+)
 _ANYONE = word_set("person individual figure people")
 _SYNONYMS = {
     "creature": "animal",
@@ -104,7 +110,11 @@ class Discourse:
         namesakes = [entity for entity in fitting if any(_is_namesake(noun, other) for other in entity.mentions)]
         if noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and own <= _all_said(namesakes)):
             general = noun.determiner in _DEFINITE
-            found = namesakes or [entity for entity in fitting if general and _is_general(noun, entity.name)]
+            found = namesakes or [
+                entity
+                for entity in fitting
+                if general and _is_general(noun, entity.name) and not self._in_this_sentence(entity)
+            ]
         else:  # A text that sums itself up says "a red bus" again.
             found = [e for e in namesakes if own and own <= e.said and not self._in_this_sentence(e)]
         return sorted(found, key=lambda entity: -len(own & entity.said))[:1]
@@ -134,10 +144,11 @@ class Discourse:
         """The first noun that agrees: in this sentence, or else in the one before, and so on. Subjects come first."""
         reflexive = pronoun.head.text.endswith(("self", "selves"))
         free = pronoun.head.kind == Kind.POSSESSIVE or reflexive
-        # In "he feeds him", the two are not the same.
-        barred = [] if free else [e for noun in pronoun.nouns_before if noun.acts for e in self.meaning.get(noun, [])]
-        for fits in (_agrees, _agrees_loosely):
-            for sentence in reversed(self._sentences):
+        # In "he feeds him" and "a cloth under it", the two are not the same.
+        others = [noun for noun in pronoun.nouns_before if noun.acts or noun.head.index + 2 == pronoun.head.index]
+        barred = [] if free else [entity for noun in others for entity in self.meaning.get(noun, [])]
+        for fits, reach in ((_agrees_in_sex, 2), (_agrees, _REACH), (_agrees_loosely, _REACH)):
+            for sentence in self._sentences[: -reach - 2 : -1]:
                 for noun in sorted(sentence, key=lambda noun: not noun.acts):
                     group = noun.group if pronoun.label == "they" else [noun]
                     meant = list(dict.fromkeys(entity for mate in group for entity in self.meaning.get(mate, [])))
@@ -171,7 +182,7 @@ def _is_general(noun: Phrase, name: Phrase) -> bool:
             name.person and not sexed and not is_pronoun(name)
         )
     if noun.person:
-        return name.noun in _ANYONE
+        return name.noun in _ANYONE or (noun.noun in _ROLES and name.noun in ("man", "woman", "boy", "girl"))
     general = _SYNONYMS.get(noun.label, noun.label)
     return is_a(name.noun, general) or (general == "animal" and name.noun in lexicon.ANIMALS)
 
@@ -189,6 +200,13 @@ def _agrees(pronoun: Phrase, meant: list[Entity]) -> bool:
     return name.person and not plural and _sex_fits(pronoun, meant[0])
 
 
+def _agrees_in_sex(pronoun: Phrase, meant: list[Entity]) -> bool:
+    """A woman is a likelier "she" than a baby is."""
+    own = {"he": lexicon.MALE, "she": lexicon.FEMALE}.get(pronoun.label, ())
+    stated = any(noun.noun in own or noun.label == pronoun.label for noun in meant[0].mentions)
+    return bool(own) and stated and _agrees(pronoun, meant)
+
+
 def _agrees_loosely(pronoun: Phrase, meant: list[Entity]) -> bool:
     """A dog can be "he", and a skier "they"."""
     name = meant[0].name
@@ -199,6 +217,4 @@ def _agrees_loosely(pronoun: Phrase, meant: list[Entity]) -> bool:
 
 def _sex_fits(pronoun: Phrase, entity: Entity) -> bool:
     other = lexicon.FEMALE | {"she"} if pronoun.label == "he" else lexicon.MALE | {"he"}
-    return not any(
-        noun.noun in other or noun.noun in ("i", "you", "we", "they") for noun in entity.mentions[:1]
-    ) and not any(noun.noun in other for noun in entity.mentions)
+    return entity.name.label not in ("i", "you", "we", "they") and not any(n.noun in other for n in entity.mentions)

@@ -202,7 +202,7 @@ GIVES = word_set("give hand show throw pass offer bring feed serve toss teach")
 INTRANSITIVE = word_set(
     "sit stand walk run smile laugh talk speak jump dance lie lay sleep kneel crouch pose look turn stop pause come go "
     "fall wait swim spin lean bend return appear cheer clap land move leave start begin continue"
-    " dismount"
+    " dismount bark"
 )
 
 

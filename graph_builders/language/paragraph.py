@@ -8,7 +8,7 @@ from graph_builders.language.lexicon import word_set
 from graph_builders.language.paraphrases import names_thing, plain_links, see_through_figures
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
 from graph_builders.language.sentence import read_sentence, scene_object
-from graph_builders.language.visibility import is_comment, is_visible_attribute
+from graph_builders.language.visibility import is_comment, is_figurative, is_visible_attribute
 from graph_builders.language.words import Kind, Word, word_at
 from graph_builders.nodes import Relation
 from graph_builders.scene_graph import SceneGraph
@@ -19,6 +19,8 @@ _GUESSES = word_set(
     "indicating hint hints hinting imply implies implying symbolizing symbolizes evoking evokes reminiscent imagine "
     "inviting invites"
 )
+# That a tower "stands" or a field "stretches out" says nothing of how it looks.
+_IDLE_VERBS = lexicon.POSTURES - {"float", "hang"} | word_set("come extend remain tower wait")
 _QUOTES = {"'": "'", '"': '"', "“": "”", "‘": "'"}
 
 
@@ -35,7 +37,11 @@ def build_paragraph(sentences: Iterable[list[Word]], text: str) -> SceneGraph:
         for noun in nouns:
             noun.attributes = [said for said in noun.attributes if said.word.index not in idle]
         unclaimed |= {noun for noun in nouns if noun.head.index in idle}
-        equals = {link.objects[0]: link.subjects[0] for link in plain if _identifies(link)}
+        unclaimed |= {link.objects[0] for link in plain if _denies_object(link)}
+        equals = {link.objects[0]: link.subjects[0] for link in plain if _identifies(link)} | _appositions(phrases)
+        for noun, subject in equals.items():
+            if not is_pronoun(subject) and noun.noun != subject.noun:
+                noun.attributes.append(Attribute(noun.label, noun.head))
         discourse.read(nouns, equals)
         links += [link for link in plain if link.predicate != "be"]
     triplets = list(_triplets(links, discourse))
@@ -48,7 +54,7 @@ def build_paragraph(sentences: Iterable[list[Word]], text: str) -> SceneGraph:
         if subject in places and target in places
     )
     objects = (
-        scene_object(entity.name, _attributes(entity), tuple(dict.fromkeys(noun.span for noun in entity.mentions)))
+        scene_object(entity.name, _attributes(entity), tuple(sorted({noun.span for noun in entity.mentions})))
         for entity in seen
     )
     return SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)), text)
@@ -93,6 +99,24 @@ def _identifies(link: Link) -> bool:
     return link.predicate == "be" and alone and names_thing(target) and (names_thing(subject) or is_pronoun(subject))
 
 
+def _appositions(phrases: list[Phrase]) -> dict[Phrase, Phrase]:
+    """From the robin to the bird, in "the bird, a robin, sings"."""
+    found = {}
+    for index, noun in enumerate(phrases):
+        first, after, verb = at(phrases, index - 2), at(phrases, index + 1), at(phrases, index + 2)
+        if noun.outer and first.acts and after.kind == Kind.COMMA and verb.finite and names_thing(noun):
+            found[noun] = first
+    return found
+
+
+def _denies_object(link: Link) -> bool:
+    """Whether a link's object is not said to be there: "is not wearing a hat", "the mat serves as a stage"."""
+    (subject,), (target,) = link.subjects, link.objects
+    if link.predicate.startswith("not "):
+        return target.determiner in ("", "a", "an", "any") and not target.owner
+    return is_figurative(link.predicate) and not subject.animate
+
+
 def _triplets(links: list[Link], discourse: Discourse) -> Iterator[tuple[Entity, Link, Entity]]:
     for link in links:
         (subject,), (target,) = link.subjects, link.objects
@@ -115,14 +139,10 @@ def _is_background(entity: Entity, placed: set[Entity]) -> bool:
 
 
 def _attributes(entity: Entity) -> Iterator[Attribute]:
-    name = entity.name
+    animate = entity.name.animate
     for noun in entity.mentions:
         for said in noun.attributes:
-            # That a tower "stands" or a field "stretches out" says nothing of it.
-            doing = said.word.kind == Kind.VERB and said.label.split()[0] != said.word.text.removesuffix("s") + "s"
-            idle = doing and not name.animate and said.label.split()[0] in lexicon.POSTURES | _IDLE
-            if is_visible_attribute(said.label) and not idle and not (doing and is_comment(said.label)):
+            verb = said.label.split()[0] if said.word.kind == Kind.VERB else ""
+            idle = not animate and bool(verb) and (verb in _IDLE_VERBS or is_comment(verb))
+            if is_visible_attribute(said.label) and not idle:
                 yield said
-
-
-_IDLE = word_set("come extend unfold tower wait remain")

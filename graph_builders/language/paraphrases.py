@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from graph_builders.language import lexicon
+from graph_builders.language.lemmas import known_lemma
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
 from graph_builders.language.visibility import ASPECTS, is_visible
@@ -18,7 +19,9 @@ _PLACED = word_set("position situate locate place nestle set capture find arrang
 _MASSES = word_set(
     "line sea blanket carpet canopy mass field bed wall cloud shroud veil mound string fleet stream formation herd"
 )
-_SYNONYMS = {"amidst": "among", "amid": "among", "within": "in"}
+_SYNONYMS = {"amidst": "among", "amid": "among", "within": "in"} | dict.fromkeys(
+    ("wield", "grip", "grasp", "clutch"), "hold"
+)
 _SIDES = ("left", "right", "front", "hind", "rear")
 
 
@@ -58,6 +61,12 @@ def names_thing(noun: Phrase) -> bool:
     """Whether a noun is visible as it is used here: "a framed picture" is, and "its structure" is not."""
     if noun.noun in ASPECTS and (noun.owner or noun.noun not in ("figure", "structure")):
         return False
+    if noun.owner and noun.owner.label in ("we", "you", "viewer"):  # "draws our eyes"
+        return False
+    if noun.head.kind == Kind.NUMBER or (known_lemma(noun.noun, "adj") and not known_lemma(noun.noun, "noun")):
+        return False
+    if noun.label == "camera":  # "looks at the camera"
+        return noun.determiner != "the"
     if noun.noun == "orange":
         return noun.plural or noun.determiner in ("an", "the")
     if noun.noun in ("picture", "photo", "photograph", "portrait"):
@@ -78,7 +87,9 @@ def plain_links(link: Link) -> Iterator[Link]:
             shade = next((a.label for a in said[-1:] if a.label in ("light", "dark", "deep", "pale")), "")
             said = [*said[: len(said) - bool(shade)], Attribute(f"{shade} {target.label}".strip(), target.head)]
         for subject in link.subjects:
-            subject.attributes += [Attribute("not " * link.predicate.startswith("not") + a.label, a.word) for a in said]
+            dressed = subject.person and is_colour(target.label) and link.predicate != "be"  # "a man in red"
+            prefix = "not " * link.predicate.startswith("not ") + "in " * dressed
+            subject.attributes += [Attribute(prefix + label, word) for label, word in (said[-1:] if dressed else said)]
 
 
 def _describes(link: Link, target: Phrase) -> bool:
@@ -86,8 +97,7 @@ def _describes(link: Link, target: Phrase) -> bool:
     if names_thing(target) or not (is_colour(target.label) or target.noun in ASPECTS):
         return False
     verb, _, last = link.predicate.removeprefix("not ").partition(" ")
-    dressed = is_colour(target.label) and any(subject.person for subject in link.subjects)
-    return not dressed and (verb in _HAS | {"be", "have", "with", "in", "of", "paint"} or last in ("in", "with", "of"))
+    return verb in _HAS | {"be", "have", "with", "in", "of", "paint", "wear"} or last in ("in", "with", "of")
 
 
 def _plain(link: Link, subject: Phrase, target: Phrase) -> Link:

@@ -202,7 +202,7 @@ def _of_readings(noun: Phrase, of: Word, target: Phrase) -> Iterator[_Reading]:
         yield "plain", noun, Link(noun.group, "of", target.group, of)
         return
     if noun.noun not in lexicon.CONTAINERS:
-        yield "part", noun, Link(target.group, "have", noun.group, of)
+        yield "part", noun, Link(target.group, "have", [noun] if noun.determiner else noun.group, of)
     yield "holder", noun, Link([noun], "have", target.group, of)
     yield "inside", noun, Link(target.group, "in", [noun], of)
     yield "upon", noun, Link(target.group, "on", [noun], of)
@@ -225,6 +225,8 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
         on_wearer = preposition.label == "with" or target.owner or _is_worn(target, nouns)
         if _is_worn(noun, nouns) and not on_wearer and not handled:
             continue  # "a man in a hat on a bench"
+        if handled and noun.person and preposition.label == "in" and target.noun in lexicon.CONTAINERS:
+            continue  # "a woman cooks rice in a pot"
         wears = preposition.label == "in" and noun.animate and target.noun in lexicon.CLOTHES
         how = f"noun {min(rank, 2)} {noun in preposition.subjects}"
         yield (

@@ -27,6 +27,7 @@ def tag(words: list[Word]) -> None:
     for word, kind in kinds:
         word.kind = kind
     _find_verb_by_number(words)
+    _find_noun_after_colour(words)
     _find_missing_verb(words)
     _find_parallel_verbs(words)
     _find_governed_verbs(words)
@@ -82,6 +83,18 @@ def _find_verb_by_number(words: list[Word]) -> None:
                 before.kind, word.kind = Kind.NOUN, Kind.VERB
 
 
+def _find_noun_after_colour(words: list[Word]) -> None:
+    """In "a red rose in a vase", no red has risen."""
+    for before, word in pairwise(words):
+        coloured = before.text in lexicon.COLOURS - {"orange"} and word_at(words, before.index - 1).text in (
+            "a",
+            "an",
+            "the",
+        )
+        if coloured and word.kind == Kind.VERB and not _ending(word.text) and known_lemma(word.text, "noun"):
+            before.kind, word.kind = Kind.MODIFIER, Kind.NOUN
+
+
 def _find_missing_verb(words: list[Word]) -> None:
     """A noun straight after "the boy", in a clause with no verb, is the verb if it agrees: "the boy dismounts"."""
     has_verb = False
@@ -89,6 +102,9 @@ def _find_missing_verb(words: list[Word]) -> None:
         has_verb = before.kind in (Kind.VERB, Kind.BE) or (has_verb and before.kind != Kind.SUBORDINATOR)
         if before.kind == Kind.COMMA and word.kind == Kind.NOUN and _ends_relative_clause(words, word):
             word.kind = Kind.VERB
+        ends = word.kind == Kind.NOUN and word_at(words, word.index + 1).kind == Kind.STOP and word.text.endswith("s")
+        if ends and not has_verb and before.text in lexicon.ANIMATE and verb_lemma(word.text) in lexicon.INTRANSITIVE:
+            before.kind, word.kind = Kind.NOUN, Kind.VERB  # "the black dog barks"
         if before.kind == word.kind == Kind.NOUN and not has_verb and known_lemma(word.text, "verb"):
             after = word_at(words, word.index + 1)
             plural = noun_lemma(before.text) != before.text or before.text == "people"

@@ -19,17 +19,17 @@ _PARTS_OF_THE_PICTURE = word_set(
 )
 # WordNet knows a physical sense of these, or does not know them, but descriptions use them for ideas.
 _IDEAS = word_set(
-    "action activity addition afternoon afterthought age air ambiance ambience area array art atmosphere authority "
-    "balance beacon beauty blend bond boundary break breeze bustle calm care chaos charm community component "
-    "connection contrast control count creation curiosity dance day daylight depiction depth detail dominance effect "
-    "element energy engineering environment essence essential evening event expanse expression feast feature flair "
-    "flight flow flurry force game gateway glow gravity growth guardian haven impact inclusion infrastructure "
-    "interaction layer life light lighting link location love mid-action mid-air mid-flight mid-motion midair mix "
-    "moment morning mosaic motif motion name nature network night note object place pop position power presence "
-    "prominence protagonist protection reminder representation resistance result ride safety scenery semblance sense "
-    "sentinel set setting setup show sight sound space spirit splash sport story stretch surroundings symbol symmetry "
-    "tableau tapestry testament theme thing time touch transportation turn type vitality volume warmth way weather "
-    "witness wonderland work world"
+    "act action activity adventure cityscape display scale spectacle addition afternoon afterthought age air ambiance "
+    "ambience area array art atmosphere authority balance beacon beauty blend bond boundary break breeze bustle calm "
+    "care chaos charm community component connection contrast control count creation curiosity dance day daylight "
+    "depiction depth detail dominance effect element energy engineering environment essence essential evening event "
+    "expanse expression feast feature flair flight flow flurry force game gateway glow gravity growth guardian haven "
+    "impact inclusion infrastructure interaction layer life light lighting link location love mid-action mid-air "
+    "mid-flight mid-motion midair mix moment morning mosaic motif motion name nature network night note object place "
+    "pop position power presence prominence protagonist protection reminder representation resistance result ride "
+    "safety scenery semblance sense sentinel set setting setup show sight sound space spirit splash sport story "
+    "stretch surroundings symbol symmetry tableau tapestry testament theme thing time touch transportation turn type "
+    "vitality volume warmth way weather witness wonderland work world"
 )
 _NO_THINGS = word_set("it we you this that these those one other some both all each something anything everything")
 _INVISIBLE = (ASPECTS - {"figure", "structure"}) | _PARTS_OF_THE_PICTURE | _IDEAS | _NO_THINGS | lexicon.PICTURES
@@ -55,6 +55,7 @@ _COMMENTS = word_set(
     "promise provide radiate reinforce relate remind represent resemble seem serve signify speak suggest symbolize "
     "tell underscore unfold"
 )
+_FIGURATIVE = word_set("add draw embody evoke exude invite lend represent resemble symbolize tell")
 _CODE = re.compile(r"[\d_]")
 
 
@@ -76,6 +77,11 @@ def is_visible(noun: str) -> bool:
 def is_visible_attribute(attribute: str) -> bool:
     """False of an opinion, such as "serene", and of a comment, such as "main"."""
     return attribute.removeprefix("not ") not in _OPINIONS
+
+
+def is_figurative(predicate: str) -> bool:
+    """Whether the object of a predicate is a figure of speech: "serves as a stage", "draws the eye"."""
+    return predicate in _FIGURATIVE or predicate.split()[1:] in (["as"], ["like"])
 
 
 def is_comment(predicate: str) -> bool:
