@@ -1,12 +1,10 @@
-"""Segments for a video that has none given: its shots, found on thumbnails."""
+"""Segments for a video that has none given: its shots, from the cuts that PySceneDetect finds."""
 
 import math
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, product
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,66 +12,67 @@ from rgl.core.errors import InputError
 from rgl.data.media.frames import probe
 from rgl.data.media.reader import VideoReader
 
-SHORTEST = 2.0
-LONGEST = 120.0
-_THUMBNAIL = (32, 24)
-# A cut changes the mean pixel by at least this share of its range, and by several times more than the frames around.
-_LEAST_CHANGE = 0.07
-_CONTRAST = 3.0
-_NEIGHBOURS = 5
+SHORTEST, MONTAGE, LONGEST = 2.0, 8.0, 120.0
+_THUMBNAIL_SIDE = 256
+_LEAST_CHANGE = 27.0  # The default of PySceneDetect's ContentDetector.
+_CONTRAST = 2.25  # Of a change to the mean of its neighbours. The sudden start of a steady pan has 2.
+_NEIGHBOURS = 2
 
 
 def find_shots(path: Path, shortest: float = SHORTEST, longest: float = LONGEST) -> list[tuple[float, float]]:
     """Spans (start, end) that tile a video, divided at its cuts. A still or continuous clip is one; a photo is (0, 0).
 
-    No cut is taken that would leave less than `shortest` seconds, and a shot of more than `longest` is divided evenly.
+    No span is shorter than `shortest` seconds, and a shot of more than `longest` is divided evenly.
     """
     if not 0 <= 2 * shortest <= longest or longest <= 0:
         raise InputError(f"shots of {shortest} to {longest} s: make the longest at least twice the shortest")
     info = probe(path)
     if info.is_photo:
         return [(0.0, 0.0)]
-    edges = [0.0]
-    with VideoReader(path) as reader:
-        for time in _cuts(_looks(reader)):
-            if edges[-1] + shortest <= time <= info.duration - shortest and time < info.duration:
-                edges.append(round(time, 6))
     spans: list[tuple[float, float]] = []
-    for start, end in pairwise([*edges, info.duration]):
+    for start, end in pairwise(_edges(find_cuts(path), info.duration, shortest)):
         spans += pairwise(np.linspace(start, end, math.ceil((end - start) / longest) + 1).tolist())
     return spans
 
 
-class _Look(NamedTuple):
-    """A frame's thumbnail, and its distance from the one before."""
+def find_cuts(path: Path) -> Iterator[float]:
+    """The time of each new shot's first frame, however short the shot is.
 
-    time: float
-    thumbnail: np.ndarray
-    change: float
+    A cut is a change of content that stands out from the changes around it, unlike a pan's, and that lasts, unlike a
+    flash's.
+    """
+    from scenedetect import AdaptiveDetector, FrameTimecode
 
-
-def _looks(reader: VideoReader) -> Iterator[_Look]:
-    last = None
-    for time, frame in reader:
-        thumbnail = np.asarray(reader.image(frame, _THUMBNAIL), dtype=np.float32) / 255
-        yield _Look(time, thumbnail, 0.0 if last is None else _distance(last, thumbnail))
-        last = thumbnail
-
-
-def _cuts(looks: Iterator[_Look]) -> Iterator[float]:
-    """The times of changes that stand out from their neighbours, unlike a pan's, and that last, unlike a flash's."""
-    before: deque[_Look] = deque(maxlen=_NEIGHBOURS)
-    after = deque(islice(looks, _NEIGHBOURS))
-    while after:
-        after.extend(islice(looks, 1))
-        look = after.popleft()
-        if look.change >= _LEAST_CHANGE:
-            usual = max(median(other.change for other in side) if side else 0.0 for side in (before, after))
-            lasting = min(_distance(old.thumbnail, new.thumbnail) for old in before for new in (look, *after))
-            if look.change >= _CONTRAST * usual and lasting >= look.change / 2:
-                yield look.time
-        before.append(look)
+    detector = AdaptiveDetector(_CONTRAST, min_scene_len=0, window_width=_NEIGHBOURS, min_content_val=_LEAST_CHANGE)
+    times: deque[float] = deque(maxlen=_NEIGHBOURS + 1)
+    pictures: deque[np.ndarray] = deque(maxlen=2 * _NEIGHBOURS + 1)
+    with VideoReader(path) as reader:
+        scale = min(1, _THUMBNAIL_SIDE / max(reader.size))
+        width, height = (max(1, round(side * scale)) for side in reader.size)
+        for number, (time, frame) in enumerate(reader):
+            times.append(time)
+            pictures.append(np.asarray(reader.image(frame, (width, height)))[..., ::-1].copy())  # OpenCV's order.
+            # The detector reports a cut once it has seen the frames after it.
+            if detector.process_frame(FrameTimecode(number, 1.0), pictures[-1]):
+                before, after = list(pictures)[:_NEIGHBOURS], list(pictures)[_NEIGHBOURS:]
+                if all(_differ(*pair) for pair in product(before, after)):
+                    yield round(times[0], 6)
 
 
-def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.abs(first - second).mean())
+def _differ(first: np.ndarray, second: np.ndarray) -> bool:
+    from scenedetect import ContentDetector, FrameTimecode
+
+    detector = ContentDetector(_LEAST_CHANGE / 2, min_scene_len=0)
+    detector.process_frame(FrameTimecode(0, 1.0), first)
+    return bool(detector.process_frame(FrameTimecode(1, 1.0), second))
+
+
+def _edges(cuts: Iterable[float], duration: float, shortest: float) -> list[float]:
+    """The cuts that divide segments. A run of shots that are too short for one is divided about every `MONTAGE` s."""
+    edges = [0.0]
+    times = [0.0, *(time for time in cuts if 0 < time < duration), duration]
+    for before, time, after in zip(times, times[1:], times[2:], strict=False):
+        in_montage = max(time - before, after - time) < shortest
+        if time - edges[-1] >= (max(MONTAGE, shortest) if in_montage else shortest) and time <= duration - shortest:
+            edges.append(time)
+    return [*edges, duration]

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from rgl.data.media import find_shots
+from rgl.data.media.shots import find_cuts
 from tests.numbered_videos import write_numbered
 
 
@@ -40,3 +41,27 @@ def test_one_frame_and_a_photo(tmp_path):
     assert shots(tmp_path, shot(0, 1)) == [[0, 0.1]]
     Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
     assert find_shots(tmp_path / "a.png") == [(0, 0)]
+
+
+def test_a_fade_through_black_and_a_cut_between_dark_scenes_divide_a_video(tmp_path):
+    levels = [*[1] * 22, *np.linspace(1, 0, 8)]
+    first, second = ([(picture * level).astype(np.uint8) for level in levels] for (picture,) in (shot(0, 1), shot(1, 1)))
+    (_, middle), _ = shots(tmp_path, first + second[::-1])
+    assert middle == pytest.approx(3, abs=0.35)
+    assert shots(tmp_path, [picture // 6 for picture in shot(0, 30) + shot(1, 30)]) == [[0, 3], [3, 6]]
+
+
+def test_a_nudge_of_the_camera_is_no_cut(tmp_path):
+    assert shots(tmp_path, shot(0, 30) + [shot(0, 2, 3)[1]] * 30) == [[0, 6]]
+
+
+def test_a_fast_montage_is_a_few_segments(tmp_path):
+    pictures = [picture for seed in range(50) for picture in shot(seed, 5)]
+    assert shots(tmp_path, pictures + shot(99, 30)) == [[0, 8], [8, 16], [16, 24], [24, 28]]
+    assert list(find_cuts(tmp_path / "a.mp4")) == pytest.approx(np.arange(1, 51) / 2)
+
+
+@pytest.mark.parametrize(("name", "cuts"), [("fade", [3.6]), ("movingcut", [3]), ("darkcut", [3]), ("jolt", [])])
+def test_the_shared_cases(shared, name, cuts):
+    spans = find_shots(shared / "cases" / "media" / f"{name}.mp4")
+    assert [start for start, _ in spans[1:]] == pytest.approx(cuts, abs=0.05)
