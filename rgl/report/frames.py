@@ -46,3 +46,8 @@ def frame_starts(media: Media, until: float) -> list[float]:
 def frame_number(starts: Sequence[float], time: float) -> int:
     """The number, from 0, of the frame that is displayed at a time."""
     return max(0, bisect_right(starts, time + ROUNDING) - 1)
+
+
+def even(length: float) -> int:
+    """The nearest even length, as H.264 needs."""
+    return max(2, 2 * round(length / 2))

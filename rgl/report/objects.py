@@ -1,11 +1,15 @@
-"""A description's tracked objects, and the times at which its untracked words' boxes are displayed."""
+"""A description's tracked objects, and which boxes belong on which frame."""
 
+from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
+from graph_builders.scene_graph import Box
 from rgl.data.media import Span
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject, TrackPoint
-from rgl.report.words import bare, frame_times
+from rgl.report.frames import ROUNDING
+from rgl.report.words import bare, frame_of, frame_times
 
 # An untracked box is known at one moment only. It stays for its frame's part of the segment, within these limits.
 _SECONDS_DISPLAYED = (0.25, 1.2)
@@ -28,7 +32,21 @@ def tracked_objects(description: Description) -> list[TrackedObject]:
     for own in (grounding for segment in description.segments for grounding in segment.groundings):
         if own.id is not None and own.track and own.id not in objects:
             objects[own.id] = TrackedObject(own.id, label_of(own), own.score, own.track, _spans(own.track))
-    return [objects[number] for number in sorted(objects) if objects[number].track]
+    return [item for _, item in sorted(objects.items()) if item.track]
+
+
+def box_at(item: TrackedObject, time: float) -> Box | None:
+    """An object's box on the frame that the video reader gives for a time, which allows for rounded time stamps."""
+    return item.box_at(time + ROUNDING) or (item.track[0].box if item.track[0].time == time else None)
+
+
+def key_frame(segment: SegmentDescription, objects: Sequence[TrackedObject]) -> int:
+    """The frame with the most of the sentence's boxes, or else the middle one."""
+    frames = Counter(frame_of(segment, own.time) for own in segment.groundings if not is_tracked(own))
+    named = [item for item in objects if any(own.id == item.id for own in segment.groundings)]
+    for frame, time in enumerate(frame_times(segment)):
+        frames[frame] += sum(box_at(item, time) is not None for item in named)
+    return frames.most_common(1)[0][0] if frames.total() else len(frame_times(segment)) // 2
 
 
 def moment(segment: SegmentDescription, grounding: Grounding) -> Span:

@@ -18,7 +18,8 @@ from rgl.data.media import open_media
 from rgl.inference.description import Description, SegmentDescription
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
-from rgl.report.words import frame_of, frame_times, key_frame, pieces, word_colours
+from rgl.report.objects import key_frame
+from rgl.report.words import frame_of, frame_times, pieces, word_colours
 
 # The longest side of a frame that has a box on it, and of one that has none.
 _LARGE, _SMALL = 800, 480
@@ -74,7 +75,7 @@ def _file(description: Description) -> dict[str, Any]:
 
 
 def _segment(segment: SegmentDescription, images: Iterator[Image.Image | None]) -> dict[str, Any]:
-    colours, first = word_colours(segment), key_frame(segment)
+    colours, first = word_colours(segment), key_frame(segment, ())
     boxes = [(frame_of(segment, grounding.time), grounding) for grounding in segment.groundings]
     frames = []
     for number, time in enumerate(frame_times(segment)):

@@ -1,7 +1,6 @@
 """A sentence's object words, and the colours that tie them to their boxes in every output."""
 
 import re
-from collections import Counter
 from itertools import cycle
 from typing import NamedTuple
 
@@ -60,9 +59,3 @@ def frame_of(segment: SegmentDescription, time: float) -> int:
     """The place in `frame_times` of the frame nearest to `time`."""
     times = frame_times(segment)
     return min(range(len(times)), key=lambda frame: abs(times[frame] - time))
-
-
-def key_frame(segment: SegmentDescription) -> int:
-    """The frame with the most boxes, or else the middle one."""
-    frames = Counter(frame_of(segment, grounding.time) for grounding in segment.groundings)
-    return frames.most_common(1)[0][0] if frames else len(frame_times(segment)) // 2
