@@ -1,11 +1,11 @@
 """Training and decoding speed at the papers' sizes, in units that do not depend on the machine.
 
-    python benchmarks/speed.py [PRESET...] [--json] [--scaling]
+    python benchmarks/speed.py [PRESET...] [--json] [--precision bf16] [--without SPEEDUP] [--scaling]
 
 A unit is the time of one 2048 × 2048 × 2048 float32 matrix product, taken just before and after each timing. The input
 is random, in the layout of GVD's release: videos of 4 segments and 236 temporal rows, 1,000 valid proposals of 2,048
 values a segment, sentences of 7 to 20 words, 4,905 words and 431 classes. A batch has 8 segments. Each preset runs in a
-process of its own.
+process of its own, which keeps its freed memory as `rgl train` and `rgl evaluate` do.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 PRESETS = ("gvd", "rgl", "rgl-fast")
+SPEEDUPS = ("word-loop", "gru", "fused-attention", "allocator")
 WORDS, BATCH_VIDEOS = 4905, 2
 
 
@@ -57,24 +58,23 @@ def full_model(config: Any, store: Any) -> Any:
     return captioner
 
 
-def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
+def measure(preset: str, data: Path, repeats: int, accelerator: Any, speedups: list[str]) -> dict[str, object]:
     """A training step, with its optimiser, and greedy decoding of 20 words, with its encoders. Neither reads data."""
     import torch
 
     from rgl.core.batch import to_device
     from rgl.core.config import load_config
-    from rgl.core.devices import start_accelerator
     from rgl.data import Store
     from rgl.data.batch.loader import Share, load_example, load_steps
     from rgl.training.config import Config
     from rgl.training.objectives import Likelihood
-    from rgl.training.optimizer import Optimizing, make_optimizer
+    from rgl.training.optimizer import Updater, make_optimizer
 
     config, store = load_config(Config, preset), Store(data)
     captioner = full_model(config, store)
-    model, videos, accelerator = captioner.model, store.videos("train"), start_accelerator("fp32")
+    model, videos = captioner.model, store.videos("train")
     optimizer = make_optimizer(model.to(accelerator.device), config.train, config.train.lr, transferred=True)
-    optimizing = Optimizing(accelerator, Likelihood(captioner, config), optimizer, config.train.clip)
+    updater = Updater(accelerator, Likelihood(captioner, config), optimizer, config.train.clip, speedups)
     left, right = torch.randn(2, 2048, 2048, device=accelerator.device)
     product = torch.empty_like(left)
 
@@ -91,7 +91,7 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
     for _ in places:
         pieces: list = []
         loading.append(seconds(lambda: pieces.extend(next(steps))))  # noqa: B023 (called at once)
-        training.append(in_units(lambda: optimizing.step(pieces, 1.0)))  # noqa: B023
+        training.append(in_units(lambda: updater.step(pieces, 1.0)))  # noqa: B023
     peak = torch.cuda.max_memory_allocated() / 1e9 if accelerator.device.type == "cuda" else peak_gb()
 
     model.eval().decoder.output.bias.data[0] = -1e4  # No sentence ends early.
@@ -101,7 +101,8 @@ def measure(preset: str, data: Path, repeats: int) -> dict[str, object]:
     @torch.no_grad()
     def write() -> None:
         inputs = to_device(batch, accelerator.device)
-        model.write(model.encode(inputs), inputs.order, config.search, dangling).ids.tolist()
+        with accelerator.autocast():
+            model.write(model.encode(inputs), inputs.order, config.search, dangling).ids.tolist()
 
     greedy = [in_units(write) for _ in range(1 + 2 * repeats)]  # It is short, so it wavers more.
     return {
@@ -126,6 +127,19 @@ def epoch(preset: str, data: Path) -> dict[str, object]:
     return {"preset": preset, "videos": videos, "epoch_s": round(taken, 1), "peak_gb": round(peak_gb(), 2)}
 
 
+def one_row(options: argparse.Namespace) -> dict[str, object]:
+    from rgl.core.devices import own_accelerator
+    from rgl.training.speedups.allocator import keep_freed_memory
+
+    (preset,), speedups = options.presets, [name for name in SPEEDUPS if name not in options.without]
+    if "allocator" in speedups:
+        keep_freed_memory()
+    if options.scaling:
+        return epoch(preset, options.store)
+    with own_accelerator(precision=options.precision) as accelerator:
+        return measure(preset, options.store, options.repeats, accelerator, speedups)
+
+
 def in_own_process(*arguments: object) -> dict[str, object]:
     return json.loads(subprocess.check_output([sys.executable, __file__, *map(str, arguments)]))
 
@@ -135,6 +149,8 @@ def main() -> None:
     parser.add_argument("presets", nargs="*", metavar="PRESET")
     parser.add_argument("--json", action="store_true", help="print a line a preset")
     parser.add_argument("--repeats", type=int, default=3, help="timed steps after a warm-up; twice as many decodings")
+    parser.add_argument("--precision", choices=("fp32", "bf16"), default="fp32", help="a unit is always in float32")
+    parser.add_argument("--without", choices=SPEEDUPS, action="append", default=[], help="turn a speed-up off")
     parser.add_argument("--scaling", action="store_true", help="time an epoch of 8 videos and one of 80")
     parser.add_argument("--store", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--write", type=int, help=argparse.SUPPRESS)
@@ -145,12 +161,7 @@ def main() -> None:
         write_store(options.store, options.write)
         print("{}")
     elif options.store:
-        (preset,) = options.presets
-        print(
-            json.dumps(
-                epoch(preset, options.store) if options.scaling else measure(preset, options.store, options.repeats)
-            )
-        )
+        print(json.dumps(one_row(options)))
     else:
         report(options)
 
@@ -158,7 +169,8 @@ def main() -> None:
 def report(options: argparse.Namespace) -> None:
     """The parent stays small, as a child's peak memory starts from its parent's."""
     presets = options.presets or (PRESETS[-1:] if options.scaling else PRESETS)
-    task = ["--scaling"] if options.scaling else ["--repeats", options.repeats]
+    task = ["--scaling"] if options.scaling else ["--repeats", options.repeats, "--precision", options.precision]
+    task += [f"--without={name}" for name in options.without]
     for videos in (8, 80) if options.scaling else (BATCH_VIDEOS * (options.repeats + 1),):
         with tempfile.TemporaryDirectory() as folder:
             in_own_process("--store", Path(folder) / "store", "--write", videos)

@@ -80,8 +80,8 @@ def examples():
     return [example(0, segments=3), example(1, segments=1, sentences=3), example(2, segments=2, sentences=2)]
 
 
-def captioner(*overrides, kind="videos", stage=2, seed=0):
-    """A captioner in evaluation mode, with weights large enough for every input to matter."""
+def captioner(*overrides, kind="videos", stage=2, seed=0, deviation=0.6):
+    """A captioner in evaluation mode, with weights large enough for every input to matter, or with its own start."""
     config = with_overrides(Config(), [*SMALL, *overrides])
     sizes = {"frames": 3, "region_dim": REGION_DIM, "temporal_dim": TEMPORAL_DIM}
     recipe = Recipe(kind=kind, classes=CLASSES, class_head="cosine" if config.model.detector_words else "fc7", **sizes)
@@ -94,8 +94,8 @@ def captioner(*overrides, kind="videos", stage=2, seed=0):
     frames = labels if stage == 2 and config.model.graph.kind in ("refined", "visual") else None
     torch.manual_seed(seed)
     made = Captioner(config, recipe, vocabulary, shapes_for(recipe, vocabulary, head, language, frames))
-    for weight in made.model.parameters():
-        torch.nn.init.normal_(weight, std=0.6)
+    for weight in (made.model if deviation else made.model.region_encoder.classifier).parameters():
+        torch.nn.init.normal_(weight, std=deviation or 0.6)
     if (words := made.model.decoder.detector_words) is not None:
         words.fit(torch.randn(len(vocabulary.words), 6), torch.randn(20, 6))
     made.model.decoder.output.bias.data.zero_()

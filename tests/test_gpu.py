@@ -1,6 +1,5 @@
 """On a GPU, the model computes what it does on the CPU, and every stage trains in every precision."""
 
-import math
 import warnings
 from pathlib import Path
 
@@ -9,9 +8,10 @@ import torch
 
 from rgl.core.batch import to_device
 from rgl.evaluation import evaluate
-from rgl.models import reuse
-from rgl.models.config import LossConfig, SearchConfig
+from rgl.models.config import SearchConfig
 from rgl.training import train
+from rgl.training.objectives import Likelihood
+from rgl.training.speedups.switch import SPEEDUPS, speedups
 from tests import synthetic
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -25,20 +25,20 @@ def full_precision(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
-def losses_and_gradients(variant, device):
+def losses_and_gradients(variant, device, names):
     captioner = synthetic.captioner(variant)
     model = captioner.model.to(device).train()
     batch = to_device(captioner.collator.for_reading(synthetic.examples()), torch.device(device))
-    losses = model.losses(model.encode(batch), batch, LossConfig())
+    with speedups(model, names):
+        losses = Likelihood(captioner, captioner.config)(batch)
     sum(losses.values()).backward()
     return losses | {name: weight.grad for name, weight in model.named_parameters() if weight.grad is not None}
 
 
-@pytest.mark.parametrize("least_taped", [0, math.inf])
+@pytest.mark.parametrize("names", [(), SPEEDUPS])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_losses_and_gradients_are_the_cpus(variant, least_taped, monkeypatch):
-    monkeypatch.setattr(reuse, "LEAST_TAPED", least_taped)
-    on_gpu, on_cpu = (losses_and_gradients(variant, device) for device in ("cuda", "cpu"))
+def test_losses_and_gradients_are_the_cpus(variant, names):
+    on_gpu, on_cpu = (losses_and_gradients(variant, device, names) for device in ("cuda", "cpu"))
     torch.testing.assert_close(on_gpu, on_cpu, check_device=False, rtol=2e-3, atol=2e-3)
 
 

@@ -8,6 +8,7 @@ import typer
 from rgl.cli.evaluate import headline, table_row
 from rgl.cli.outputs import check_folder
 from rgl.cli.score import warnings_as_notes
+from rgl.cli.train import Device
 
 app = typer.Typer()
 
@@ -18,22 +19,31 @@ def demo(
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as model.context=false.")
     ] = None,
+    device: Device = None,
 ) -> None:
     """Train both stages on drawn videos, score them, and write a page of grounded paragraphs."""
     import torch
 
+    from graph_builders.devices import choose_device
+    from rgl.core.files import check_writable
     from rgl.data.datasets.toy import TOY_CHANCE
     from rgl.evaluation import evaluate
     from rgl.report.splits import write_split_page
     from rgl.training.demo import toy_scores, train_on_toy
 
     check_folder(out)
+    check_writable(page := out / "report.html")
+    choose_device(device)
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)  # So small a model gains nothing from more, and on a busy machine they stall it.
-    with warnings_as_notes():
-        store, run = train_on_toy(out, overrides or [])
-        scores, words = evaluate(run, store, "test") or {}, toy_scores(run, store, "test")
+    try:
+        with warnings_as_notes():
+            store, run = train_on_toy(out, overrides or [], device)
+            scores, words = evaluate(run, store, "test", device=device) or {}, toy_scores(run, store, "test", device)
+    finally:
+        torch.set_num_threads(threads)
     print(f"On unseen videos:\n{table_row(scores)}")
     for name, value in words.items():
         print(f"{name}: {value:.1f}% of the words right (chance: {TOY_CHANCE[name.partition(',')[0]]:.0f}%)")
-    write_split_page(run, store, "test", page := out / "report.html", scores=words | headline(scores))
+    write_split_page(run, store, "test", page, scores=words | headline(scores))
     print(f"Grounded paragraphs: {page}")

@@ -10,6 +10,7 @@ import typer
 
 from rgl.cli.outputs import check_outputs
 from rgl.cli.score import warnings_as_notes
+from rgl.cli.train import Device
 from rgl.core.progress import note
 
 app = typer.Typer()
@@ -44,30 +45,43 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print every score as one JSON object.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions and submission files.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write a page of the first videos.")] = None,
+    device: Device = None,
 ) -> None:
     """Describe a split with a model, and print the papers' row of scores."""
-    from rgl.evaluation import evaluate as evaluate_run
+    from rgl.core.files import check_writable
+    from rgl.evaluation.evaluator import OutputError
+    from rgl.evaluation.evaluator import evaluate as evaluate_run
     from rgl.metrics import coco_missing
+    from rgl.training.speedups.allocator import keep_freed_memory
 
     check_outputs(report, out)
+    if report is not None:
+        check_writable(report)
     if coco and (missing := coco_missing()):
         note(missing)
         coco = False
-    with warnings_as_notes():
-        scores = evaluate_run(
-            run,
-            data,
-            split,
-            protocol=cast(Any, protocol and protocol.value),
-            references=references or [],
-            overrides=overrides or [],
-            oracle=oracle,
-            coco=coco,
-            out=out,
-        )
+    keep_freed_memory()
+    show = json.dumps if as_json else table_row
+    try:
+        with warnings_as_notes():
+            scores = evaluate_run(
+                run,
+                data,
+                split,
+                protocol=cast(Any, protocol and protocol.value),
+                references=references or [],
+                overrides=overrides or [],
+                oracle=oracle,
+                coco=coco,
+                out=out,
+                device=device,
+            )
+    except OutputError as error:
+        print(show(error.scores), flush=True)
+        raise
     if scores is None:
         return
-    print(json.dumps(scores) if as_json else table_row(scores))
+    print(show(scores), flush=True)
     if report is not None:
         from rgl.report.splits import write_split_page
 

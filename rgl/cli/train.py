@@ -20,8 +20,9 @@ Out = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
 Init = Annotated[str | None, typer.Option(metavar="RUN", help="The run to start from; its config is the default.")]
 Epochs = Annotated[int | None, typer.Option(help="In place of the config's number of epochs.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue from the run's last checkpoint.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run that is there.")]
+Device = Annotated[str | None, typer.Option(help="Such as cpu or cuda:1; by default the GPU, if there is one.")]
 
 
 class _Stage(StrEnum):
@@ -41,10 +42,11 @@ def pretrain_language_gcn(
     overrides: Set = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
+    device: Device = None,
 ) -> None:
     """Stage 1: learn to rebuild sentences from their graphs."""
     options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
-    _train("language", config, data, out, init, options)
+    _train("language", config, data, out, init, options | {"device": device})
 
 
 @app.command()
@@ -58,10 +60,11 @@ def train(
     overrides: Set = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
+    device: Device = None,
 ) -> None:
     """Train stage 2, a model with no language graph, a relation head, or on CIDEr."""
     options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
-    _train(stage.value, config, data, out, init, options)
+    _train(stage.value, config, data, out, init, options | {"device": device})
 
 
 def _train(stage: str, config: str | None, data: Path, out: Path, init: str | None, options: dict[str, Any]) -> None:
@@ -73,7 +76,9 @@ def _train(stage: str, config: str | None, data: Path, out: Path, init: str | No
         scores = train_relations(data, out, **options)
     else:
         from rgl.training import train as train_captioner
+        from rgl.training.speedups.allocator import keep_freed_memory
 
+        keep_freed_memory()
         with warnings_as_notes():
             scores = train_captioner(cast(Any, stage), config, data, out, init=init, **options)
     if scores:

@@ -20,9 +20,9 @@ PLACE_DIM = 5
 POSITION_DIM = 4
 """A segment's position is its start and end as shares of the video, its rank, and the number of segments."""
 
-COUNTS = ("words", "segments", "node types", "boxed", "matches", "regions")
-"""What losses are averaged over: words, segments with a sentence, node types of the language graphs, boxed words that
-some proposal matches, such pairs of a word and a proposal, and positive regions."""
+COUNTS = ("words", "sentences", "segments", "node types", "boxed", "matches", "regions")
+"""What losses are averaged over: words, sentences, segments with a sentence, node types of the language graphs, boxed
+words that some proposal matches, such pairs of a word and a proposal, and positive regions."""
 
 T = TypeVar("T")
 

@@ -6,17 +6,25 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
-from rgl.core.devices import start_accelerator
+from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_json
 from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
 from rgl.data.store.reader import Store
-from rgl.evaluation.predictions import predict
-from rgl.evaluation.results import SCORES, Protocol, Results, check_free
+from rgl.evaluation.predictions import Grounding, predict
+from rgl.evaluation.results import SCORES, Protocol, Results, check_output_folder
 from rgl.inference.captioner import Captioner
 from rgl.models.config import SearchConfig
+
+
+class OutputError(OSError):
+    """An evaluation was finished, but its files could not be written. Its `scores` are kept here."""
+
+    def __init__(self, cause: OSError, scores: dict[str, float]) -> None:
+        super().__init__(cause.errno, cause.strerror, cause.filename)
+        self.scores = scores
 
 
 def evaluate(
@@ -30,46 +38,78 @@ def evaluate(
     oracle: bool = False,
     coco: bool = False,
     out: str | Path | None = None,
+    device: str | None = None,
 ) -> dict[str, float] | None:
-    """Describe a split and score the result, ×100. Under `torchrun`, every process but the first gets None.
+    """Describe a split of a store with a trained model, and score the sentences and their boxes.
+
+    The call leaves the process's Accelerate state, thread count and random state as they were.
 
     Args:
         run: A run's folder; None for the bundled model.
         data: A store's folder.
-        protocol: By default `dense` for videos, and else `captions`.
+        split: `train`, `val`, `test` or `hidden_test`.
+        protocol: `captions`, `dense` or `paragraphs`; by default `dense` for videos, and otherwise `captions`.
         references: Reference files for that protocol, in place of the store's sentences.
         overrides: Search settings, such as `search.beam=3`.
         oracle: Allow a model that reads the references' graphs. Its scores then hold `oracle`.
-        coco: Add METEOR and SPICE, which need the `coco` extra and Java.
+        coco: Add METEOR and SPICE, which need the `coco` extra.
         out: A folder for the predictions, the submission files and the scores.
+        device: Such as `cpu` or `cuda:1`; by default the machine's accelerator, or the CPU.
+
+    Returns:
+        Every score that the split has the annotation for, ×100. A launcher's processes but the first get None.
+
+    Raises:
+        InputError: An argument or a file is wrong, or `out` cannot be written. That is checked before the work.
+        OSError: Writing to `out` failed after the work. The error's `scores` attribute holds the result.
+
+    Example:
+        >>> from rgl.data import prepare
+        >>> from rgl.evaluation import evaluate
+        >>> from rgl.training import train
+        >>> _ = prepare("toy", out="store", limit=2)
+        >>> _ = train("captioning", "rgl-toy", "store", "run", epochs=1, overrides=["model.graph.kind=none"])
+        >>> scores = evaluate("run", "store", "val", overrides=["search.beam=3"], out="predictions")
+        >>> {"BLEU-4", "CIDEr", "Attn", "Grd"} <= scores.keys()
+        True
     """
-    accelerator, store, files = start_accelerator(), Store(data), [Path(file) for file in references]
+    store, files, folder = Store(data), [Path(file) for file in references], None if out is None else Path(out)
     for file in files:
         read_json(file)  # A wrong path or a broken file should not wait for the whole split.
-    if out is not None and accelerator.is_main_process:
-        check_free(Path(out))
     if protocol == "dense" and store.recipe.kind != "videos":
         raise InputError(f"{store.path}: holds {store.recipe.kind}, which have no times; choose --protocol captions")
-    captioner = load_for(run, store, accelerator.device, oracle=oracle)
-    results = describe_split(captioner, store, split, accelerator, captioner.search_with(overrides))
-    if not accelerator.is_main_process:
-        return None
-    if out is not None:
-        results.save(Path(out))
+    with own_accelerator(device) as accelerator:
+        if folder is not None and accelerator.is_main_process:
+            check_output_folder(folder)
+        captioner = load_for(run, store, accelerator.device, oracle=oracle)
+        results = describe_split(captioner, store, split, accelerator, captioner.search_with(overrides))
+        if not accelerator.is_main_process:
+            return None
+    if not (results.has_sentences or files):
+        note(f"{split} has no sentences to score against" + ("" if out else "; --out keeps the predictions"))
+    if folder is None:
+        return _scores(results, protocol, files, coco)
+    scores = None
+    try:
+        results.save(folder)  # First, so that the predictions are kept if scoring fails.
+        scores = _scores(results, protocol, files, coco)
+        write_json(folder / SCORES, scores)
+    except OSError as error:
+        raise OutputError(error, _scores(results, protocol, files, coco) if scores is None else scores) from error
+    return scores
+
+
+def _scores(results: Results, protocol: Protocol | None, files: Sequence[Path], coco: bool) -> dict[str, float]:
     scores: dict[str, float] = {"oracle": True} if results.oracle else {}
     if results.has_sentences or files:
         scores |= results.text_scores(protocol, files, coco=coco)
-    else:
-        note(f"{split} has no sentences to score against" + ("" if out else "; --out keeps the predictions"))
     if results.has_boxes:
         scores |= results.grounding_scores()
-    if results.has_sentences and (store.synonyms or store.recipe.classes):
+    if results.has_sentences and (results.store.synonyms or results.store.recipe.classes):
         try:
             scores |= results.hallucination_scores()
         except InputError as error:
             note(f"CHAIR is left out: {error}")
-    if out is not None:
-        write_json(Path(out) / SCORES, scores)
     return scores
 
 
@@ -98,7 +138,7 @@ def describe_split(
     accelerator: Accelerator,
     search: SearchConfig,
     *,
-    grounding: bool = True,
+    grounding: Grounding = "all",
 ) -> Results:
     """A captioner's predictions for a split."""
     if not (videos := list(store.videos(split))):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from accelerate import Accelerator
@@ -25,6 +25,8 @@ _FRAMES_A_BATCH = 160
 _NO_BOX = [0.0, 0.0, 0.0, 0.0]
 Boxes = dict[str, dict[str, list[Any]]]
 """A video's part of a grounding submission, by segment."""
+Grounding = Literal["none", "references", "all"]
+"""Which boxes to predict. `references` gives only what Attn and Grd need."""
 
 
 @dataclass
@@ -44,13 +46,20 @@ class Prediction:
 
 
 def predict(
-    captioner: Captioner, store: Store, split: str, accelerator: Accelerator, search: SearchConfig, *, grounding: bool
+    captioner: Captioner,
+    store: Store,
+    split: str,
+    accelerator: Accelerator,
+    search: SearchConfig,
+    *,
+    grounding: Grounding,
 ) -> list[Prediction]:
     """Each video's prediction, in order, on every process. Each video is done by one of them."""
     videos, model = store.videos(split), captioner.model.eval()
     places = range(accelerator.process_index, len(videos), accelerator.num_processes)
     shown = track(places, f"Describing {split}", len(places)) if accelerator.is_main_process else places
     sees = model.region_encoder is not None
+    grounding = grounding if sees and captioner.recipe.classes else "none"
     examples = (
         load_example(store, videos[place], captioner.collator, language=model.reads_language, sees=sees)
         for place in shown
@@ -58,7 +67,7 @@ def predict(
     predictions: list[Prediction] = []
     for group in in_groups(examples, store.recipe.frames):
         with accelerator.autocast():
-            predictions += _predict(captioner, group, search, grounding and sees and bool(captioner.recipe.classes))
+            predictions += _predict(captioner, group, search, grounding)
     return [prediction for _, prediction in sorted(gather_object(list(zip(places, predictions, strict=True))))]
 
 
@@ -74,26 +83,32 @@ def in_groups(examples: Iterator[Example], frames: int) -> Iterator[list[Example
         yield group
 
 
-def _predict(captioner: Captioner, examples: Sequence[Example], search: SearchConfig, ground: bool) -> list[Prediction]:
+def _predict(
+    captioner: Captioner, examples: Sequence[Example], search: SearchConfig, grounding: Grounding
+) -> list[Prediction]:
     written = captioner.write(examples, search)
     predictions = [Prediction([as_sentence(caption.words) for caption in paragraph]) for paragraph in written]
-    if not ground:
+    if grounding == "none":
         return predictions
     read = captioner.read(examples)
     for place, (example, prediction) in enumerate(zip(examples, predictions, strict=True)):
         assert example.features is not None
         video, frames = example.video, len(example.features.regions[0].mask)
-        prediction.boxes, proposals = {"gen": {}, "Attn": {}, "Grd": {}}, {}
+        proposals = {}
         for rank, (segment, caption) in enumerate(zip(video.segments, written[place], strict=True)):
             assert caption.visual is not None
             locator = _Locator(video, caption.visual, frames)
             fed = [read[place, rank, k] for k in range(len(segment.sentences))]
-            entries = {"gen": _written_words(captioner, caption), **_annotated_words(captioner, segment, fed)}
+            entries = _annotated_words(captioner, segment, fed)
+            if grounding == "all":
+                entries["gen"] = _written_words(captioner, caption)
+                prediction.region_classes += _region_classes(captioner, segment, caption.visual)
+                proposals[segment.key] = locator.by_frame()
             for name, words in entries.items():
-                prediction.boxes[name][segment.key] = locator.entry(words)
-            prediction.region_classes += _region_classes(captioner, segment, caption.visual)
-            proposals[segment.key] = locator.by_frame()
-        prediction.boxes["upper_bound"] = best_proposals(annotation(video, captioner.collator.class_ids), proposals)
+                prediction.boxes.setdefault(name, {})[segment.key] = locator.entry(words)
+        if grounding == "all":
+            annotated = annotation(video, captioner.collator.class_ids)
+            prediction.boxes["upper_bound"] = best_proposals(annotated, proposals)
     return predictions
 
 

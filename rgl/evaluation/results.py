@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rgl.core.errors import InputError
-from rgl.core.files import write_json
+from rgl.core.files import check_writable, write_json
 from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
 from rgl.evaluation import references
@@ -36,8 +36,10 @@ SCORES = "scores.json"
 _FROM_REFERENCES = ("Attn", "Grd", "upper_bound")
 
 
-def check_free(folder: Path) -> None:
-    """Refuse a folder in which an evaluation would replace a file that no evaluation wrote."""
+def check_output_folder(folder: Path) -> None:
+    """Refuse a folder that cannot be written, or in which an evaluation would replace a file that it did not write."""
+    for name in (SCORES, *_FILES):
+        check_writable(folder / name)
     if not (folder / SCORES).exists() and (taken := [name for name in _FILES if (folder / name).exists()]):
         raise InputError(f"{folder}: holds a {taken[0]} that would be lost; choose another folder")
 

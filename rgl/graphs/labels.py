@@ -8,7 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from rgl.core.devices import default_device
+from graph_builders.devices import default_device
 from rgl.core.errors import InputError
 from rgl.graphs.text_model import open_text_model
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from rgl.core.ragged import Ragged
-from rgl.models.reuse import reused
 
 MASKED = -1e4
 """The score of padding: no weight after a softmax, yet finite, in half precision too."""
@@ -23,12 +22,8 @@ class Memory:
 
     def take(self, groups: Tensor, rounds: Sequence[int]) -> list["Memory"]:
         """The memory of these groups, in this order, cut into rounds of these sizes."""
-        taken = [self.keys, self.values, self.mask]
-        if not (groups.device.type == "cpu" and groups.tolist() == list(range(len(self.mask)))):
-            taken = [tensor.index_select(0, groups) for tensor in taken]
-        if len(rounds) == 1:  # The gradient of a split is a copy, even of one piece.
-            return [Memory(*taken)]
-        return list(map(Memory, *(tensor.split(list(rounds)) for tensor in taken)))
+        taken = (tensor.index_select(0, groups).split(list(rounds)) for tensor in (self.keys, self.values, self.mask))
+        return list(map(Memory, *taken))
 
 
 class Attention(nn.Module):
@@ -44,18 +39,13 @@ class Attention(nn.Module):
         """Project the keys of `values` [rows, H], once for all words."""
         return Memory(groups.pad(self.key(values)), groups.pad(values), groups.mask)
 
+    def forward(self, hidden: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+        """The attended vectors [n, Q, H] and the scores [n, Q, R], for `hidden` [n, Q, any] on the first n groups."""
+        count = len(hidden)
+        scores = (memory.keys[:count, None] + self.query(hidden)[:, :, None]).tanh_() @ self.vector
+        scores = scores.masked_fill(~memory.mask[:count, None], MASKED)
+        return self.weighted_sum(scores.softmax(-1), memory.values), scores
 
-class Reader:
-    """One attention over one memory, for the steps of one round of sentences."""
-
-    def __init__(self, attention: Attention, memory: Memory, width: int) -> None:
-        self._query, self._vector = reused(attention.query.weight), attention.vector
-        self._keys, self._values = reused(memory.keys), reused(memory.values)
-        self._padding = ~memory.mask[:, None]
-        self._width = width
-
-    def __call__(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """The attended vectors [rows, H] and the scores [rows, R], for `width` rows to each of the first groups."""
-        queries = self._query.linear(hidden).unflatten(0, (-1, self._width))
-        scores = self._keys.scores(queries, self._vector).masked_fill(self._padding[: len(queries)], MASKED)
-        return self._values.mix(scores.softmax(-1)).flatten(0, 1), scores.flatten(0, 1)
+    def weighted_sum(self, weights: Tensor, values: Tensor) -> Tensor:
+        """[n, Q, R] on the first n groups of [G, R, H], to [n, Q, H]."""
+        return weights @ values[: len(weights)]

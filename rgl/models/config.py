@@ -92,6 +92,7 @@ class LossConfig(Settings):
     positives: Literal["each", "any"] = Field(
         default="each", description="The papers' −Σ γ log a, which asks for each matching region, or −log Σ γ a"
     )
+    custom: dict[str, float] = Field(default={}, description="The λ of each loss that is passed to `train`")
 
 
 class SearchConfig(Settings):

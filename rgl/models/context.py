@@ -11,7 +11,7 @@ Context = tuple[Tensor, Tensor]
 
 
 class ContextGenerator(nn.Module):
-    """x₀ = INI([LSTM_c(h², h_c), ũ]) (Eq. 8). With neither a context LSTM nor a graph, x₀ is a learned vector.
+    """x₀ = INI([LSTM_c(h², h_c), ũ]) (Eq. 8). With neither a context LSTM nor a graph, x₀ stays zero.
 
     The context is normalised, as ũ is: an LSTM's output starts so small that the decoder would long overlook it.
     """

@@ -7,22 +7,21 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rgl.models import cpu
-from rgl.models.attention import Attention, Memory, Reader
+from rgl.models.attention import Attention, Memory
 from rgl.models.config import ModelConfig
 from rgl.models.lexical import DetectorWords
-from rgl.models.reuse import Operand, reused
 
 REGIONS, FRAMES, GRAPH = "regions", "frames", "graph"
 
 
 class State(NamedTuple):
-    """Both LSTMs' hidden and cell states, [rows, hidden] each."""
+    """Both LSTMs' hidden and cell states, [rows, hidden] each, and what v̄ᵍ adds to the first one's gates."""
 
     h1: Tensor
     c1: Tensor
     h2: Tensor
     c2: Tensor
+    summary: Tensor
 
 
 class Step(NamedTuple):
@@ -75,9 +74,14 @@ class Selection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(2, dim))
         self.vector = nn.Parameter(torch.empty(dim).uniform_(-(dim**-0.5), dim**-0.5))
 
+    def forward(self, h1: Tensor, regions: Tensor, graph: Tensor) -> Tensor:
+        """s_r and s_sg [rows, 2], from h¹ and the attended vectors r̂ and û."""
+        candidates = torch.stack([self.regions(regions), self.graph(graph)], dim=1)
+        return ((candidates + self.query(h1)[:, None] + self.bias).tanh() @ self.vector).softmax(-1)
+
 
 class Decoder(nn.Module):
-    """The weights of Eq. 5-7.
+    """Eq. 5-7. A call is one step, which teacher forcing and every search share.
 
     An LSTM's matrix is kept as a block for each of its inputs. Blocks whose input is known beforehand are applied
     outside the word loop, and a decoder trained on text alone loads into one that sees.
@@ -91,7 +95,7 @@ class Decoder(nn.Module):
         super().__init__()
         hidden, gates = config.hidden, 4 * config.hidden
         self.embed = nn.Embedding(words, config.word_dim)
-        self.first_word = cpu.Linear(config.word_dim, gates)
+        self.first_word = nn.Linear(config.word_dim, gates)
         self.first_summary = nn.Linear(hidden, gates, bias=False) if REGIONS in sources else None
         self.first_states = nn.Linear(2 * hidden, gates, bias=False)
         self.attentions = nn.ModuleDict({k: Attention(dim, hidden, config.attention_dim) for k, dim in sources.items()})
@@ -99,9 +103,9 @@ class Decoder(nn.Module):
         self.selection = Selection(hidden, sources[GRAPH], config.attention_dim) if selects else None
         self.second_states = nn.Linear(2 * hidden, gates)
         self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
-        self.output = cpu.Linear(hidden, words)
+        self.output = nn.Linear(hidden, words)
         self.detector_words = DetectorWords(hidden, words, text_dim) if text_dim else None
-        self.dropout = cpu.Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
         with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
             self.first_word.bias[hidden : 2 * hidden] = 1
             self.second_states.bias[hidden : 2 * hidden] = 1
@@ -116,6 +120,38 @@ class Decoder(nn.Module):
         """What word embeddings add to the first LSTM's gates."""
         return self.first_word(self.dropout(inputs))
 
+    def begin(self, evidence: Evidence, width: int = 1) -> State:
+        """The state before the first word, with `width` consecutive rows for each sentence."""
+        zeros = self.output.weight.new_zeros(len(evidence.start), self.output.in_features)
+        summary = zeros[:, :1] if self.first_summary is None else self.first_summary(evidence.summary)
+        return State(*(part.repeat_interleave(width, dim=0) for part in (zeros, zeros, zeros, zeros, summary)))
+
+    def forward(self, word_gates: Tensor, state: State, evidence: Evidence, width: int = 1) -> Step:
+        """Read a word. With fewer rows than the state has, the sentences at its end are over and are dropped."""
+        rows = len(word_gates)
+        h1, c1, h2, c2, summary = state if rows == len(state.h1) else (part[:rows] for part in state)
+        h1, c1 = lstm_update(word_gates + self.first_states(torch.cat([h1, h2], dim=-1)) + summary, c1)  # Eq. 5
+
+        attended, scores = {}, {}
+        for name, memory in evidence.memories.items():
+            vectors, own = self.attention(name)(h1.unflatten(0, (-1, width)), memory)
+            attended[name], scores[name] = vectors.flatten(0, 1), own.flatten(0, 1)
+        selection = h1.new_zeros(rows, 0)
+        if self.selection is not None:
+            selection = self.selection(h1, attended[REGIONS], attended[GRAPH])
+            attended[REGIONS] = selection[:, :1] * attended[REGIONS]
+            attended[GRAPH] = selection[:, 1:] * attended[GRAPH]
+
+        gates = self.second_states(torch.cat([h1, h2], dim=-1))  # Eq. 6
+        for name, vector in attended.items():
+            gates = gates + self.second_sources[name](vector)
+        h2, c2 = lstm_update(gates, c2)
+        output = h2
+        if evidence.embeddings is not None:
+            embedded = scores[REGIONS].softmax(-1).unflatten(0, (-1, width)) @ evidence.embeddings[: rows // width]
+            output = torch.cat([h2, embedded.flatten(0, 1).to(h2.dtype)], dim=-1)
+        return Step(State(h1, c1, h2, c2, summary), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
+
     def h2(self, outputs: Tensor) -> Tensor:
         """The second LSTM's part of steps' outputs."""
         return outputs[..., : self.output.in_features]
@@ -126,58 +162,3 @@ class Decoder(nn.Module):
             return self.output(self.dropout(outputs))
         h2 = self.h2(outputs)
         return self.output(self.dropout(h2)) + self.detector_words(h2, outputs[..., h2.shape[-1] :])
-
-
-class Stepper:
-    """The decoder's one step, which teacher forcing and every search share. It serves one forward pass."""
-
-    def __init__(self, decoder: Decoder) -> None:
-        self.decoder = decoder
-        self._first, self._second = reused(decoder.first_states.weight), reused(decoder.second_states.weight)
-        self._sources = {name: reused(layer.get_parameter("weight")) for name, layer in decoder.second_sources.items()}
-        if (selection := decoder.selection) is not None:
-            self._selectors = [reused(layer.weight) for layer in (selection.query, selection.regions, selection.graph)]
-
-    def begin(self, evidence: Evidence, width: int = 1) -> State:
-        """Turn to a round of sentences, with `width` consecutive rows for each, and give the state to start from."""
-        decoder = self.decoder
-        self._readers = {k: Reader(decoder.attention(k), memory, width) for k, memory in evidence.memories.items()}
-        self._embeddings = None if evidence.embeddings is None else Operand(evidence.embeddings)
-        self._summary, self._width = None, width
-        if decoder.first_summary is not None:
-            self._summary = decoder.first_summary(evidence.summary).repeat_interleave(width, dim=0)
-        zeros = decoder.output.weight.new_zeros(len(evidence.start) * width, decoder.output.in_features)
-        return State(zeros, zeros, zeros, zeros)
-
-    def __call__(self, word_gates: Tensor, state: State) -> Step:
-        """Read a word. With fewer rows than the state has, the sentences at its end are over and are dropped."""
-        rows = len(word_gates)
-        h1, c1, h2, c2 = state if rows == len(state.h1) else (part[:rows] for part in state)
-
-        gates = word_gates + self._first.linear(torch.cat([h1, h2], dim=-1))  # Eq. 5
-        h1, c1 = lstm_update(gates if self._summary is None else gates + self._summary[:rows], c1)
-
-        attended, scores = {}, {}
-        for name, reader in self._readers.items():
-            attended[name], scores[name] = reader(h1)
-        selection = self._select(h1, attended)
-        if selection.shape[1]:
-            attended[REGIONS] = selection[:, :1] * attended[REGIONS]
-            attended[GRAPH] = selection[:, 1:] * attended[GRAPH]
-
-        gates = self._second.linear(torch.cat([h1, h2], dim=-1)) + self.decoder.second_states.bias  # Eq. 6
-        for name, vector in attended.items():
-            gates = gates + self._sources[name].linear(vector)
-        h2, c2 = lstm_update(gates, c2)
-        output = h2
-        if self._embeddings is not None:
-            weights = scores[REGIONS].softmax(-1).unflatten(0, (-1, self._width))
-            output = torch.cat([h2, self._embeddings.mix(weights).flatten(0, 1).to(h2.dtype)], dim=-1)
-        return Step(State(h1, c1, h2, c2), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
-
-    def _select(self, h1: Tensor, attended: Mapping[str, Tensor]) -> Tensor:
-        if (selection := self.decoder.selection) is None:
-            return h1.new_zeros(len(h1), 0)
-        query, regions, graph = (weight.linear for weight in self._selectors)
-        candidates = torch.stack([regions(attended[REGIONS]), graph(attended[GRAPH])], dim=1)
-        return ((candidates + query(h1)[:, None] + selection.bias).tanh() @ selection.vector).softmax(-1)

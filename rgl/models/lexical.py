@@ -26,7 +26,7 @@ class ConceptHead(nn.Module):
         self.counted.copy_(shares <= shares.quantile(0.99).clamp(min=_COMMON))  # In a small vocabulary, all are common.
         self.counted[[END, UNKNOWN]] = 0
 
-    def loss(self, summary: Tensor, segments: Tensor, ids: Tensor) -> Tensor:
+    def forward(self, summary: Tensor, segments: Tensor, ids: Tensor) -> Tensor:
         """−Σ log p(word | v̄ᵍ), for `summary` [S, hidden], and sentences `ids` [B, T] of these `segments` [B]."""
         log_shares = self.output(summary).float().log_softmax(-1).index_select(0, segments)
         return -(log_shares.gather(1, ids) * self.counted[ids]).sum()

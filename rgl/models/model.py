@@ -1,4 +1,4 @@
-"""The whole model: encoders, decoder and losses (RGL Figure 2)."""
+"""The whole model: the encoders and the decoder (RGL Figure 2)."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -13,20 +13,18 @@ from graph_builders.frames.regions import ClassHeadKind
 from rgl.core.batch import END, PLACE_DIM, Batch, Order, Visual, to_device
 from rgl.core.errors import InputError
 from rgl.core.ragged import Ragged
-from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder, mapping_loss
-from rgl.models import cpu, search
+from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
+from rgl.models import search
 from rgl.models.attention import Memory
-from rgl.models.config import LossConfig, ModelConfig, SearchConfig
+from rgl.models.config import ModelConfig, SearchConfig
 from rgl.models.context import Context, ContextGenerator
-from rgl.models.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence, Stepper
-from rgl.models.grounding import classification_loss, grounding_scores, localization_loss
+from rgl.models.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence
 from rgl.models.lexical import ConceptHead
 from rgl.models.regions import RegionEncoder, normalize
 from rgl.models.search import Trace
 from rgl.models.temporal import GlobalEncoder, TemporalEncoder
 
 _MFB_FACTORS = 2
-_MANY_FEATURES = 250_000
 
 
 @dataclass(frozen=True)
@@ -132,13 +130,19 @@ class Model(nn.Module):
             self.language_encoder.eval()
         return self
 
+    def forward(self, batch: Batch) -> tuple[Encoded, Trace]:
+        """Encode a batch, and feed its sentences to the decoder."""
+        encoded = self.encode(batch)
+        return encoded, self.read(encoded, batch)
+
     def encode(self, batch: Batch) -> Encoded:
         """Run every encoder."""
         graph = None
         if self.frame_encoder is not None:
             assert self.region_encoder is not None and batch.visual is not None and batch.visual.graphs is not None
             frames = batch.visual.graphs
-            graph = self.frame_encoder(frames.graphs, self.region_encoder.standardize(frames.features), frames.places)
+            features = self.region_encoder.standardize(frames.features)
+            graph = self.frame_encoder(frames.graphs, features, frames.places.to(features.dtype))
         elif self.language_encoder is not None:
             graph = self.language_encoder(batch.language)
         if batch.visual is None:
@@ -150,12 +154,11 @@ class Model(nn.Module):
         if self.decoder.detector_words is None:
             return None
         assert self.region_encoder is not None and self.region_encoder.classifier is not None
-        return visual.regions.pad(self.region_encoder.classifier.embed(visual.features.to(visual.places.dtype)))
+        features = visual.features.to(self.region_encoder.standardize.mean.dtype)
+        return visual.regions.pad(self.region_encoder.classifier.embed(features))
 
     def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
         assert self.region_encoder is not None and self.global_encoder is not None
-        if visual.features.device.type == "cpu" and visual.features.numel() >= _MANY_FEATURES:
-            cpu.keep_freed_memory()
         regions, logits = self.region_encoder(visual.features, visual.places, visual.regions)
         memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
         if self.temporal_encoder is not None:
@@ -187,11 +190,9 @@ class Model(nn.Module):
             mask[1:] = [real & shown[:, 0] for real in mask[1:]]
         return Memory(self.decoder.attention(GRAPH).key(vectors), vectors, torch.cat(mask, dim=1))
 
-    def _paragraphs(
-        self, encoded: Encoded, order: Order, run: Callable[[Stepper, Evidence, slice], Trace]
-    ) -> list[Trace]:
+    def _paragraphs(self, encoded: Encoded, order: Order, run: Callable[[Evidence, slice], Trace]) -> list[Trace]:
         """Run each round of sentences, and carry each paragraph's context into the next round."""
-        stepper, traces, first = Stepper(self.decoder), list[Trace](), 0
+        traces, first = list[Trace](), 0
         taken = {name: memory.take(order.segments, order.rounds) for name, memory in encoded.memories.items()}
         if encoded.graph is not None:
             own = torch.arange(len(order.keys), device=order.segments.device) if self.reads_language else order.segments
@@ -208,7 +209,7 @@ class Model(nn.Module):
             summary, embeddings = (
                 None if own is None else own.index_select(0, segments) for own in (encoded.summary, encoded.embeddings)
             )
-            traces.append(run(stepper, Evidence(start, summary, memories, embeddings), rows))
+            traces.append(run(Evidence(start, summary, memories, embeddings), rows))
         return traces
 
     def read(self, encoded: Encoded, batch: Batch) -> Trace:
@@ -216,8 +217,8 @@ class Model(nn.Module):
         words = batch.words
         assert words is not None
 
-        def run(stepper: Stepper, evidence: Evidence, rows: slice) -> Trace:
-            return search.force(stepper, evidence, words.ids[rows], words.steps[rows])
+        def run(evidence: Evidence, rows: slice) -> Trace:
+            return search.force(self.decoder, evidence, words.ids[rows], words.steps[rows])
 
         return _join(self._paragraphs(encoded, batch.order, run))
 
@@ -231,60 +232,33 @@ class Model(nn.Module):
         """
         history: Tensor | None = None
 
-        def run(stepper: Stepper, evidence: Evidence, rows: slice) -> Trace:
+        def run(evidence: Evidence, rows: slice) -> Trace:
             nonlocal history
             previous = order.previous[rows]
             earlier = previous.new_zeros(len(previous), 0) if history is None else history[previous]
             rules = search.Rules(config, dangling, earlier)
             if config.beam > 1 and not temperature:
-                trace = search.beam(stepper, evidence, rules)
+                trace = search.beam(self.decoder, evidence, rules)
             else:
-                trace = search.greedy(stepper, evidence, rules, temperature=temperature)
+                trace = search.greedy(self.decoder, evidence, rules, temperature=temperature)
             history = torch.cat([earlier, trace.ids], dim=1)
             return trace
 
         return _join(self._paragraphs(encoded, order, run))
 
     def word_losses(
-        self, trace: Trace, steps: Sequence[int], smoothing: float = 0.0, *, temperature: float = 1.0
+        self, trace: Trace, steps: Sequence[int], *, rules: search.Rules | None = None, temperature: float = 1.0
     ) -> Tensor:
-        """−log p of each word of the sentences read, [B, T], and 0 after their ends."""
+        """−log p of each word of the sentences read, [B, T], and 0 after their ends.
+
+        With the `rules` and `temperature` that sentences were drawn under, p is the probability of drawing the word.
+        """
         live = to_device(Ragged.of(steps), trace.ids.device)
         logits = self.decoder.logits(live.unpad(trace.outputs)).float()
-        logits = logits if temperature == 1 else logits / temperature
-        losses = functional.cross_entropy(logits, live.unpad(trace.ids), reduction="none", label_smoothing=smoothing)
-        return live.pad(losses)
-
-    def losses(
-        self, encoded: Encoded, batch: Batch, config: LossConfig, class_weights: Tensor | None = None
-    ) -> dict[str, Tensor]:
-        """Each loss, summed over the terms that `batch.counts` counts, before its λ.
-
-        `class_weights` [K] say how much a boxed word of each class counts in the attention and grounding losses.
-        """
-        assert batch.words is not None
-        trace = self.read(encoded, batch)
-        losses = {"sentence": self.word_losses(trace, batch.words.steps, config.label_smoothing).sum()}
-        if self.language_encoder is not None and self.frame_encoder is not None and config.mapping:
-            assert encoded.graph is not None
-            language = self.language_encoder(batch.language)
-            mapped = encoded.graph.pooled.index_select(0, batch.order.segments)
-            losses["mapping"] = mapping_loss(mapped, language.pooled, language.present, reduction="none").sum()
-        if self.concept_head is not None and config.concepts:
-            assert encoded.summary is not None
-            losses["concepts"] = self.concept_head.loss(encoded.summary, batch.order.segments, batch.words.ids)
-        if (targets := batch.targets) is not None:
-            assert batch.visual is not None and encoded.class_logits is not None
-            attention = trace.attention[targets.sentences, targets.steps]
-            if config.attention:
-                losses["attention"] = localization_loss(attention, targets, config.positives, class_weights)
-            if config.grounding:
-                logits, segments = batch.visual.regions.pad(encoded.class_logits), batch.order.segments
-                scores = grounding_scores(logits, attention, segments[targets.sentences], targets.classes)
-                losses["grounding"] = localization_loss(scores, targets, config.positives, class_weights)
-            if config.classification:
-                losses["classification"] = classification_loss(encoded.class_logits, targets)
-        return losses
+        if rules is not None:
+            previous = functional.pad(trace.ids, (1, -1), value=END)
+            logits = rules.restrict(logits, live.unpad(previous), live.slots % live.mask.shape[1])
+        return live.pad(functional.cross_entropy(logits / temperature, live.unpad(trace.ids), reduction="none"))
 
 
 def _text_dim(shapes: Shapes) -> int:

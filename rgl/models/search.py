@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from rgl.core.batch import END, UNKNOWN
 from rgl.models.config import SearchConfig
-from rgl.models.decoder import Evidence, State, Stepper
+from rgl.models.decoder import Decoder, Evidence, State
 
 _BANNED = -1e9
 
@@ -36,17 +36,17 @@ class Trace:
     last: Tensor
 
 
-def force(stepper: Stepper, evidence: Evidence, ids: Tensor, steps: Sequence[int]) -> Trace:
+def force(decoder: Decoder, evidence: Evidence, ids: Tensor, steps: Sequence[int]) -> Trace:
     """Feed the decoder the sentences `ids` [n, T], longest first. A sentence costs only its own `steps`."""
-    decoder, count = stepper.decoder, len(steps)
+    count = len(steps)
     live = torch.arange(steps[0])[:, None] < torch.tensor(steps)
     slots = live.flatten().nonzero()[:, 0].to(ids.device)
     words = decoder.embed(ids[:, : steps[0] - 1].T.flatten()[slots[count:] - count])
     inputs = decoder.word_gates(torch.cat([evidence.start.to(words.dtype), words]))
 
-    state, outcomes = stepper.begin(evidence), []
+    state, outcomes = decoder.begin(evidence), []
     for gates in inputs.split(live.sum(1).tolist()):
-        state, output, attention, selection = stepper(gates, state)
+        state, output, attention, selection = decoder(gates, state, evidence)
         outcomes.append((output, attention, selection))
 
     def unpack(parts: Sequence[Tensor]) -> Tensor:
@@ -69,20 +69,22 @@ class Rules:
 
     config: SearchConfig
     dangling: Tensor
-    earlier: Tensor
+    earlier: Tensor | None = None
 
     def apply(self, scores: Tensor, written: Tensor) -> Tensor:
         """`scores` [rows, words] for the word after `written` [rows, t], with the forbidden ones far down."""
-        banned = torch.zeros_like(scores, dtype=torch.bool)
-        if self.config.block_repeats:
-            earlier = self.earlier.repeat_interleave(len(written) // len(self.earlier), dim=0)
-            banned = _repeats(torch.cat([earlier, written], dim=1), self.config.block_repeats, scores.shape[1])
-        banned[:, UNKNOWN] = True
-        banned[:, END] = self.dangling[written[:, -1]] if written.shape[1] else True
-        scores = scores.masked_fill(banned, _BANNED)
-        if written.shape[1] == self.config.max_words:
-            scores[:, END + 1 :] = -torch.inf
-        return scores
+        if self.config.block_repeats and self.earlier is not None:
+            history = torch.cat([self.earlier.repeat_interleave(len(written) // len(self.earlier), dim=0), written], 1)
+            scores = scores.masked_fill(_repeats(history, self.config.block_repeats, scores.shape[1]), _BANNED)
+        previous = functional.pad(written, (1, 0), value=END)[:, -1]
+        return self.restrict(scores, previous, torch.full_like(previous, written.shape[1]))
+
+    def restrict(self, scores: Tensor, previous: Tensor, lengths: Tensor) -> Tensor:
+        """The same, but for repeats, after sentences of `lengths` [rows] words that end in `previous`, or in END."""
+        words = torch.arange(scores.shape[1], device=scores.device)
+        unfinished = self.dangling[previous] | (previous == END)
+        scores = scores.masked_fill((words == UNKNOWN) | (words == END) & unfinished[:, None], _BANNED)
+        return scores.masked_fill((words != END) & (lengths == self.config.max_words)[:, None], -torch.inf)
 
 
 def _repeats(history: Tensor, length: int, words: int) -> Tensor:
@@ -95,14 +97,13 @@ def _repeats(history: Tensor, length: int, words: int) -> Tensor:
     return hits > 0
 
 
-def greedy(stepper: Stepper, evidence: Evidence, rules: Rules, *, temperature: float = 0.0) -> Trace:
+def greedy(decoder: Decoder, evidence: Evidence, rules: Rules, *, temperature: float = 0.0) -> Trace:
     """Take the likeliest word at each step, or draw one at a `temperature` above 0."""
-    decoder, inputs = stepper.decoder, evidence.start
-    state, outcomes = stepper.begin(evidence), []
+    state, inputs, outcomes = decoder.begin(evidence), evidence.start, []
     written = torch.zeros(len(inputs), 0, dtype=torch.long, device=inputs.device)
     over = torch.zeros(len(inputs), dtype=torch.bool, device=inputs.device)
     for _ in range(rules.config.max_words + 1):
-        state, output, attention, selection = stepper(decoder.word_gates(inputs), state)
+        state, output, attention, selection = decoder(decoder.word_gates(inputs), state, evidence)
         outcomes.append((output, attention, selection))
         scores = rules.apply(decoder.logits(output).float(), written)
         if temperature:  # The Gumbel trick: unlike `multinomial`, it checks nothing on the host.
@@ -116,11 +117,11 @@ def greedy(stepper: Stepper, evidence: Evidence, rules: Rules, *, temperature: f
     return Trace(written, outputs, attention, selection, _at(outputs, (written != END).sum(1)))
 
 
-def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
+def beam(decoder: Decoder, evidence: Evidence, rules: Rules) -> Trace:
     """Keep the `beam` likeliest unfinished sentences at each step, and return the best that was finished."""
-    decoder, config, count = stepper.decoder, rules.config, len(evidence.start)
+    config, count = rules.config, len(evidence.start)
     width, device = config.beam, evidence.start.device
-    state, inputs = stepper.begin(evidence, width), evidence.start.repeat_interleave(width, dim=0)
+    state, inputs = decoder.begin(evidence, width), evidence.start.repeat_interleave(width, dim=0)
     written = torch.zeros(count * width, 0, dtype=torch.long, device=device)
     totals = functional.pad(torch.zeros(count, 1, device=device), (0, width - 1), value=-torch.inf)
     first_rows = torch.arange(count, device=device) * width
@@ -128,7 +129,7 @@ def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
     best_ids = torch.full((count, config.max_words + 1), END, device=device)
 
     for length in range(1, config.max_words + 2):
-        state, output, _, _ = stepper(decoder.word_gates(inputs), state)
+        state, output, _, _ = decoder(decoder.word_gates(inputs), state, evidence, width)
         scores = rules.apply(decoder.logits(output).float().log_softmax(-1), written)
         scores = scores.view(count, width, -1) + totals[..., None]
 
@@ -144,7 +145,7 @@ def beam(stepper: Stepper, evidence: Evidence, rules: Rules) -> Trace:
         state, inputs = State(*(part[rows] for part in state)), decoder.embed(words)
         written = torch.cat([written[rows], words[:, None]], dim=1)
 
-    trace = force(stepper, evidence, best_ids[:, :length], [length] * count)
+    trace = force(decoder, evidence, best_ids[:, :length], [length] * count)
     last = _at(trace.outputs, (trace.ids != END).sum(1))
     return Trace(trace.ids, trace.outputs, trace.attention, trace.selection, last)
 

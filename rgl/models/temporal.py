@@ -7,7 +7,6 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from rgl.core.batch import POSITION_DIM
 from rgl.core.ragged import Ragged
 from rgl.models.config import ModelConfig
-from rgl.models.gru import run_gru
 from rgl.models.regions import Standardizer, embedding, normalize
 
 _POSITION_EMBEDDING = 50
@@ -24,7 +23,8 @@ class GlobalEncoder(nn.Module):
 
     def forward(self, summary: Tensor, position: Tensor) -> Tensor:
         """[S, Dt] and [S, 4] to [S, hidden]."""
-        return self.project(torch.cat([normalize(self.standardize(summary)), self.position(position)], dim=-1))
+        summary = self.standardize(summary)
+        return self.project(torch.cat([normalize(summary), self.position(position.to(summary.dtype))], dim=-1))
 
 
 class TemporalEncoder(nn.Module):
@@ -41,7 +41,5 @@ class TemporalEncoder(nn.Module):
         rows = self.embed(normalize(rows))
         if self.gru is None:
             return rows
-        if rows.device.type == "cpu":
-            return run_gru(self.gru, rows, sequences.sizes)
         packed = pack_padded_sequence(sequences.pad(rows), list(sequences.sizes), True, enforce_sorted=False)
         return sequences.unpad(pad_packed_sequence(self.gru(packed)[0], batch_first=True)[0])

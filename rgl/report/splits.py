@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rgl.core.devices import default_device
+from graph_builders.devices import default_device
 from rgl.data.batch.loader import load_example
 from rgl.data.media import sample_times
 from rgl.data.records import Video

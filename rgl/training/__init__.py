@@ -1,4 +1,4 @@
-"""The training stages and their loop."""
+"""The training stages, their loop, and the losses."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,11 @@ from rgl.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from rgl.data.relations.stage import train_relations
+    from rgl.training.forward_pass import ForwardPass
+    from rgl.training.losses import Loss
     from rgl.training.trainer import train
 
-__all__ = ["train", "train_relations"]
-__getattr__ = lazy_names(__name__, train=".trainer", train_relations="rgl.data.relations.stage")
+__all__ = ["ForwardPass", "Loss", "train", "train_relations"]
+__getattr__ = lazy_names(
+    __name__, ForwardPass=".forward_pass", Loss=".losses", train=".trainer", train_relations="rgl.data.relations.stage"
+)

@@ -1,16 +1,20 @@
-"""The state that training goes on from: one file, replaced all or nothing.
+"""The state that training resumes from: one file, replaced all or nothing.
 
 No generator's state is in it, as each step seeds its own from the run's seed and the step's number.
 """
 
 import json
+import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor
 
 from rgl.core.errors import InputError
 from rgl.core.files import write_bytes
@@ -33,33 +37,59 @@ class Progress:
     batch: int = 0
     step: int = 0
     best_epoch: int = 0
-    best: dict[str, float] = field(default_factory=dict)
+    best: dict[str, float | bool] = field(default_factory=dict)
     scaler: dict[str, Any] = field(default_factory=dict)
 
 
 def save_checkpoint(folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Progress) -> None:
-    """Write the weights, the optimiser's moments and the progress."""
+    """Write the weights, the optimiser's moments, the progress, and a checksum of them all."""
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    on_host = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    write_bytes(folder / CHECKPOINT, save(on_host, {"progress": json.dumps(asdict(progress))}))
+    on_host, text = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, json.dumps(asdict(progress))
+    write_bytes(folder / CHECKPOINT, save(on_host, {"progress": text, "crc32": _checksum(on_host, text)}))
+
+
+def read_checkpoint(folder: Path) -> tuple[dict[str, Tensor], Progress]:
+    """A run's checkpoint, if it is intact. Format 1 has no checksum, so its values are only checked to be finite."""
+    try:
+        with safe_open(folder / CHECKPOINT, "pt") as file:
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (it is not a mapping)
+            metadata = file.metadata() or {}
+        text = metadata["progress"]
+        intact = metadata in ({"progress": text}, {"progress": text, "crc32": _checksum(tensors, text)})
+        if not intact or not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise _damaged(folder)
+        return tensors, TypeAdapter(Progress).validate_python(asdict(Progress(**json.loads(text))))
+    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise _damaged(folder) from error
 
 
 def load_checkpoint(folder: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
     """Restore the last checkpoint. With none, training is at its start."""
-    if not (path := folder / CHECKPOINT).is_file():
+    if not (folder / CHECKPOINT).is_file():
         return Progress()
-    weights: dict[str, torch.Tensor] = {}
-    moments: dict[int, dict[str, torch.Tensor]] = {}
-    try:
-        with safe_open(path, "pt") as file:
-            for key in file.keys():  # noqa: SIM118 (it is not a mapping)
-                kind, *place, name = key.split("/")
-                (weights if kind == "model" else moments.setdefault(int(place[0]), {}))[name] = file.get_tensor(key)
-            progress = Progress(**json.loads(file.metadata()["progress"]))
-        model.load_state_dict(weights)
-    except (SafetensorError, RuntimeError) as error:
-        raise InputError(f"{path}: is damaged; restore it, or start again with --overwrite") from error
+    tensors, progress = read_checkpoint(folder)
+    weights = {key.removeprefix("model/"): tensors.pop(key) for key in list(tensors) if key.startswith("model/")}
+    moments = {}
+    for index, weight in enumerate(weight for group in optimizer.param_groups for weight in group["params"]):
+        shapes = {"step": (), "exp_avg": weight.shape, "exp_avg_sq": weight.shape}
+        if all(getattr(tensors.get(f"optimizer/{index}/{name}"), "shape", None) == own for name, own in shapes.items()):
+            moments[index] = {name: tensors.pop(f"optimizer/{index}/{name}") for name in shapes}
+    if tensors or {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in model.state_dict().items()}:
+        raise _damaged(folder)
+    model.load_state_dict(weights)
     optimizer.load_state_dict({"state": moments, "param_groups": optimizer.state_dict()["param_groups"]})
     return progress
+
+
+def _checksum(tensors: Mapping[str, Tensor], progress: str) -> str:
+    total = zlib.crc32(progress.encode())
+    for name, tensor in sorted(tensors.items()):
+        total = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), total)
+        total = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(f"{folder / CHECKPOINT}: is damaged; restore it, or start again with --overwrite")

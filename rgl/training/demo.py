@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rgl.core.devices import default_device
+from graph_builders.devices import choose_device
 from rgl.core.progress import note
 from rgl.data.batch.collator import Example
 from rgl.data.batch.loader import load_example
@@ -21,21 +21,21 @@ from rgl.training.trainer import train
 PRESET = "rgl-toy"
 
 
-def train_on_toy(folder: Path, overrides: Sequence[str] = ()) -> tuple[Path, Path]:
-    """Draw and prepare the videos, and train both stages, going on from what is done. Gives the store and the run."""
+def train_on_toy(folder: Path, overrides: Sequence[str] = (), device: str | None = None) -> tuple[Path, Path]:
+    """Draw and prepare the videos, and train both stages, resuming where it stopped. Gives the store and the run."""
     store, first, second = folder / "store", folder / "language", folder / "run"
     note("Drawing and preparing the toy videos")
     prepare_toy(store)
     note("Stage 1: rebuilding sentences from their graphs")
-    train("language", PRESET, store, first, overrides=overrides, resume=True)
+    train("language", PRESET, store, first, overrides=overrides, resume=True, device=device)
     note("Stage 2: mapping frame graphs to language")
-    train("visual-mapping", PRESET, store, second, init=first, overrides=overrides, resume=True)
+    train("visual-mapping", PRESET, store, second, init=first, overrides=overrides, resume=True, device=device)
     return store, second
 
 
-def toy_scores(run: Path, data: Path, split: str) -> dict[str, float]:
+def toy_scores(run: Path, data: Path, split: str, device: str | None = None) -> dict[str, float]:
     """How often the direction words and the context words are right; and the former, with the frames shuffled."""
-    captioner, store = Captioner.load(run, default_device()), Store(data)
+    captioner, store = Captioner.load(run, choose_device(device)), Store(data)
     examples = [load_example(store, video, captioner.collator, language=False) for video in store.videos(split)]
     generator = np.random.default_rng(0)
     shuffled = _word_scores(captioner, [_shuffle_frames(example, generator) for example in examples])

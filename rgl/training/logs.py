@@ -1,14 +1,15 @@
 """The record of a training: JSON lines, a plot of their curves, and TensorBoard events where they are asked for."""
 
 import json
+import math
 from collections.abc import Mapping
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rgl.core.errors import InputError
 from rgl.core.files import replacing, write_text
+from rgl.core.progress import note
 from rgl.core.runs import CURVES, EVENTS, LOG
 
 _NOT_CURVES = ("split", "step", "epoch", "lr", "seconds", "oracle")
@@ -25,13 +26,12 @@ class Log:
 
     def __init__(self, folder: Path, step: int, epoch: int, tensorboard: bool) -> None:
         self._folder = folder
-        self._records: list[dict[str, Any]] = []
-        if (path := folder / LOG).is_file():
-            for line in path.read_text(encoding="utf-8").splitlines():
-                with suppress(json.JSONDecodeError):  # A crash can tear the last line.
-                    record = json.loads(line)
-                    if record["step"] <= step and (record["split"] == "train" or record["epoch"] <= epoch):
-                        self._records.append(record)
+        path = folder / LOG
+        self._records = [
+            record
+            for record in (_read(path) if path.is_file() else [])
+            if record["step"] <= step and (record["split"] == "train" or record["epoch"] <= epoch)
+        ]
         write_text(path, "".join(json.dumps(record) + "\n" for record in self._records))
         self._board = None
         if tensorboard:
@@ -49,6 +49,11 @@ class Log:
                 self._board.add_scalar(f"{split}/{name}", value, step)
             self._board.flush()
 
+    def close(self) -> None:
+        """Stop TensorBoard's writer."""
+        if self._board is not None:
+            self._board.close()
+
     def plot(self) -> None:
         """Draw the losses and the validation scores so far."""
         from matplotlib.figure import Figure
@@ -64,3 +69,20 @@ class Log:
                 axes.legend(fontsize="small")
         with replacing(self._folder / CURVES) as temporary:
             figure.savefig(temporary, dpi=100)
+
+
+def _read(path: Path) -> list[dict[str, Any]]:
+    """A log's records. Training does not depend on them, so a line that a crash tore or that is damaged is skipped."""
+    lines = [_record(line) for line in path.read_bytes().splitlines() if line.strip()]
+    if damaged := [number for number, record in enumerate(lines, 1) if record is None]:
+        note(f"{path}: line {damaged[0]} is damaged; {len(damaged)} of its {len(lines)} lines are skipped")
+    return [record for record in lines if record is not None]
+
+
+def _record(line: bytes) -> dict[str, Any] | None:
+    try:
+        record = json.loads(line.decode("utf-8-sig"))
+        numbers = all(math.isfinite(record[name]) for name in {*record, "step", "epoch"} - {"split"})
+        return record if numbers and record["split"] in ("train", "val") else None
+    except (ValueError, TypeError, LookupError, OverflowError):
+        return None

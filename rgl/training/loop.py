@@ -4,27 +4,29 @@ import signal
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from accelerate import Accelerator
 
 from rgl.core.batch import Batch
+from rgl.core.devices import seed_device
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
 from rgl.data.batch.loader import Schedule, Share, load_steps
 from rgl.data.store.reader import Store
 from rgl.evaluation.evaluator import describe_split
+from rgl.evaluation.predictions import Grounding
 from rgl.inference.captioner import Captioner
 from rgl.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from rgl.training.config import Config, Stage
 from rgl.training.logs import Log
+from rgl.training.losses import Loss
 from rgl.training.objectives import Likelihood, SelfCritical
-from rgl.training.optimizer import Optimizing, make_optimizer
+from rgl.training.optimizer import Updater, make_optimizer
 
 _LOGGED = ("BLEU-4", "CIDEr")
 
@@ -33,13 +35,20 @@ class Loop:
     """Trains a captioner in a run folder, from its checkpoint if it has one. Only the first process writes."""
 
     def __init__(
-        self, stage: Stage, config: Config, captioner: Captioner, store: Store, folder: Path, accelerator: Accelerator
+        self,
+        stage: Stage,
+        config: Config,
+        captioner: Captioner,
+        store: Store,
+        folder: Path,
+        accelerator: Accelerator,
+        losses: Mapping[str, Loss],
     ) -> None:
         self._config, self._captioner, self._store = config, captioner, store
         self._folder, self._accelerator, self._epochs = folder, accelerator, config.epochs(stage)
         train, model = config.train, captioner.model.to(accelerator.device)
         critical = stage == "self-critical"
-        self._objective = (SelfCritical if critical else Likelihood)(captioner, config, store)
+        self._objective = (SelfCritical if critical else Likelihood)(captioner, config, store, losses)
         self._lr = config.self_critical.lr if critical else train.lr
         self._optimizer = make_optimizer(model, train, self._lr, transferred=bool(store.class_transfer()))
         self.progress = load_checkpoint(folder, model, self._optimizer)
@@ -47,7 +56,7 @@ class Loop:
             accelerator.scaler.load_state_dict(self.progress.scaler)
         if train.compile and model.region_encoder is not None:
             model.region_encoder.compile(dynamic=True)
-        self._optimizing = Optimizing(accelerator, self._objective, self._optimizer, train.clip)
+        self._updater = Updater(accelerator, self._objective, self._optimizer, train.clip)
         self._schedule = Schedule(store.videos("train"), train.batch_size, train.seed)
         self._log = None
         if accelerator.is_main_process:
@@ -56,7 +65,7 @@ class Loop:
 
     def run(self) -> Progress:
         """Train to the last epoch. Ctrl-C and SIGTERM save the state at the end of the step, and then stop."""
-        with _deferring_signals() as signals:
+        with _deferring_signals() as signals, closing(self._log) if self._log else nullcontext():
             while self.progress.epoch < self._epochs:
                 self._train_epoch(signals)
                 self._end_epoch(self._validate())
@@ -77,21 +86,21 @@ class Loop:
         recent: list[dict[str, float]] = []
         for pieces in steps:
             seeds = np.random.SeedSequence([train.seed, progress.step, self._accelerator.process_index])
-            torch.manual_seed(int(seeds.generate_state(1)[0]))
+            seed_device(int(seeds.generate_state(1)[0]), self._accelerator.device)
             rate = train.rate(progress.epoch + (progress.batch + 0.5) / len(batches), self._epochs)
             try:
-                recent.append(self._optimizing.step(pieces, rate))
+                recent.append(self._updater.step(pieces, rate))
             except TrainingError as error:
                 raise self._failure(error, batches[progress.batch]) from error
             progress.batch, progress.step = progress.batch + 1, progress.step + 1
             if progress.step % train.log_every == 0 or progress.batch == len(batches):
                 self._log_losses(recent, progress.epoch + progress.batch / len(batches), rate)
                 recent = []
-            (stopping,) = self._optimizing.total([float(bool(signals))])
+            (stopping,) = self._updater.total([float(bool(signals))])
             if stopping or time.monotonic() - self._saved >= 60 * train.save_minutes:
                 self._save()
             if stopping:
-                note(f"{self._folder}: saved at step {progress.step}; the same command with --resume goes on")
+                note(f"{self._folder}: saved at step {progress.step}; add --resume to the same command to continue")
                 raise SystemExit(128 + (signals[0] if signals else signal.SIGTERM))
 
     def _failure(self, error: TrainingError, places: Sequence[int]) -> TrainingError:
@@ -111,11 +120,15 @@ class Loop:
     def _validate(self) -> dict[str, float]:
         """Scores of greedy sentences on val; none if there is nothing to score against."""
         store = self._store
-        if "val" not in store.splits or not store.videos("val"):
+        if "val" not in store.splits:
             return {}
         greedy = self._config.search.model_copy(update={"beam": 1})
-        results = describe_split(self._captioner, store, "val", self._accelerator, greedy)
-        if not self._accelerator.is_main_process or not results.has_sentences:
+        sentences = [own for video in store.videos("val") for segment in video.segments for own in segment.sentences]
+        if not sentences:
+            return {}
+        grounding: Grounding = "references" if any(m.boxes for own in sentences for m in own.mentions) else "none"
+        results = describe_split(self._captioner, store, "val", self._accelerator, greedy, grounding=grounding)
+        if not self._accelerator.is_main_process:
             return {}
         scores: dict[str, float] = {"oracle": True} if results.oracle else {}
         scores |= {name: value for name, value in results.text_scores(None).items() if name in _LOGGED}

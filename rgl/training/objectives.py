@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rgl.core.batch import END, Batch, to_device
+from rgl.core.errors import InputError
 from rgl.data.batch.collator import arrange, arrange_words
 from rgl.data.store.reader import Store
 from rgl.data.text import words_of
@@ -17,41 +18,51 @@ from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner
 from rgl.metrics import CiderD
 from rgl.models.model import Encoded
+from rgl.models.search import Rules
 from rgl.training.config import Config
+from rgl.training.forward_pass import ForwardPass, Samples
+from rgl.training.losses import TOTAL, Loss, loss_table
 
 
 class Likelihood(nn.Module):
-    """L(S) + λ_M L(M) + λ_R L(R) + λ_L L(G) + λ_c L_cls (RGL Eq. 9 and 12, GVD Eq. 1), each a mean over its terms.
+    """The weighted total of the losses on the reference sentences, each a mean over its terms.
 
     Args:
         store: The training data, for `loss.balance`.
+        custom: Losses from outside the library.
     """
 
     class_weights: Tensor | None
+    _self_critical = False
 
-    def __init__(self, captioner: Captioner, config: Config, store: Store | None = None) -> None:
+    def __init__(
+        self, captioner: Captioner, config: Config, store: Store | None = None, custom: Mapping[str, Loss] | None = None
+    ) -> None:
         super().__init__()
         balanced = _class_weights(store, config.loss.balance) if store and config.loss.balance else None
         self.register_buffer("class_weights", balanced)
         self.model, self.config = captioner.model, config
-        self.max_words: int | None = config.text.max_words
-        self.weights: dict[str, float] = {"sentence": 1.0} | config.loss.model_dump(
-            include={"mapping", "attention", "grounding", "classification", "concepts"}
-        )
-        # GVD's λ go with a mean over the pairs of a word and a matching proposal, which is what its code takes.
-        boxed = "matches" if config.loss.positives == "each" else "boxed"
-        self._counted_by = {"mapping": "node types", "attention": boxed, "grounding": boxed}
-        self._counted_by |= {"sentence": "words", "policy": "words", "classification": "regions", "reward": "segments"}
-        self._counted_by["concepts"] = "words"
+        self.max_words = None if self._self_critical else config.text.max_words
+        self.losses = loss_table(config, custom or {}, self_critical=self._self_critical)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """Each loss's sum over the batch."""
-        return self.model.losses(self.model.encode(batch), batch, self.config.loss, self.class_weights)
+        """The sum over the batch of each loss that applies to it."""
+        encoded, trace = self.model(batch)
+        samples = self._sample(encoded, batch)
+        forward = ForwardPass(self.model, batch, encoded, trace, self.config.loss, self.class_weights, samples)
+        sums = {name: value for name, loss in self.losses.items() if (value := loss.function(forward)) is not None}
+        for name, value in sums.items():
+            if not isinstance(value, Tensor) or value.dim():
+                raise InputError(f"the loss {name} did not return a scalar tensor; return the sum of its terms")
+        return sums
 
     def means(self, sums: Mapping[str, Tensor], counts: Mapping[str, int]) -> dict[str, Tensor]:
         """A share's part in the means over a batch that has `counts` terms in all; `loss` is their weighted total."""
-        means = {name: value / max(counts[self._counted_by[name]], 1) for name, value in sums.items()}
-        return means | {"loss": torch.stack([self.weights[name] * value for name, value in means.items()]).sum()}
+        means = {name: value / max(counts[self.losses[name].per], 1) for name, value in sums.items()}
+        return means | {TOTAL: torch.stack([self.losses[name].weight * value for name, value in means.items()]).sum()}
+
+    def _sample(self, encoded: Encoded, batch: Batch) -> Samples | None:
+        return None
 
 
 class SelfCritical(Likelihood):
@@ -60,10 +71,12 @@ class SelfCritical(Likelihood):
     END counts as a word in the reward, so that a sentence is paid for ending as the references do, and not in "with a".
     """
 
-    def __init__(self, captioner: Captioner, config: Config, store: Store) -> None:
-        super().__init__(captioner, config, store)
-        self.max_words = None
-        self.weights |= {"sentence": config.self_critical.sentence, "policy": 1.0, "reward": 0.0}
+    _self_critical = True
+
+    def __init__(
+        self, captioner: Captioner, config: Config, store: Store, custom: Mapping[str, Loss] | None = None
+    ) -> None:
+        super().__init__(captioner, config, store, custom)
         self._dangling, encode = captioner.dangling, captioner.vocabulary.encode
         self._cider = CiderD(
             [[*encode(words_of(sentence.tokens).values()), END] for sentence in segment.sentences]
@@ -80,12 +93,7 @@ class SelfCritical(Likelihood):
                 module.eval()
         return self
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The likelihood's sums, the policy loss, and the sum over segments of the samples' mean reward."""
-        encoded = self.model.encode(batch)
-        return self.model.losses(encoded, batch, self.config.loss, self.class_weights) | self._policy(encoded, batch)
-
-    def _policy(self, encoded: Encoded, batch: Batch) -> dict[str, Tensor]:
+    def _sample(self, encoded: Encoded, batch: Batch) -> Samples:
         assert batch.words is not None
         device, chained, count = batch.words.ids.device, self.config.model.context, self.config.self_critical.samples
         references: dict[tuple[int, int], list[list[int]]] = {}
@@ -94,9 +102,9 @@ class SelfCritical(Likelihood):
         keys = [(*segment, sample) for segment in references for sample in range(count)]
 
         order = to_device(arrange(batch.sizes, dict.fromkeys(keys, 0), chained), device)
-        search = self.config.search.model_copy(update={"block_repeats": 0})
+        rules = Rules(self.config.search.model_copy(update={"block_repeats": 0}), self._dangling.to(device))
         temperature = self.config.self_critical.temperature
-        drawn = self.model.write(encoded, order, search, self._dangling.to(device), temperature=temperature)
+        drawn = self.model.write(encoded, order, rules.config, rules.dangling, temperature=temperature)
         samples = dict(zip(order.keys, map(_through_end, drawn.ids.tolist()), strict=True))
         rewards = self._cider.score([samples[key] for key in keys], [references[key[:2]] for key in keys])
         rewards = np.reshape(rewards, (-1, count))
@@ -107,10 +115,10 @@ class SelfCritical(Likelihood):
         order, words = arrange_words(batch.sizes, samples, chained)
         order, words = to_device(order, device), to_device(words, device)
         trace = self.model.read(encoded, replace(batch, order=order, words=words))
-        losses = self.model.word_losses(trace, words.steps, temperature=temperature)
+        losses = self.model.word_losses(trace, words.steps, rules=rules, temperature=temperature).sum(1)
         # Weighted as if there were one sample for each reference, since the references' words are what is counted.
-        weights = losses.new_tensor([advantages[key] * len(references[key[:2]]) / count for key in order.keys])
-        return {"policy": (losses.sum(1) * weights).sum(), "reward": losses.new_tensor(100 * rewards.mean(1).sum())}
+        weights = [advantages[key] * len(references[key[:2]]) / count for key in order.keys]
+        return Samples(losses, losses.new_tensor(weights), losses.new_tensor(rewards.mean(1)))
 
 
 def _class_weights(store: Store, power: float) -> Tensor:

@@ -1,7 +1,7 @@
 """One step of the optimiser, over any number of processes and passes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 
 import torch
@@ -11,7 +11,9 @@ from rgl.core.batch import COUNTS, Batch, to_device
 from rgl.core.errors import TrainingError
 from rgl.models.model import Model
 from rgl.training.config import TrainConfig
+from rgl.training.losses import TOTAL
 from rgl.training.objectives import Likelihood
+from rgl.training.speedups.switch import SPEEDUPS, speedups
 
 
 def make_optimizer(model: Model, config: TrainConfig, lr: float, *, transferred: bool) -> torch.optim.Optimizer:
@@ -27,16 +29,21 @@ def make_optimizer(model: Model, config: TrainConfig, lr: float, *, transferred:
     return torch.optim.AdamW(settings, lr=lr, fused=True)
 
 
-class Optimizing:
+class Updater:
     """Takes steps that do not depend on how a batch is shared out.
 
     Shares hold different numbers of words and boxes, so each loss's sum is divided by the whole batch's count.
     """
 
     def __init__(
-        self, accelerator: Accelerator, objective: Likelihood, optimizer: torch.optim.Optimizer, clip: float
+        self,
+        accelerator: Accelerator,
+        objective: Likelihood,
+        optimizer: torch.optim.Optimizer,
+        clip: float,
+        speedups: Collection[str] = SPEEDUPS,
     ) -> None:
-        self._accelerator, self._objective, self._clip = accelerator, objective, clip
+        self._accelerator, self._objective, self._clip, self._speedups = accelerator, objective, clip, speedups
         self._wrapped, self._optimizer = accelerator.prepare(objective, optimizer)
 
     def total(self, values: Sequence[float]) -> list[float]:
@@ -55,13 +62,14 @@ class Optimizing:
         losses: Counter[str] = Counter()
         for piece in pieces:
             with nullcontext() if piece is pieces[-1] else accelerator.no_sync(self._wrapped):
-                means = self._objective.means(self._wrapped(to_device(piece, accelerator.device)), counts)
+                with speedups(self._objective.model, self._speedups):
+                    means = self._objective.means(self._wrapped(to_device(piece, accelerator.device)), counts)
                 real = float(bool(piece.counts))
                 # Gradients are averaged over the processes, and the shares' parts must be summed.
                 factor = real * accelerator.num_processes * accelerator.gradient_accumulation_steps
-                accelerator.backward(means["loss"] * factor)
+                accelerator.backward(means[TOTAL] * factor)
             losses.update(dict(zip(means, (torch.stack(list(means.values())).detach() * real).tolist(), strict=True)))
-        totals = dict(zip(losses, self.total(list(losses.values())), strict=True))
+        totals = self._total_losses(losses)
         norm = accelerator.clip_grad_norm_(self._objective.parameters(), self._clip)
         # Under loss scaling an infinite gradient is routine: the scaler skips that step.
         checked = totals if accelerator.scaler is not None else totals | {"gradient": float(norm)}
@@ -71,3 +79,9 @@ class Optimizing:
             group["lr"] = group["peak_lr"] * rate
         self._optimizer.step()
         return totals
+
+    def _total_losses(self, losses: Counter[str]) -> dict[str, float]:
+        """Each loss's sum over the processes. A loss may apply to the shares of only some of them."""
+        names = [*self._objective.losses, TOTAL]
+        sums = self.total([value for name in names for value in (float(losses[name]), float(name in losses))])
+        return {name: total for name, total, present in zip(names, sums[::2], sums[1::2], strict=True) if present}

@@ -36,7 +36,7 @@ def start(stage: Stage, config: Config, store: Store, init: str | Path | None) -
         head = {"class_weight": [len(recipe.classes), recipe.region_dim], "class_bias": [len(recipe.classes)]}
     labels = _graph_labels(stage, config, store, earlier)
 
-    torch.manual_seed(config.train.seed)
+    torch.default_generator.manual_seed(config.train.seed)  # The model is made on the CPU.
     captioner = Captioner(config, recipe, vocabulary, shapes_for(recipe, vocabulary, head, *labels))
     model = captioner.model
     if transfer and model.region_encoder is not None and model.region_encoder.classifier is not None:

@@ -1,14 +1,14 @@
 """`train`: one stage, from its inputs to a finished run folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
 import yaml
 
-from rgl.core.config import flatten, load_config
-from rgl.core.devices import start_accelerator
+from rgl.core.config import build, flatten, load_config, with_overrides
+from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
 from rgl.core.files import write_text
 from rgl.core.progress import note
@@ -16,9 +16,11 @@ from rgl.core.recipe import copy_recipe, fingerprint, folder_fingerprint
 from rgl.core.runs import CHECKPOINT, CONFIG, WEIGHTS, RunManifest, open_run, read_manifest, write_manifest, writing_run
 from rgl.data.store.reader import Store
 from rgl.inference.captioner import Captioner
+from rgl.training.checkpoint import read_checkpoint
 from rgl.training.config import Config, Stage, epochs_key
 from rgl.training.logs import check_tensorboard
 from rgl.training.loop import Loop
+from rgl.training.losses import Loss, loss_table
 from rgl.training.stages import start
 
 _FREE_ON_RESUME = {
@@ -37,8 +39,13 @@ def train(
     overrides: Sequence[str] = (),
     resume: bool = False,
     overwrite: bool = False,
+    device: str | None = None,
+    losses: Mapping[str, Loss] | None = None,
 ) -> dict[str, float]:
-    """Train a stage, and give the validation scores of the weights kept, which are those with the best CIDEr.
+    """Train one stage of a captioning model, and write it to a run folder.
+
+    The run keeps the weights of the epoch with the best validation CIDEr. The call leaves the process's Accelerate
+    state, thread count and random state as they were.
 
     Args:
         stage: `language` (stage 1), `visual-mapping` (stage 2), `captioning` or `self-critical`.
@@ -46,26 +53,47 @@ def train(
         data: A store's folder.
         out: The run's folder.
         init: The run to start from.
+        epochs: The number of epochs, in place of the config's.
         overrides: Settings as `dotted.key=value`.
-        resume: Go on with the run in `out`, if there is one.
+        resume: Continue the run in `out` from its checkpoint, if there is one.
         overwrite: Replace the run in `out`.
+        device: Such as `cpu` or `cuda:1`; by default the machine's accelerator, or the CPU.
+        losses: Losses of your own to add, by the names that they get in the log. The run records their λ in
+            `loss.custom`. It needs them again to resume, but not to describe, be evaluated, or serve as `init`.
+
+    Returns:
+        The validation scores of the weights kept, ×100. They are empty if there is no validation sentence, and on every
+        process of a launcher but the first.
+
+    Raises:
+        InputError: An argument, a setting or a file is wrong.
+        TrainingError: A loss or a gradient is not finite.
+
+    Example:
+        >>> from rgl.data import prepare
+        >>> from rgl.training import train
+        >>> _ = prepare("toy", out="store", limit=2)
+        >>> scores = train("language", "rgl-toy", "store", "run", epochs=1, overrides=["train.lr=0.01"])
+        >>> sorted(scores)
+        ['Attn', 'BLEU-4', 'CIDEr', 'Grd', 'oracle']
     """
     if stage not in get_args(Stage):
         raise InputError(f"no stage is called {stage!r}; choose from {', '.join(get_args(Stage))}")
     if config is None and init is None:
         raise InputError("no config is given; name a preset or a YAML file, such as --config rgl-small")
     overrides = [*overrides, *([] if epochs is None else [f"{epochs_key(stage)}={epochs}"])]
-    settings = load_config(Config, open_run(init) / CONFIG if config is None else config, overrides)
+    settings = load_config(Config, open_run(init) / CONFIG if config is None else config)
+    settings = with_overrides(_with_losses(settings, losses or {}, inherited=config is None), overrides)
+    loss_table(settings, losses or {})
     store, folder = Store(data), Path(out)
     if init is not None and open_run(init).resolve() == folder.resolve():
         raise InputError(f"{folder}: is both --init and --out; choose another folder for the new run")
     if settings.train.tensorboard:
         check_tensorboard()
-    accelerator = start_accelerator(settings.train.precision)
-    captioner = start(stage, settings, store, init)
-    manifest = _manifest(stage, store, None if init is None else open_run(init))
 
-    with ExitStack() as stack:
+    with own_accelerator(device, settings.train.precision) as accelerator, ExitStack() as stack:
+        captioner = start(stage, settings, store, init)
+        manifest = _manifest(stage, store, None if init is None else open_run(init))
         if accelerator.is_main_process:
             if before := stack.enter_context(writing_run(folder, resume=resume, overwrite=overwrite)):
                 _check_resume(folder, before, manifest, settings, stage)
@@ -73,12 +101,23 @@ def train(
             weights = sum(weight.numel() for weight in captioner.model.parameters() if weight.requires_grad)
             note(f"Training {weights / 1e6:.1f}M weights on {accelerator.num_processes} × {accelerator.device.type}")
         accelerator.wait_for_everyone()
-        progress = Loop(stage, settings, captioner, store, folder, accelerator).run()
+        progress = Loop(stage, settings, captioner, store, folder, accelerator, losses or {}).run()
         if accelerator.is_main_process:
             outcome = {"finished": True, "scores": progress.best, "epoch": progress.best_epoch}
             write_manifest(folder, manifest.model_copy(update=outcome))
         accelerator.wait_for_everyone()
-    return progress.best if accelerator.is_main_process else {}
+        return progress.best if accelerator.is_main_process else {}
+
+
+def _with_losses(settings: Config, losses: Mapping[str, Loss], *, inherited: bool) -> Config:
+    """The settings with the λ of each added loss. A config `inherited` from a run drops those not given."""
+    values = settings.model_dump()
+    weights = values["loss"]["custom"]
+    for name in [name for name in weights if inherited and name not in losses]:
+        if weights.pop(name):
+            note(f"The run that this one starts from was also trained with the custom loss {name}, which is left out")
+    values["loss"]["custom"] = {name: loss.weight for name, loss in losses.items()} | weights
+    return build(Config, values, "losses")
 
 
 def _manifest(stage: Stage, store: Store, init: Path | None) -> RunManifest:
@@ -94,22 +133,24 @@ def _manifest(stage: Stage, store: Store, init: Path | None) -> RunManifest:
 
 
 def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings: Config, stage: Stage) -> None:
-    mend = "repeat the command that began it, or start again in another folder or with --overwrite"
+    fix = "repeat the command that began it, or start again in another folder or with --overwrite"
     if before.stage != now.stage:
-        raise InputError(f"{folder}: is a run of the {before.stage} stage; {mend}")
+        raise InputError(f"{folder}: is a run of the {before.stage} stage; {fix}")
     if before.data != now.data:
-        raise InputError(f"{folder}: was begun on other data, or from another --init; {mend}")
+        raise InputError(f"{folder}: was begun on other data, or from another --init; {fix}")
     if before.finished and not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder}: is finished and has no {CHECKPOINT}; give it as --init to a new run")
     if (folder / CONFIG).is_file():
         earlier = load_config(Config, folder / CONFIG)
         old, new = flatten(earlier.model_dump()), flatten(settings.model_dump())
         if before.finished and settings.epochs(stage) < earlier.epochs(stage):
-            raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {mend}")
+            raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {fix}")
         unused = {key for key in new if key.startswith("self_critical.") and stage != "self-critical"}
-        for key in sorted(new.keys() - _FREE_ON_RESUME - unused - {epochs_key(stage)}):
-            if old[key] != new[key]:
-                raise InputError(f"{folder}: was begun with {key}={old[key]}, not {new[key]}; {mend}")
+        for key in sorted((old.keys() | new.keys()) - _FREE_ON_RESUME - unused - {epochs_key(stage)}):
+            if (was := old.get(key, 0)) != (wanted := new.get(key, 0)):  # Only a custom loss can be absent.
+                raise InputError(f"{folder}: was begun with {key}={was}, not {wanted}; {fix}")
+    if (folder / CHECKPOINT).is_file():
+        read_checkpoint(folder)  # Damage is found before the run is marked as unfinished.
 
 
 def _lay_out(folder: Path, manifest: RunManifest, settings: Config, captioner: Captioner, store: Store) -> None:

@@ -1,6 +1,8 @@
+import errno
 import json
 import shutil
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -117,3 +119,28 @@ def test_outputs_replace_an_earlier_evaluation_whole_and_nothing_else(toy_store,
     assert cli(*command, toy_runs[0], "--oracle", "--out", tmp_path / "out").status == 0
     assert cli(*command, toy_runs[1], "--out", tmp_path / "out").status == 0
     assert not list((tmp_path / "out").glob("oracle_*"))
+
+
+@pytest.mark.parametrize("option", ["--out", "--report"])
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(
+    toy_store, toy_runs, cli, tmp_path, monkeypatch, option
+):
+    monkeypatch.delattr("rgl.evaluation.evaluator.load_for")
+    (tmp_path / "file").touch()
+    output = tmp_path / "file" / "output.html"
+    refused = cli("evaluate", toy_runs[1], "--data", toy_store, "--split", "val", "--no-coco", option, output)
+    assert refused.status == 2 and str(output) in refused.err and refused.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("good_writes", [0, 3])
+def test_the_scores_are_printed_even_if_the_disk_fills_up(toy_store, toy_runs, cli, tmp_path, monkeypatch, good_writes):
+    writes = count()
+
+    def filling(path, *_, **__):
+        if next(writes) >= good_writes:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+
+    monkeypatch.setattr("rgl.evaluation.results.write_json", filling)
+    done = cli("evaluate", toy_runs[1], "--data", toy_store, "--split", "val", "--no-coco", "--json", "--out", tmp_path)
+    assert done.status == 1 and "No space left" in done.err and str(tmp_path) in done.err
+    assert json.loads(done.out) == evaluate(toy_runs[1], toy_store, "val")

@@ -53,7 +53,7 @@ def place(regions, frame, slot):
 
 def encode_regions(encoder, regions):
     """GVD Eq. 4 and 5: each unmasked proposal's frame, box, encoding and class logits."""
-    head, found = encoder.classifier.head, []
+    head, found = dict(encoder.classifier.head.named_parameters()), []
     for frame, slot in zip(*regions.mask.nonzero(), strict=True):
         r = torch.relu(head["embed_weight"] @ torch.tensor(regions.features[frame, slot]) + head["embed_bias"])
         logits = head["class_weight"] @ r + head["class_bias"]

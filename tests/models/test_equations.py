@@ -1,14 +1,15 @@
-import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import get_total_norm
 
 from rgl.core.ragged import Ragged
 from rgl.data.records import Sentence
-from rgl.models import cpu, regions, reuse, scores, strassen
+from rgl.models import regions
 from rgl.training.objectives import Likelihood
+from rgl.training.speedups import switch
 from tests import synthetic
 from tests.models import naive
 
@@ -40,65 +41,30 @@ def test_each_loss_is_the_papers(by_the_papers, name):
     torch.testing.assert_close(sums(captioner, synthetic.examples())[name], expected[name], rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("threshold", [1, math.inf], ids=["large", "small"])
-def test_the_tuned_paths_give_the_naive_losses_and_gradients(by_the_papers, monkeypatch, threshold):
+@pytest.mark.parametrize("names", [(), switch.SPEEDUPS], ids=["plain", "speed-ups"])
+def test_the_gradients_are_the_naive_ones(by_the_papers, monkeypatch, names):
     captioner, losses, expected = by_the_papers
-    monkeypatch.setattr(reuse, "LEAST_TAPED", threshold)
-    monkeypatch.setattr(regions, "_ROWS_AT_ONCE", threshold)
-    monkeypatch.setattr(strassen, "LEAST_SIDE", threshold)
-    monkeypatch.setattr(scores, "LEAST_AS_POWERS", threshold)
-    monkeypatch.setattr(cpu, "_LARGE_WEIGHT", threshold)
-    found = sums(captioner, synthetic.examples())
+    monkeypatch.setattr(switch, "LEAST_SHARED", 0)
+    with switch.speedups(captioner.model, names):
+        found = sums(captioner, synthetic.examples())
     torch.testing.assert_close(found, losses, rtol=1e-4, atol=1e-4)
     assert all(expected[name].any() for name in expected if not name.startswith("frame_encoder."))
     torch.testing.assert_close(gradients(captioner.model, sum(found.values())), expected, rtol=2e-3, atol=2e-3)
 
 
-def test_taped_attention_has_autograds_gradients_with_several_queries():
-    torch.manual_seed(0)
-    keys, queries, vector = (torch.randn(*shape, requires_grad=True) for shape in [(3, 4, 5), (3, 2, 5), (5,)])
-
-    def through(kind):
-        operand = kind(keys)
-        steps = [operand.mix(operand.scores(queries[:rows], vector).softmax(-1)) for rows in (3, 2, 2)]
-        return torch.autograd.grad(sum(step.square().sum() for step in steps), [keys, queries, vector])
-
-    torch.testing.assert_close(through(reuse.TapedOperand), through(reuse.Operand))
-
-
-@pytest.mark.parametrize(("key_size", "query_size"), [(1, 1), (8, 100), (100, 100)])
-def test_scores_in_chunks_are_those_of_tanh_even_when_it_saturates(monkeypatch, key_size, query_size):
-    monkeypatch.setattr(scores, "LEAST_AS_POWERS", 0)
-    monkeypatch.setattr(scores, "_CACHED_VALUES", 80)
-    torch.manual_seed(0)
-    inputs = [key_size * torch.randn(4, 4, 5), query_size * torch.randn(3, 2, 5), torch.randn(5)]
-    keys, queries, vector = (tensor.requires_grad_() for tensor in inputs)
-    ours = reuse.TapedOperand(keys).scores(queries, vector)
-    plain, grad = (keys[:3, None] + queries[:, :, None]).tanh() @ vector, torch.randn(3, 2, 4)
-    torch.testing.assert_close(*((own, torch.autograd.grad(own, inputs, grad)) for own in (ours, plain)))
-
-
-def test_segments_encoded_a_few_at_a_time_are_those_encoded_together(monkeypatch):
-    torch.manual_seed(0)
-    model = synthetic.captioner().model
-    groups = Ragged.of([3, 0, 2, 9, 0, 5])
-    inputs = torch.randn(19, model.shapes.region_dim), torch.rand(19, 5), groups
-    together = model.region_encoder(*inputs)
-    monkeypatch.setattr(regions, "_ROWS_AT_ONCE", 12)
-    torch.testing.assert_close(model.region_encoder(*inputs), together)
-
-
-def test_mixed_precision_gives_nearly_the_same_gradients(monkeypatch):
-    monkeypatch.setattr(reuse, "LEAST_TAPED", 0)
-    monkeypatch.setattr(scores, "LEAST_AS_POWERS", 0)
-    monkeypatch.setattr(strassen, "LEAST_SIDE", 1)
-    monkeypatch.setattr(cpu, "_LARGE_WEIGHT", 0)
-    captioner = synthetic.captioner()
+@pytest.mark.parametrize("names", [(), switch.SPEEDUPS], ids=["plain", "speed-ups"])
+def test_bfloat16_gives_each_layer_nearly_the_gradient_of_float32(monkeypatch, names):
+    """With weights of the size that training starts from. The other tests' are large, and magnify any rounding."""
+    monkeypatch.setattr(switch, "LEAST_SHARED", 0)
+    captioner = synthetic.captioner("model={hidden: 32, attention_dim: 16}", "model.graph.kind=none", deviation=None)
     exact = gradients(captioner.model, sum(sums(captioner, synthetic.examples()).values()))
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16), switch.speedups(captioner.model, names):
         loss = sum(sums(captioner, synthetic.examples()).values())
-    flat = [torch.cat([part.flatten() for part in own.values()]) for own in (exact, gradients(captioner.model, loss))]
-    assert 0.9 < torch.cosine_similarity(*flat, dim=0) < 1
+    rounded = gradients(captioner.model, loss)
+    whole, error = (get_total_norm(own) for own in (exact.values(), [rounded[name] - exact[name] for name in exact]))
+    assert 0 < error < 0.05 * whole  # That is a cosine above 0.998.
+    for name, own in exact.items():  # A gradient whose terms all but cancel is held to the size of the others.
+        assert (rounded[name] - own).norm() < 0.1 * own.norm() + 1e-4 * whole, name
 
 
 def test_self_attention_with_equal_groups_is_the_naive_one():

@@ -138,5 +138,5 @@ def test_no_search_reads_a_value_on_the_host(monkeypatch, config):
         encoded = captioner.model.encode(batch)
         with Watching():
             captioner.model.write(encoded, batch.order, config, captioner.dangling)
-    assert calls.count("sigmoid_") >= 3 * config.max_words
+    assert calls.count("tanh_") >= 3 * config.max_words
     assert "_local_scalar_dense" not in calls and calls.count("nonzero") <= 1

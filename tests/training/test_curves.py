@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rgl.models.model import Model
 from rgl.training import train
 from rgl.training.logs import Log
 
@@ -19,9 +20,9 @@ def no_plot(monkeypatch):
     monkeypatch.setattr(Log, "plot", lambda log: None)
 
 
-def repeat(stage, out, **options):
+def repeat(stage, out, epochs=3, **options):
     init, overrides = RUN if CURVES[stage]["init"] else None, CURVES[stage]["overrides"]
-    return train(stage, RUN / "config.yaml", STORE, out, init=init, epochs=3, overrides=overrides, **options)
+    return train(stage, RUN / "config.yaml", STORE, out, init=init, epochs=epochs, overrides=overrides, **options)
 
 
 def assert_same_curve(stage, run):
@@ -32,9 +33,22 @@ def assert_same_curve(stage, run):
 
 
 @pytest.mark.parametrize("stage", CURVES)
-def test_each_stage_has_the_recorded_curve(stage, tmp_path):
+def test_each_stage_has_the_recorded_curve(stage, tmp_path, monkeypatch):
+    # That version scored self-critical samples without the rules that they were drawn under. All else is the same.
+    word_losses = Model.word_losses
+    monkeypatch.setattr(Model, "word_losses", lambda *given, rules=None, **options: word_losses(*given, **options))
     repeat(stage, tmp_path)
     assert_same_curve(stage, tmp_path)
+
+
+def test_self_critical_training_scores_its_samples_under_the_rules_that_drew_them(tmp_path):
+    repeat("self-critical", tmp_path, epochs=1)
+    first, recorded = (
+        json.loads((tmp_path / "log.jsonl").read_text().splitlines()[0]),
+        CURVES["self-critical"]["log"][0],
+    )
+    assert first["reward"] == pytest.approx(recorded["reward"], rel=1e-4)
+    assert first["policy"] != pytest.approx(recorded["policy"], rel=0.05)
 
 
 def test_a_checkpoint_of_version_1_resumes_to_the_recorded_result(tmp_path, capsys):

@@ -1,4 +1,4 @@
-"""Whatever stops a training, it goes on to the very weights of an unbroken one."""
+"""Whatever stops a training, it resumes to the very weights of an unbroken one."""
 
 import errno
 import json
@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 
 from rgl.core.files import sole_writer
 from rgl.training.logs import Log
-from rgl.training.optimizer import Optimizing
+from rgl.training.optimizer import Updater
 
 SETTINGS = ["train.batch_size=6", "model.dropout=0.2", "model.hidden=16", "train.log_every=1", "search.max_words=4"]
 
@@ -49,7 +49,7 @@ def assert_same_run(first, second):
 
 
 def at_step(monkeypatch, number, action):
-    step, taken = Optimizing.step, []
+    step, taken = Updater.step, []
 
     def watched(self, *arguments):
         taken.append(None)
@@ -57,7 +57,7 @@ def at_step(monkeypatch, number, action):
             action(self)
         return step(self, *arguments)
 
-    monkeypatch.setattr(Optimizing, "step", watched)
+    monkeypatch.setattr(Updater, "step", watched)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -102,7 +102,7 @@ def test_kill_9_leaves_the_last_good_state(toy_store, unbroken, cli, tmp_path):
 
 
 def test_a_non_finite_loss_stops_the_run_and_names_the_batch(toy_store, unbroken, cli, tmp_path, monkeypatch):
-    at_step(monkeypatch, 8, lambda optimizing: optimizing._objective.model.decoder.output.bias.data.fill_(torch.nan))
+    at_step(monkeypatch, 8, lambda updater: updater._objective.model.decoder.output.bias.data.fill_(torch.nan))
     failed = cli(*command(toy_store, tmp_path))
     assert failed.status == 1
     assert all(part in failed.err for part in ("epoch 2, batch", "not finite: sentence", "v_train_"))

@@ -82,7 +82,7 @@ class Collator:
         order, tensors = arrange_words(_sizes(examples), ids, self.config.context)
         language, proposals = _language(examples, order), self.proposals(examples)
         counts = {"words": sum(tensors.steps), "node types": sum(map(_node_types, language))}
-        counts["segments"] = len({key[:2] for key in ids})
+        counts |= {"sentences": len(ids), "segments": len({key[:2] for key in ids})}
 
         targets = None
         if proposals and self.classes:

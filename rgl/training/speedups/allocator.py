@@ -1,0 +1,19 @@
+"""glibc's allocator, for a process that does nothing but train."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep what this process frees. It would give a batch's memory back, to be faulted in for the next.
+
+    glibc cannot undo this, so only the commands call it. It is skipped for a user who has set `MALLOC_TRIM_THRESHOLD_`.
+    """
+    if platform.libc_ver()[0] != "glibc" or "MALLOC_TRIM_THRESHOLD_" in os.environ:
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    if mallopt(_M_MMAP_THRESHOLD, 128 << 20) or mallopt(_M_MMAP_THRESHOLD, 32 << 20):  # The most that old ones allow.
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -1,0 +1,69 @@
+"""Turning the speed-ups on for one forward pass."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rgl.models.attention import Attention
+from rgl.models.model import Model
+from rgl.models.regions import SelfAttention
+from rgl.training.speedups.gru import run_gru
+from rgl.training.speedups.operand import SharedOperand
+
+SPEEDUPS = ("word-loop", "gru", "fused-attention")
+LEAST_SHARED = 100_000
+"""For a tensor of fewer values, a `SharedOperand`'s Python costs more than the traffic that it saves."""
+
+
+@contextmanager
+def speedups(model: Model, names: Collection[str] = SPEEDUPS) -> Iterator[None]:
+    """Use these speed-ups in the block, in which the weights must not change. Afterwards the model is as it was."""
+    with ExitStack() as stack:
+        for module, attribute, value in _replacements(model, names):
+            stack.callback(_restore, module, attribute, vars(module).get(attribute))
+            setattr(module, attribute, value)
+        yield
+
+
+def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Module, str, Any]]:
+    decoder = model.decoder
+    if "fused-attention" in names:
+        yield from ((layer, "fused", True) for layer in model.modules() if isinstance(layer, SelfAttention))
+    if decoder.output.weight.device.type != "cpu":
+        return
+    gru = model.temporal_encoder and model.temporal_encoder.gru
+    if "gru" in names and gru is not None and 3 * gru.hidden_size**2 >= LEAST_SHARED:
+        yield gru, "forward", partial(run_gru, gru)
+    if "word-loop" not in names:
+        return
+    attentions = [module for module in decoder.modules() if isinstance(module, Attention)]
+    layers = [decoder.first_states, decoder.second_states, *decoder.second_sources.values()]
+    layers += [*(own.query for own in attentions), *(decoder.selection.children() if decoder.selection else ())]
+    operand = cache(lambda tensor: SharedOperand(tensor if tensor.dim() == 3 else tensor.T[None]))
+
+    def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+        if not _gains(layer.weight):
+            return type(layer).forward(layer, inputs)
+        outputs = operand(layer.weight)(inputs.flatten(0, -2)[None]).view(*inputs.shape[:-1], -1)
+        return outputs if layer.bias is None else outputs + layer.bias
+
+    def weighted_sum(attention: Attention, weights: Tensor, values: Tensor) -> Tensor:
+        return operand(values)(weights) if _gains(values) else Attention.weighted_sum(attention, weights, values)
+
+    yield from ((layer, "forward", partial(linear, layer)) for layer in layers if type(layer) is nn.Linear)
+    yield from ((attention, "weighted_sum", partial(weighted_sum, attention)) for attention in attentions)
+
+
+def _gains(tensor: Tensor) -> bool:
+    return torch.is_grad_enabled() and tensor.requires_grad and tensor.numel() >= LEAST_SHARED
+
+
+def _restore(module: nn.Module, attribute: str, before: Any) -> None:
+    if before is None:
+        delattr(module, attribute)
+    else:
+        setattr(module, attribute, before)
