@@ -1,11 +1,12 @@
-"""Train the papers' systems with equal budgets, and print their table with bootstrap intervals.
+"""Train small versions of the papers' systems with equal budgets, and print their table with bootstrap intervals.
 
-    python benchmarks/study.py STORE --out DIR [--split val] [--systems gvd rgl ...] [--seeds 2] [--set KEY=VALUE]
+    python experiments/study.py STORE --out DIR [--split val] [--systems gvd rgl ...] [--seeds 2] [--set KEY=VALUE]
 
-Each of the papers' systems is the `rgl-small` preset with only its own change, and trains for as many epochs as that
-preset's two stages together. `rgl-plus` and its self-critical stage go beyond them, and beyond that budget.
+Each system is the `rgl-small` preset with only its own change, and trains for as many epochs as that preset's two
+stages together. So none is exactly its paper's model: docs/results.md lists the differences. `rgl-plus` and its
+self-critical stage go beyond the papers, and beyond that budget.
 
-Run the command again after any stop: it goes on from where it was. Commands with different --systems can share DIR and
+Run the command again after any stop, and it resumes. Commands with different --systems can share DIR and
 run at once; a last one with all of them then prints the table.
 """
 

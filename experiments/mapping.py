@@ -1,6 +1,6 @@
 """What the visual-language mapping does: a projection of a split's graph vectors, and how well they retrieve.
 
-    python benchmarks/mapping.py RUN STORE --picture mapping.png [--split val]
+    python experiments/mapping.py RUN STORE --picture mapping.png [--split val]
 
 A segment's vector retrieves its own sentence if that one's language graph is the nearest, by the cosine after each
 kind of vector is centred, among the first sentences of all the split's segments. The last line says how much the
@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_similarity
 
-from rgl.core.devices import start_accelerator
+from rgl.core.devices import own_accelerator
 from rgl.data import Store
 from rgl.data.batch.loader import load_example
 from rgl.evaluation.evaluator import describe_split, load_for
@@ -44,12 +44,12 @@ def graph_vectors(run: str, store: Store, split: str) -> dict[str, np.ndarray]:
 
 def cider(run: str, store: Store, split: str, shift: int) -> float:
     """With each segment reading the graph of the one `shift` places before it in its batch."""
-    accelerator = start_accelerator()
-    captioner = load_for(run, store, accelerator.device, oracle=False)
-    captioner.model.frame_encoder.register_forward_hook(
-        lambda _, __, own: replace(own, pooled=own.pooled.roll(shift, 0))
-    )
-    results = describe_split(captioner, store, split, accelerator, captioner.config.search, grounding=False)
+    with own_accelerator() as accelerator:
+        captioner = load_for(run, store, accelerator.device, oracle=False)
+        captioner.model.frame_encoder.register_forward_hook(
+            lambda _, __, own: replace(own, pooled=own.pooled.roll(shift, 0))
+        )
+        results = describe_split(captioner, store, split, accelerator, captioner.config.search, grounding="none")
     return results.text_scores("captions")["CIDEr"]
 
 

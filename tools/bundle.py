@@ -1,6 +1,6 @@
 """Make a run the bundled model: its weights in half precision, without its checkpoint and its logs.
 
-    python benchmarks/bundle.py RUN
+    python tools/bundle.py RUN
 
 Afterwards, measure the figures of rgl/bundled/README.md and docs/results.md again.
 """
