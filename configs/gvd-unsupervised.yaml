@@ -1,4 +1,4 @@
-# GVD with no box supervision and no self-attention.
+# GVD with no box supervision and no self-attention: the paper's "Unsup. (w/o SelfAttn)".
 extends: gvd
 model:
   regions: {layers: 0}

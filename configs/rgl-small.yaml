@@ -1,4 +1,5 @@
-# RGL for a few thousand photos and two cores.
+# A variant of RGL for a few thousand photos and two cores. Besides its sizes, it differs from the paper in its attention
+# loss (positives: any), its label smoothing, and having no attention over frames.
 text: {max_words: 16, min_count: 5}
 model:
   word_dim: 256
