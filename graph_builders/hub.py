@@ -1,7 +1,9 @@
 """Fetching and opening pretrained transformers models, given by name or by folder. No remote code is run."""
 
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,9 @@ from graph_builders.errors import InputError
 from graph_builders.terminal import note
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+_INDEX = "model.safetensors.index.json"
 REVISIONS = {
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
@@ -25,29 +29,35 @@ REVISIONS = {
 """The commits of the models that our weights and figures were made with. Any other model is taken at its latest."""
 
 
-def fetch(model: str, files: Sequence[str], role: str) -> Path:
+def fetch(model: str, files: Sequence[str], role: str, others: Sequence[str] = ()) -> Path:
     """The folder of a model, with these files in it. A model that is already here is opened offline.
 
     Args:
         model: A folder, or a name on the Hugging Face Hub.
-        files: The files to download.
+        files: The files that it must have. `WEIGHTS` stands for the weights' shards too.
         role: What the model is, for messages, such as `detector`.
+        others: Patterns of further files, to download with them where the model has any.
     """
     if Path(model).is_dir():
         return Path(model)
     revision = REVISIONS.get(model)
     try:
-        found = [try_to_load_from_cache(model, name, revision=revision) for name in files]
+        config = try_to_load_from_cache(model, CONFIG, revision=revision)
     except HFValidationError as error:
         raise InputError(f"{model}: is neither a folder nor a model's name; check the name of the {role}") from error
-    if all(isinstance(path, str) for path in found):
-        return Path(str(found[0])).parent
-    if WEIGHTS in files:
-        note(f"Downloading the {role} {model}, once, to {HF_HUB_CACHE}")
+    if isinstance(config, str) and not _missing(Path(config).parent, files):
+        return Path(config).parent
+    patterns = [*files, *others, *((_INDEX, "model-*.safetensors") if WEIGHTS in files else ())]
+    download = partial(snapshot_download, model, revision=revision, allow_patterns=patterns)
     try:
-        folder = Path(snapshot_download(model, revision=revision, allow_patterns=list(files)))
-        for name in files:  # Offline, the hub's client gives back what it has, whole or not.
-            (folder / name).stat()
+        if WEIGHTS in files:
+            with _quiet():
+                size = sum(file.file_size for file in download(dry_run=True) if file.will_download)
+            note(f"Downloading the {role} {model} ({size / 1e6:,.0f} MB), once, to {HF_HUB_CACHE}")
+        with nullcontext() if WEIGHTS in files else _quiet():
+            folder = Path(download())
+        if missing := _missing(folder, files):  # Offline, the hub's client gives back what it has, whole or not.
+            raise FileNotFoundError(f"it has no {missing[0]}")
     except Exception as error:  # The errors of the hub's HTTP client share no base, and change with its version.
         pinned = f" --revision {revision}" if revision else ""
         raise InputError(
@@ -65,10 +75,10 @@ def model_type(model: str, role: str) -> str:
         return str(PreTrainedConfig.get_config_dict(folder)[0]["model_type"])
 
 
-def load_network(architecture: Any, folder: Path) -> Any:
-    """A network in float32, frozen and in evaluation mode. Call it under `opening`."""
+def load_network(architecture: Any, folder: Path, dtype: torch.dtype = torch.float32) -> Any:
+    """A network, frozen and in evaluation mode. Call it under `opening`."""
     network, loaded = architecture.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        folder, use_safetensors=True, trust_remote_code=False, dtype=dtype, output_loading_info=True
     )
     if loaded["missing_keys"]:
         raise ValueError(f"its weights lack {min(loaded['missing_keys'])}")
@@ -78,21 +88,33 @@ def load_network(architecture: Any, folder: Path) -> Any:
 @contextmanager
 def opening(folder: Path, role: str, files: Sequence[str]) -> Iterator[None]:
     """Load from a model's folder quietly, and refuse a damaged one. The caller's logging and random state are kept."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        with torch.random.fork_rng(devices=[]):
+        with _quiet(), torch.random.fork_rng(devices=[]):
             yield
     except Exception as error:  # The tokenizers library raises nothing narrower for a damaged file.
         raise InputError(
             f"{folder}: cannot be loaded as a {role} ({_first_line(error)}); "
             f"give a folder with the model's {', '.join(files)}"
         ) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
+
+
+def _missing(folder: Path, files: Sequence[str]) -> list[str]:
+    if WEIGHTS in files and (folder / _INDEX).is_file():
+        files = [*({*files} - {WEIGHTS}), *json.loads((folder / _INDEX).read_bytes())["weight_map"].values()]
+    return [name for name in files if not (folder / name).is_file()]
 
 
 def _first_line(error: Exception) -> str:

@@ -83,5 +83,9 @@ def names_writer(model: str | Path) -> bool:
 def load_writer(name: str, **options: Any) -> Writer:
     """The registered writer of that name, or else a video-language model."""
     if (maker := _WRITERS.find(name)) is None:
-        raise InputError(f"no writer is called {name!r}; give a model's full name or folder, or use `register_writer`")
+        if "/" not in name and not Path(name).is_dir():
+            raise InputError(f"no writer is called {name!r}; give a model's full name or folder, or register yours")
+        from rgl.inference.writers.video_language import VideoLanguageWriter
+
+        maker = VideoLanguageWriter
     return maker(name, **options)
