@@ -27,7 +27,19 @@ for _module in (demo, describe, detect, parse, prepare, train, evaluate, score):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A user's mistake exits 2, and a failure of the machine or of training 1, each with one line."""
+    """Run a command. A user's mistake exits 2, and a failure of the machine or of training 1, each with one line.
+
+    Args:
+        arguments: The words after `rgl`. By default, those of this process.
+
+    Example:
+        >>> from rgl.cli import main
+        >>> try:
+        ...     main(["describe", "--no-such-option"])
+        ... except SystemExit as stop:
+        ...     print(stop.code)
+        2
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):  # A character that a narrow encoding lacks is written as its escape.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

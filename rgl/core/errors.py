@@ -6,4 +6,13 @@ __all__ = ["InputError", "TrainingError"]
 
 
 class TrainingError(RuntimeError):
-    """Training cannot go on. The run folder holds the last good state."""
+    """Training cannot go on. The run folder holds the last good state.
+
+    Example:
+        >>> import rgl
+        >>> try:
+        ...     raise rgl.TrainingError("runs/rgl: the loss is nan; lower train.lr")
+        ... except RuntimeError as error:
+        ...     print(error)
+        runs/rgl: the loss is nan; lower train.lr
+    """
