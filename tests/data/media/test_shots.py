@@ -45,7 +45,9 @@ def test_one_frame_and_a_photo(tmp_path):
 
 def test_a_fade_through_black_and_a_cut_between_dark_scenes_divide_a_video(tmp_path):
     levels = [*[1] * 22, *np.linspace(1, 0, 8)]
-    first, second = ([(picture * level).astype(np.uint8) for level in levels] for (picture,) in (shot(0, 1), shot(1, 1)))
+    first, second = (
+        [(picture * level).astype(np.uint8) for level in levels] for (picture,) in (shot(0, 1), shot(1, 1))
+    )
     (_, middle), _ = shots(tmp_path, first + second[::-1])
     assert middle == pytest.approx(3, abs=0.35)
     assert shots(tmp_path, [picture // 6 for picture in shot(0, 30) + shot(1, 30)]) == [[0, 3], [3, 6]]

@@ -1,0 +1,90 @@
+"""What bfloat16 does to preparing photos: the time a photo, and the bundled model's scores on val.
+
+    python benchmarks/precision.py time DATA/flickr7k [--photos 16] [--earlier CHECKOUT]
+    python benchmarks/precision.py scores DATA/flickr7k --out DIR --precision bfloat16 [--cache DIR] [--widen]
+
+`--earlier` times another checkout's `rgl prepare` beside this one's. `--widen` is for a processor with no bfloat16: it
+takes each product of bfloat16 values in float32 and rounds the result, as the instructions do, at float32's speed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from rgl.data import prepare
+from rgl.evaluation import evaluate
+
+# The first command loads the networks' code, so that the second times the work of a running process.
+_TIMED = """
+import sys, time
+from rgl.cli import main
+source, out, photos, *options = sys.argv[1:]
+seconds = []
+for number, limit in enumerate([2, 2, 2 + int(photos)]):
+    began = time.perf_counter()
+    try:
+        main(["prepare", "flickr30k-entities", source, "--out", f"{out}/{number}", "--like", "bundled",
+              "--splits", "val", "--limit", str(limit), *options])
+    except SystemExit as stop:
+        assert not stop.code
+    seconds.append(time.perf_counter() - began)
+print((seconds[2] - seconds[1]) / int(photos))
+"""
+
+
+class Widened(TorchDispatchMode):
+    """Takes bfloat16 products in float32."""
+
+    PRODUCTS = (torch.ops.aten.addmm.default, torch.ops.aten.mm.default, torch.ops.aten.convolution.default)
+
+    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function not in self.PRODUCTS or arguments[0].dtype != torch.bfloat16:
+            return function(*arguments, **(options or {}))
+        wide = [own.float() if isinstance(own, torch.Tensor) else own for own in arguments]
+        return function(*wide, **(options or {})).bfloat16()
+
+
+def seconds_a_photo(checkout: Path, source: Path, photos: int, *options: str) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-c", _TIMED, str(source.resolve()), out, str(photos), *options]
+        printed = subprocess.check_output(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)})
+    return float(printed.split()[-1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", choices=["time", "scores"])
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--photos", type=int, default=16)
+    parser.add_argument("--earlier", type=Path)
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--precision")
+    parser.add_argument("--cache", type=Path)
+    parser.add_argument("--widen", action="store_true")
+    given = parser.parse_args()
+    if given.measure == "time":
+        rows = {name: (Path(__file__).resolve().parents[1], "--precision", name) for name in ("float32", "bfloat16")}
+        for name, (checkout, *options) in (
+            ({"earlier": (given.earlier.resolve(),)} if given.earlier else {}) | rows
+        ).items():
+            print(
+                f"{name}: {seconds_a_photo(checkout, given.source, given.photos, *options):.3f} s a photo", flush=True
+            )
+        return
+    with Widened() if given.widen else nullcontext():
+        options = {"like": "bundled", "splits": "val", "precision": given.precision, "cache": given.cache}
+        store = prepare("flickr30k-entities", given.source, given.out, **options)
+    scores = evaluate("bundled", store.path, "val") or {}
+    print("  ".join(f"{name} {scores[name]:.2f}" for name in ("BLEU-4", "CIDEr", "Attn", "Grd")))
+
+
+if __name__ == "__main__":
+    main()
