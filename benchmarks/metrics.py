@@ -97,14 +97,12 @@ def timed_meteor(score: Callable[..., Any], java: bool) -> tuple[float, float, l
 
 
 def meteor(data: Path) -> None:
-    folder, photos = data / "metrics", list(flickr_captions(data).items())[:5000]
+    folder = data / "metrics"
     captions, dense = folder / "caption_predictions.json", folder / "dense_predictions.json"
-    said, true = {key: texts[0] for key, texts in photos}, {key: texts[1:] for key, texts in photos}
     tasks = {
         "captions": partial(score_captions, captions, folder / "caption_references.json"),
         "dense": partial(score_dense, dense, sorted(folder.glob("dense_references_*.json"))),
         "paragraphs": partial(score_paragraphs, dense, sorted(folder.glob("paragraph_references_*.json"))),
-        "flickr7k": partial(score_captions, said, true),
     }
     print("files       Java s  Python s  Java METEOR  Python METEOR  items alike")
     for name, score in tasks.items():
