@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from graph_builders.terminal import printable
 from rgl.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -265,4 +266,4 @@ def _print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:
 
 
 def _cell(column: str, value: Any) -> str:
-    return f"{value:.{3 if column == 'p' else 2}f}" if isinstance(value, float) else str(value)
+    return f"{value:.{3 if column == 'p' else 2}f}" if isinstance(value, float) else printable(value)

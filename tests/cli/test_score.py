@@ -84,6 +84,12 @@ def test_grounding_of_a_split_by_class(rgl):
     assert rows == [{"accuracy": 100}, {"class": "dog", "annotated": 1, "accuracy": 100}]
 
 
+def test_a_class_name_cannot_act_on_the_terminal(rgl):
+    Path("boxes.json").write_text(json.dumps(FILES["boxes.json"]).replace('[["dog"]]', r'[["d\u001b[2jo\ng"]]'))
+    result = rgl("score grounding found.json --references boxes.json --by-class")
+    assert result.out.splitlines()[-1].split() == [r"d\x1b[2jo\ng", "2", "50.00"]
+
+
 def test_compare(rgl):
     result = rgl("compare captions poor.json good.json --references true.json --resamples 50 --json")
     rows = {row["metric"]: row for row in map(json.loads, result.out.splitlines())}
