@@ -135,6 +135,16 @@ def swap_roles(graph: SceneGraph) -> str | None:
     return None
 
 
+def sentence_cosines(items: list[tuple[str, list[str]]]) -> np.ndarray:
+    """SoftGraphF's second half alone: the cosine, ×100, of each caption's vector with the mean of its references'."""
+    from rgl.graphs import LabelEmbedder
+
+    embed = LabelEmbedder()
+    embed([text for caption, references in items for text in (caption, *references)])  # All at once, for speed.
+    pairs = [(embed([caption])[0], embed(references).sum(dim=0)) for caption, references in items]
+    return np.array([100 * max(float(said @ true / true.norm()), 0) for said, true in pairs])
+
+
 def people(data: Path) -> None:
     from graph_builders import parse
 
@@ -144,9 +154,12 @@ def people(data: Path) -> None:
     graphs = parse([caption for caption, _ in items])
     swaps = {(swap, *row[1]): k for k, row in enumerate(items) if (swap := swap_roles(graphs[k]))}
     # The swapped captions change CIDEr's frequencies, so only the graph scores are taken with them.
-    both = item_scores([*items, *((swap, true) for swap, *true in swaps)], graph=True)
+    with_swaps = [*items, *((swap, true) for swap, *true in swaps)]
+    both = {name: values for name, values in item_scores(with_swaps, graph=True).items() if "GraphF" in name}
+    sentences = sentence_cosines(with_swaps)
+    both |= {"tuples": 2 * both["SoftGraphF"] - sentences, "sentences": sentences}
     scores = item_scores(items, coco=not coco_missing())
-    scores |= {name: both[name][: len(items)] for name in ("GraphF", "SoftGraphF")}
+    scores |= {name: values[: len(items)] for name, values in both.items()}
 
     human = np.array([row["human_score"] for row in ratings])
     photo = np.unique([row["seg_id"] for row in ratings], return_inverse=True)[1]
@@ -156,7 +169,7 @@ def people(data: Path) -> None:
     print(f"{len(items)} captions\nmetric      Pearson  95% interval  swapped roles lower (of {len(swaps)})")
     for name, values in scores.items():
         low, high = np.percentile([100 * np.corrcoef(values[rows], human[rows])[0, 1] for rows in draws], [2.5, 97.5])
-        lower = np.mean(both[name][len(items) :] < both[name][list(swaps.values())]) if "GraphF" in name else None
+        lower = np.mean(both[name][len(items) :] < both[name][list(swaps.values())]) if name in both else None
         pearson = 100 * np.corrcoef(values, human)[0, 1]
         print(f"{name:10}  {pearson:7.1f}  {low:4.1f} to {high:4.1f}  {'' if lower is None else f'{lower:.1%}'}")
 

@@ -25,7 +25,7 @@ def graph_scores(items: Sequence[Sequence[str]], device: str | None = None) -> d
     distinct = list(dict.fromkeys(map(tuple, items)))
     scores = {"GraphF": [_graph_f(*_sides(item, tuples)) for item in distinct]}
     try:
-        scores["SoftGraphF"] = list(track(_soft_scores(distinct, tuples, device), "SoftGraphF", len(distinct)))
+        scores["SoftGraphF"] = list(_soft_scores(distinct, tuples, device))
     except InputError as error:
         warn(f"SoftGraphF is left out: {error}")
     places = {item: place for place, item in enumerate(distinct)}
@@ -47,7 +47,8 @@ def _soft_scores(
     """The mean of two agreements: that of the tuples, and that of the sentences, which keep what the parser drops."""
     from rgl.graphs import LabelEmbedder
 
-    for start in range(0, len(items), _ITEMS_AT_ONCE):
+    starts = range(0, len(items), _ITEMS_AT_ONCE)
+    for start in track(starts, "SoftGraphF", len(starts)):
         part = items[start : start + _ITEMS_AT_ONCE]
         sentences = {sentence for item in part for sentence in item}
         phrases = {text for own in sentences for fact in tuples[own] for text in (_phrase(fact), fact[0], fact[-1])}
