@@ -56,7 +56,7 @@ def _name(verb: Phrase, *rest: str) -> str:
     return " ".join(["not", *words] if verb.negated else words)
 
 
-def _verb_link(verb: Phrase, preposition: str, objects: list[Phrase]) -> Link:
+def verb_link(verb: Phrase, preposition: str, objects: list[Phrase]) -> Link:
     """A verb with a preposition. Passives turn round: "painted by a boy", "covered in snow"."""
     if verb.form == Form.PASSIVE:
         by_agent = preposition == "by" and (verb.label not in lexicon.PLACINGS or objects[0].animate)
@@ -76,7 +76,7 @@ def _verb_links(phrases: list[Phrase], index: int) -> Iterator[Link]:
     prepositions, target = _prepositions(phrases, index + 1)
     if target.kind == Kind.NOUN and prepositions:
         # Of "sits down on a bench", the last preposition is the one that places the sitter.
-        yield _verb_link(verb, prepositions[-1], target.group)
+        yield verb_link(verb, prepositions[-1], target.group)
     elif target.kind == Kind.NOUN:
         yield from _object_links(phrases, index)
     elif verb.gap:
@@ -214,7 +214,7 @@ def _readings(phrases: list[Phrase], index: int, nouns: list[Phrase]) -> Iterato
     transitive = verb is not None and phrases[phrases.index(verb) + 1].kind == Kind.NOUN
     handled = verb is not None and transitive and verb.label != "wear"  # "puts a hat on a table"
     if verb:
-        yield f"verb {transitive}", verb, _verb_link(verb, preposition.label, target.group)
+        yield f"verb {transitive}", verb, verb_link(verb, preposition.label, target.group)
         if _belongs_to_verb(preposition, verb, transitive):
             return
     for rank, noun in enumerate(candidates(nouns, preposition.subjects)):
