@@ -1,4 +1,4 @@
-"""How well the parser does on FACTUAL dev, and how many of ActivityNet-Entities' object words it finds.
+"""How well the parser does on FACTUAL and DiscoSG dev, and how many of ActivityNet-Entities' object words it finds.
 
     python benchmarks/parser_accuracy.py DATA [--backend sng]
 
@@ -8,13 +8,14 @@ It needs nltk, for the stemmer.
 import argparse
 import csv
 import json
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
 from nltk.stem import PorterStemmer
 
-from graph_builders import SceneGraph, parse
+from graph_builders import SceneGraph, parse, parse_paragraph
 from graph_builders.language.lexicon import NUMBERS
 from graph_builders.language.parser import Backend
 
@@ -34,8 +35,17 @@ def stemmed_tuples(graph: SceneGraph) -> set[tuple[str, ...]]:
 def factual_f1(path: Path, backend: Backend) -> float:
     with path.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
+    return mean_f1(parse([row["caption"] for row in rows], backend=backend), rows)
+
+
+def discosg_f1(path: Path, read: Callable[[list[str]], list[SceneGraph]] = parse_paragraph) -> float:
+    rows = json.loads(path.read_text(encoding="utf-8"))
+    return mean_f1(read([" ".join(row["caption"].split()) for row in rows]), rows)
+
+
+def mean_f1(graphs: list[SceneGraph], rows: list[dict[str, str]]) -> float:
     scores = []
-    for graph, row in zip(parse([row["caption"] for row in rows], backend=backend), rows, strict=True):
+    for graph, row in zip(graphs, rows, strict=True):
         found, wanted = stemmed_tuples(graph), stemmed_tuples(SceneGraph.from_factual(row["scene_graph"]))
         scores.append(2 * len(found & wanted) / (len(found) + len(wanted)))
     return mean(scores)
@@ -56,10 +66,14 @@ def activitynet_shares(path: Path, backend: Backend) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds factual/ and activitynet/")
+    parser.add_argument("data", type=Path, help="the folder that holds factual/, discosg/ and activitynet/")
     parser.add_argument("--backend", choices=["rules", "sng"], default="rules")
     arguments = parser.parse_args()
     print(f"FACTUAL dev, mean tuple F1: {100 * factual_f1(arguments.data / 'factual/dev.csv', arguments.backend):.1f}")
+    discosg = arguments.data / "discosg/dev.json"
+    print(f"DiscoSG dev, by parse: {100 * discosg_f1(discosg, partial(parse, backend=arguments.backend)):.1f}")
+    if arguments.backend == "rules":
+        print(f"DiscoSG dev, by parse_paragraph: {100 * discosg_f1(discosg):.1f}")
     heads, unrelated = activitynet_shares(arguments.data / SKELETON, arguments.backend)
     print(f"ActivityNet-Entities, annotated words in an object's head: {heads:.1%}")
     print(f"ActivityNet-Entities, sentences with no relation: {unrelated:.1%}")

@@ -44,7 +44,7 @@ CATEGORIES = {
     "instrument": [("musical_instrument", 1)],
     "plane": [("airplane", 1)],
     "tree": [("tree", 1)],
-    "vehicle": [("vehicle", 1)],
+    "vehicle": [("vehicle", 1), ("public_transport", 1)],
 }
 
 

@@ -21,7 +21,7 @@ class Claim(NamedTuple):
 
     kind: Literal["object", "attribute", "relation"]
     labels: tuple[str, ...]
-    index: int
+    index: int  # type: ignore[assignment]  # the name that `rgl check` gives it; it hides `tuple.index`
     objects: tuple[int, ...]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from graph_builders.language import lexicon
 from graph_builders.language.lexicon import word_set
@@ -17,6 +18,7 @@ _OPPOSITES = [
     word_set(words)
     for words in ("left right", "front rear hind back", "large larger big small smaller", "young younger old older")
 ]
+_REMEMBERED = 200  # how many of the last things mentioned a noun can refer to
 _REACH = 10  # how many sentences back a pronoun can refer
 # A text that has introduced a man or a woman may go on to call them one of these.
 _ROLES = word_set(
@@ -79,6 +81,7 @@ class Discourse:
     def __init__(self) -> None:
         self.entities: list[Entity] = []
         self.meaning: dict[Phrase, list[Entity]] = {}
+        self._recent: dict[Entity, None] = {}  # in the order of their last mentions
         self._sentences: list[list[Phrase]] = []
 
     def read(self, nouns: list[Phrase], equals: dict[Phrase, Phrase]) -> None:
@@ -91,6 +94,7 @@ class Discourse:
                 found = self.entities[-1:]
             for entity in found:
                 entity.mentions.append(noun)
+                self._recent[entity] = self._recent.pop(entity, None)
             self.meaning[noun] = found
             self._sentences[-1].append(noun)
 
@@ -105,23 +109,22 @@ class Discourse:
             return self.meaning[noun.owner]
         if noun.contrasted or noun.noun == "one":
             return []
-        fitting = [entity for entity in self._by_recency() if self._can_be(noun, entity)]
+        recent = self._by_recency()
         own = {attribute.label for attribute in noun.attributes}
-        namesakes = [entity for entity in fitting if any(_is_namesake(noun, other) for other in entity.mentions)]
-        if noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and own <= _all_said(namesakes)):
-            general = noun.determiner in _DEFINITE
-            found = namesakes or [
-                entity
-                for entity in fitting
-                if general and _is_general(noun, entity.name) and not self._in_this_sentence(entity)
-            ]
+        namesakes = [entity for entity in recent if _is_namesake(noun, entity) and self._can_be(noun, entity)]
+        if noun.determiner in _DEFINITE and not namesakes:
+            earlier = (entity for entity in recent if not self._in_this_sentence(entity))
+            found = [entity for entity in earlier if _is_general(noun, entity.name) and self._can_be(noun, entity)]
+        elif noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and own <= _all_said(namesakes)):
+            found = namesakes
         else:  # A text that sums itself up says "a red bus" again.
-            found = [e for e in namesakes if own and own <= e.said and not self._in_this_sentence(e)]
+            found = [
+                entity for entity in namesakes if own and own <= entity.said and not self._in_this_sentence(entity)
+            ]
         return sorted(found, key=lambda entity: -len(own & entity.said))[:1]
 
     def _by_recency(self) -> list[Entity]:
-        nouns = (noun for sentence in reversed(self._sentences) for noun in reversed(sentence))
-        return list(dict.fromkeys(entity for noun in nouns for entity in self.meaning[noun]))
+        return list(islice(reversed(self._recent), _REMEMBERED))
 
     def _in_this_sentence(self, entity: Entity) -> bool:
         return entity.mentions[-1] in self._sentences[-1]
@@ -165,11 +168,10 @@ def _places_differ(noun: Phrase, other: Phrase) -> bool:
     return bool(noun.side and other.side) and noun.side != other.side
 
 
-def _is_namesake(noun: Phrase, other: Phrase) -> bool:
+def _is_namesake(noun: Phrase, entity: Entity) -> bool:
     """True of "the racket" after "a tennis racket", and not of "the coffee cup" after "a tea cup"."""
-    if noun.noun == other.noun:
-        return noun.label == other.label or noun.noun in (noun.label, other.label)
-    return any(noun.label in words and other.label in words for words in _SAME)
+    names = {noun.label, noun.noun}.union(*(words for words in _SAME if noun.label in words))
+    return any(other.label in names or other.noun == noun.label for other in entity.mentions)
 
 
 def _is_general(noun: Phrase, name: Phrase) -> bool:

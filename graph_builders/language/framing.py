@@ -4,6 +4,8 @@ from graph_builders.language import lexicon
 from graph_builders.language.phrases import Form, Phrase, at
 from graph_builders.language.words import Kind
 
+_PICTURES = lexicon.PICTURES | {"painting", "drawing", "artwork", "sketch", "portrait"}
+
 
 def see_through_picture(phrases: list[Phrase]) -> list[Phrase]:
     """Drop the picture: "the image shows a dog" and "in this photo, a dog runs" are about the dog."""
@@ -12,7 +14,7 @@ def see_through_picture(phrases: list[Phrase]) -> list[Phrase]:
         again = bool(dropped) and at(phrases, index - 1).kind == Kind.AND and phrase.head.text == "shows"
         if again:  # "the video shows a man and then shows a dog"
             dropped.add(index)
-        if phrase.kind != Kind.NOUN or phrase.noun not in lexicon.PICTURES or phrase.owner:
+        if phrase.kind != Kind.NOUN or phrase.noun not in _PICTURES or phrase.owner:
             continue
         earlier, before, after, later = (at(phrases, index + step) for step in (-2, -1, 1, 2))
         opens = before.kind in (Kind.STOP, Kind.COMMA, Kind.SUBORDINATOR)

@@ -18,21 +18,22 @@ _VERBS = word_set(
 )
 # A caption can open with these ("place mat", "slice on a plate"), so they need a sign that they are verbs.
 _VERBS_OR_NOUNS = word_set(
-    "break brush change coat cook cover crack cut dice dip drain dress drop dump dust flatten fold form grease grill "
+    "break brush change coat cook cover crack cut dice dip drain dress drop dump dust fold form grease grill "
     "heat julienne ladle lay lower microwave mix peel pinch place poke pound puree roast roll season set shape slice "
     "slide smash spoon spray spread steam stuff toast top wrap"
 )
 # These open an instruction only before "the" or "it", or inside one: "brown the meat", but "brown dog".
 _VERBS_OR_MODIFIERS = word_set("brown clean close cool dry empty open paint rest smooth warm water")
 _COMPOUNDS = {
-    *("place mat", "place mats", "place setting", "place settings", "cook top", "stir fry", "grill marks", "pick up"),
+    *("place mat", "place mats", "place setting", "place settings", "cook top", "stir fry", "grill marks"),
     *("layer cake", "roast beef", "steam engine", "steam train", "steam locomotive", "coat rack", "coat hanger"),
     *("dress shirt", "dress shoes", "dress pants", "dump truck", "spray paint", "spray bottle", "touch screen"),
     *("microwave oven", "microwave door", "throw pillow", "throw pillows", "throw rug", "throw blanket", "dust cloud"),
     *("cut grass", "wash cloth", "wash basin", "finish line", "turn signal", "drain pipe", "slide show", "go kart"),
+    *("hang glider", "flip flop", "flip flops", "flip phone", "squeeze bottle", "carry case", "push cart"),
 }
 _MODIFIERS_FIRST = word_set("top lower dress dust steam spoon coat brush slide microwave form shape change break")
-_MOTIONS = word_set("climb drive enter exit head proceed run step stop walk")
+_MOTIONS = word_set("climb drive enter exit head point proceed run step stop walk")
 _DIRECTIONS = word_set("across along around down forward into left past right straight through to toward towards up")
 _OPENERS = (Kind.DETERMINER, Kind.POSSESSIVE)
 _OBJECT_PRONOUNS = word_set("it them me us everything")
@@ -69,7 +70,7 @@ def _gives_order(words: list[Word], word: Word, ordering: bool) -> bool:
         start -= 1
     before, after = word_at(words, start - 1), word_at(words, word.index + 1)
     listed = word.text in _VERBS or word.text in _VERBS_OR_NOUNS
-    if not listed and (known_lemma(word.text, "verb") != word.text or word.text.endswith(("ing", "ed"))):
+    if not listed and known_lemma(word.text, "verb") != word.text:
         return False
     takes_object = after.kind in _OPENERS or after.text in _OBJECT_PRONOUNS
     if not ordering:
@@ -110,7 +111,8 @@ def _opens_order(words: list[Word], word: Word, takes_object: bool) -> bool:
     if after.kind == Kind.OPEN and after.text.endswith("ing") and later.kind != Kind.OPEN:  # "plug sitting on a desk"
         return word.text in lexicon.PHASES or word.text == "add"
     if word.text in _VERBS or _is_only_verb(word):
-        return after.kind != Kind.STOP or _is_only_verb(word)
+        named = after.kind == Kind.OPEN and later.kind == Kind.BE  # "flip phone is on a desk"
+        return not named and (after.kind != Kind.STOP or _is_only_verb(word))
     if word.text not in _VERBS_OR_NOUNS:
         return word.text in _VERBS_OR_MODIFIERS and after.kind == Kind.AND and later.text in _VERBS | _VERBS_OR_NOUNS
     if after.kind == Kind.OPEN:
@@ -124,7 +126,7 @@ def _opens_order(words: list[Word], word: Word, takes_object: bool) -> bool:
 
 
 def _is_compound(word: Word, after: Word) -> bool:
-    return f"{word.text} {after.text}" in _COMPOUNDS and after.text not in _PARTICLES
+    return f"{word.text} {after.text}" in _COMPOUNDS
 
 
 def _is_only_verb(word: Word) -> bool:

@@ -144,7 +144,7 @@ FEMALE = word_set("woman girl lady female mother mom daughter sister bride")
 CLOTHES = word_set(
     "shirt t-shirt tshirt jacket coat sweater sweatshirt hoodie vest blouse top dress skirt suit wetsuit swimsuit "
     "bikini uniform outfit costume clothes clothing attire gear jersey pants jeans shorts trunk hat cap helmet scarf "
-    "tie glove shoe boot sock glasses sunglasses goggles apron robe gown pajamas leotard"
+    "tie glove shoe boot sock glasses sunglasses goggles apron robe gown pajamas leotard overalls"
 )
 # "a group of people" is about the people. The first list stays on as an attribute, and the second only counts.
 PORTIONS = word_set("group piece slice patch part")

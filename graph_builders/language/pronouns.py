@@ -31,17 +31,18 @@ def _possessor(pronoun: str, earlier: list[Phrase]) -> list[Phrase]:
     """The owner behind "his" is the first person of the clause who could be a "he"; likewise for the others."""
     fitting = [noun for noun in earlier if _agrees(pronoun, noun)]
     animate = [noun for noun in fitting if noun.animate]
-    return (animate or fitting)[0].group if fitting else []
+    first = (animate or fitting)[:1]
+    return first[0].group if first and pronoun == "they" else first
 
 
 def _agrees(pronoun: str, noun: Phrase) -> bool:
     if noun.label in lexicon.PRONOUNS.values() and not noun.label.startswith("some"):
         return noun.label == pronoun
-    plural = len(noun.group) > 1 or noun.head.text != noun.noun or noun.noun == "people"
+    plural = noun.head.text != noun.noun or noun.noun == "people"
     if pronoun == "they":
-        return plural or noun.animate
+        return plural or len(noun.group) > 1 or noun.animate
     if pronoun == "it":
-        return not plural and not noun.person
+        return not plural and len(noun.group) == 1 and not noun.person
     other_sex = {"he": lexicon.FEMALE, "she": lexicon.MALE}.get(pronoun)
     return other_sex is not None and noun.animate and not plural and noun.noun not in other_sex
 

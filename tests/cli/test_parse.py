@@ -88,6 +88,29 @@ def test_a_drawing_survives_an_ascii_pipe(cli, monkeypatch):
     assert rb"`-- caf\xe9" in pipe.buffer.getvalue()
 
 
+def test_a_paragraph_is_one_graph(cli, tmp_path):
+    (tmp_path / "texts.txt").write_text("A dog runs on a beach. It is wet." + " ..." * 1500)
+    graph = json.loads(cli("parse", "--paragraph", "--file", tmp_path / "texts.txt", "--json").out)
+    assert graph["objects"][0] == {
+        "label": "dog",
+        "text": "dog",
+        "attributes": ["wet"],
+        "span": [1, 2],
+        "spans": [[1, 2], [6, 7]],
+    }
+    assert [item["label"] for item in graph["objects"]] == ["dog", "beach"]
+
+
+def test_the_other_backend_takes_no_paragraph(cli):
+    outcome = cli("parse", "--paragraph", "--backend", "sng", "A dog runs.")
+    assert outcome.status == 2 and "single sentences" in outcome.err
+
+
+def test_positions(cli):
+    graph = json.loads(cli("parse", "a wet dog sits on a mat", "--positions").out)
+    assert (graph["objects"][0]["attribute_positions"], graph["relations"][0]["position"]) == ([1], 3)
+
+
 def test_nothing_to_parse(cli):
     outcome = cli("parse")
     assert outcome.status == 2

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graph_builders import InputError, SceneGraph, parse, parse_tokens
+from graph_builders import InputError, SceneGraph, parse, parse_paragraph, parse_tokens
 from graph_builders.language import fingerprint, lexicon, parser
+from graph_builders.language.claims import find_claims
 
 WORDS = sorted(
     lexicon.PREPOSITIONS
@@ -16,7 +17,8 @@ WORDS = sorted(
     | set(lexicon.PRONOUNS)
     | lexicon.word_set(
         "a the two one and , . 's ' not while then there each other top side group man dogs hat red holding holds "
-        "painted seen see begins has gives can year old"
+        "painted seen see begins has gives can year old no neither nor add put asks than taller haired image shows 8k "
+        "doesn t s perhaps color"
     )
 )
 
@@ -76,6 +78,8 @@ def check(tokens, graph):
     for item in graph.objects:
         assert item.label
         assert 0 <= item.span[0] < item.span[1] <= len(tokens)
+        assert len(item.attribute_positions) == len(item.attributes)
+    assert all(0 <= claim.index < len(tokens) for claim in find_claims(graph))
     assert SceneGraph.from_dict(json.loads(json.dumps(graph.to_dict()))) == graph
 
 
@@ -91,6 +95,23 @@ def test_random_words_parse(random):
     sentences = [random.choices(WORDS, k=random.randint(1, 16)) for _ in range(60)]
     for tokens, graph in zip(sentences, parse_tokens(sentences), strict=True):
         check(tokens, graph)
+
+
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=True))
+def test_random_paragraphs_parse(random):
+    texts = [" ".join(random.choices([*WORDS, *"." * 10], k=random.randint(1, 40))) for _ in range(20)]
+    for text, graph in zip(texts, parse_paragraph(texts), strict=True):
+        check(text.split(), graph)
+
+
+def test_positions_change_neither_comparisons_nor_plain_json():
+    graph = parse("a red kite flies over a hill")
+    assert (graph.objects[0].attribute_positions, graph.relations[0].position) == ((1,), 3)
+    plain = SceneGraph.from_dict(graph.to_dict())
+    assert plain.relations[0].position is None and plain == graph and hash(plain) == hash(graph)
+    for copy in (SceneGraph.from_dict(graph.to_dict(positions=True)), SceneGraph.from_networkx(graph.to_networkx())):
+        assert (copy.objects[0].attribute_positions, copy.relations[0].position) == ((1,), 3)
 
 
 def test_a_pronoun_after_each_other_stands_for_the_same_nouns():
@@ -160,7 +181,7 @@ def test_factual_dev(shared):
     pytest.importorskip("nltk")
     from benchmarks.parser_accuracy import factual_f1
 
-    assert factual_f1(shared / "data/factual/dev.csv", "rules") >= 0.83
+    assert factual_f1(shared / "data/factual/dev.csv", "rules") >= 0.865
 
 
 def test_activitynet_object_words_are_heads(shared):

@@ -74,11 +74,84 @@ CASES = {
         "the dog is not black": "dog: not black",
         "a man isn't wearing a helmet": "man, not wear, helmet",
     },
+    "absence": {
+        "there is no milk in the jug": "",
+        "there aren't any cars on the road": "",
+        "nobody is riding the bike": "",
+        "a room with no windows, doors or chairs": "room: without windows; room: without doors; room: without chairs",
+        "a boy without a shirt rides a bike": "boy: without shirt; boy, ride, bike",
+        "a cat, not a dog, sits on the mat": "cat, sit on, mat",
+        "a no parking sign": "sign: no parking",
+    },
+    "neither, none and or": {
+        "Neither the nurse nor the doctor holds a pen.": "nurse, not hold, pen; doctor, not hold, pen",
+        "none of the children wear helmets": "child, not wear, helmet",
+        "the girl neither smiles nor waves": "girl: not smile; girl: not wave",
+        "the woman does not wear a hat or carry a bag": "woman, not wear, hat; woman, not carry, bag",
+    },
+    "lost apostrophes": {
+        "the boy didn t kick the ball": "boy, not kick, ball",
+        "a man cant lift the box": "man, not lift, box",
+        "a girl holds the man s hand": "girl, hold, hand; man, have, hand",
+    },
+    "comparisons": {
+        "the dog is much bigger than the cat": "dog, bigger than, cat",
+        "the sofa is more colorful than the rug": "sofa, more colorful than, rug",
+        "the boy runs faster than the girl": "boy, run faster than, girl",
+        "the fence is as tall as the shed": "fence, as tall as, shed",
+        "there are more apples than pears": "apple, more than, pear",
+        "more than ten people": "people: 10",
+    },
+    "attributes of two words": {
+        "a blue eyed baby": "baby: blue eyed",
+        "a three legged stool": "stool: 3 legged",
+        "a heart shaped cake": "cake: heart shaped",
+        "a man headed to the store": "man, head to, store",
+    },
+    "requests": {
+        "a coach orders the players to lift weights": "coach, order, player; player, lift, weight",
+        "a boy asks a robot to water the plants": "boy, ask, robot; robot, water, plant",
+        "a guard tells a driver not to open the door": "guard, tell, driver; driver, not open, door",
+        "a chef shows a boy how to peel a potato": "chef, show, boy; boy, peel, potato",
+    },
+    "instructions": {
+        "add salt, pepper and minced garlic to the pot and stir": (
+            "garlic: minced; salt, to, pot; pepper, to, pot; garlic, to, pot"
+        ),
+        "heat oil in a pan": "oil, in, pan",
+        "brush melted butter over the rolls": "butter: melted; butter, over, roll",
+        "2. In a bowl, gently fold the cream into the batter.": "cream, into, batter",
+        "Pick up the key and drop it into the drawer.": "key, into, drawer",
+        "boil the eggs for 5 minutes": "minute: 5",
+    },
+    "captions that open like instructions": {
+        "place mat on a table": "place mat, on, table",
+        "brown dog on a sofa": "dog: brown; dog, on, sofa",
+    },
+    "prompts": {
+        "a fox eating a berry, watercolor, soft colors, 4k, by jane doe": "fox, eat, berry",
+        "masterpiece, best quality, a girl holding an umbrella, rain": "girl, hold, umbrella",
+        "a cat on a roof in the style of monet --ar 16:9": "cat, on, roof",
+        "a wall with posters, art, and a clock": "wall, with, poster; wall, with, art; wall, with, clock",
+    },
+    "phrases that stand alone": {
+        "a woman reading a book, a cat on her lap": "woman, read, book; cat, on, lap; woman, have, lap",
+        "a knight on a horse, a flag behind him, crossing a bridge": (
+            "knight, on, horse; flag, behind, knight; knight, cross, bridge"
+        ),
+        "a table with apples, pears, plums": "table, with, apple; table, with, pear; table, with, plum",
+    },
+    "parallel phrases": {
+        "a cup on a table and a book on a shelf": "cup, on, table; book, on, shelf",
+        "a player in blue and a referee in yellow": "player, in, blue; referee, in, yellow",
+    },
+    "inversion": {"above the sink hangs a mirror": "mirror, above, sink"},
     "possessives": {
         "the girl's bicycle": "girl, have, bicycle",
         "the players' helmets": "player, have, helmet",
         "the man’s dog’s leash": "man, have, dog; dog, have, leash",
         "a woman brushes her hair": "woman, brush, hair; woman, have, hair",
+        "a man and his dog": "man, have, dog",
         "his hat": "he, have, hat",
     },
     "of": {
@@ -115,6 +188,8 @@ CASES = {
     },
     "framing": {
         "we see two men lifting weights": "man: 2; man, lift, weight",
+        "The picture shows a man in a garage, repairing a bike.": "man, in, garage; man, repair, bike",
+        "In this image, a cat sleeps on a sofa.": "cat, sleep on, sofa",
         "a woman is shown brushing a horse": "woman, brush, horse",
         "a girl can be seen jumping over a rope": "girl, jump over, rope",
         "a man is seen in a gym": "man, in, gym",
@@ -150,6 +225,11 @@ def test_letter_case_changes_nothing():
         ("A boat in front of a pier", ["boat", "pier"]),
         ("A man raises his arms", ["man", "his", "arms"]),
         ("Lots of birds", ["birds"]),
+        ("she won t shirts", ["she", "shirts"]),
+        ("roll of paper", ["roll", "paper"]),
+        ("Slice the onion and season with salt", ["onion", "salt"]),
+        ("There is no milk in the jug", ["jug"]),
+        ("a castle, oil painting, highly detailed, trending on artstation", ["castle"]),
     ],
 )
 def test_what_is_an_object(sentence, objects):
