@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WORKERS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 READY := .venv/.ready
 
-.PHONY: setup demo test lint wheel-check
+.PHONY: setup demo test test-lowest lint wheel-check
 
 setup: $(READY)
 
@@ -15,7 +16,14 @@ demo: $(READY)
 	$(BIN)/rgl demo --out demo
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(WORKERS)
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows and that fits the others.
+test-lowest: $(READY)
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct -e . \
+		$$(grep -E '^(pytest|pytest-xdist|hypothesis)==' requirements-dev.txt)
+	OMP_NUM_THREADS=1 .venv-lowest/bin/python -m pytest $(WORKERS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
