@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from rgl.core.errors import InputError
-from rgl.graphs import saving
+from rgl.graphs import storage
 from rgl.graphs.embedding import LabelEmbedding, LabelVectors, PositionEmbedding
 from rgl.graphs.mapping import VisualLanguageMapping
 from rgl.graphs.mfb import MFB
@@ -197,12 +197,12 @@ class SceneGraphEncoder(nn.Module):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the weights, the settings and the vocabulary to `folder`, as the one file `encoder.safetensors`."""
-        saving.save(Path(folder), self.to_dict(), self.state_dict())
+        storage.save(Path(folder), self.to_dict(), self.state_dict())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> SceneGraphEncoder:
         """The encoder that `save` wrote: on the CPU, in single precision and in evaluation mode."""
-        return saving.read_folder(Path(folder)).restore(cls.from_dict)
+        return storage.read_folder(Path(folder)).restore(cls.from_dict)
 
     @classmethod
     def from_run(
@@ -214,7 +214,7 @@ class SceneGraphEncoder(nn.Module):
             run: The run's folder, or "bundled" for the model that comes with the package.
             side: Which of the two encoders.
         """
-        return saving.read_run(run, side).restore(cls.from_dict)
+        return storage.read_run(run, side).restore(cls.from_dict)
 
 
 def _checked(sizes: dict[str, int], inputs: dict[str, int | None], shares: dict[str, float]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from graph_builders import InputError
 from rgl.core import runs
 from rgl.core.files import write_json
-from rgl.graphs import GraphVocabulary, SceneGraphEncoder, saving, to_batch
+from rgl.graphs import GraphVocabulary, SceneGraphEncoder, storage, to_batch
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_a_saved_encoder_gives_the_same_output_from_another_folder(tmp_path, enc
 def test_a_saved_encoder_is_as_readable_as_any_other_file(tmp_path, encoder):
     encoder.save(tmp_path)
     (tmp_path / "notes").touch()
-    assert (tmp_path / saving.ENCODER_FILE).stat().st_mode == (tmp_path / "notes").stat().st_mode
+    assert (tmp_path / storage.ENCODER_FILE).stat().st_mode == (tmp_path / "notes").stat().st_mode
 
 
 def test_loading_draws_none_of_the_callers_random_numbers(tmp_path, encoder):
@@ -77,7 +77,7 @@ def test_a_run_without_the_encoder_says_so(tmp_path, encoder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": saving.FORMAT_VERSION + 1}, "upgrade"),
+        ({"format_version": storage.FORMAT_VERSION + 1}, "upgrade"),
         ({"format_version": None}, "holds no scene graph encoder"),
         ({"settings": {"dim": 9}}, "do not fit"),
         ({"settings": {"width": 8}}, "width"),
@@ -85,14 +85,14 @@ def test_a_run_without_the_encoder_says_so(tmp_path, encoder):
     ],
 )
 def test_a_file_that_does_not_fit_is_refused_in_one_line(tmp_path, encoder, change, message):
-    saving.save(tmp_path, encoder.to_dict() | change, encoder.state_dict())
+    storage.save(tmp_path, encoder.to_dict() | change, encoder.state_dict())
     with pytest.raises(InputError, match=rf"\A.*encoder.safetensors: .*{message}.*\Z"):
         SceneGraphEncoder.load(tmp_path)
 
 
 def test_a_truncated_file_is_refused(tmp_path, encoder):
     encoder.save(tmp_path)
-    path = tmp_path / saving.ENCODER_FILE
+    path = tmp_path / storage.ENCODER_FILE
     path.write_bytes(path.read_bytes()[:-10])
     with pytest.raises(InputError, match="cannot be read"):
         SceneGraphEncoder.load(tmp_path)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.core.errors import InputError
-from rgl.graphs.data import to_data
+from rgl.graphs.tensors import to_data
 from rgl.graphs.vocabulary import GraphVocabulary
 
 if TYPE_CHECKING:
