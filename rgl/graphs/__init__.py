@@ -1,10 +1,11 @@
 """Scene graph encoders for PyTorch Geometric, after Relational Graph Learning (Zhang et al. 2020, section 3.2)."""
 
-from rgl.graphs.encoder import GraphEncoding, SceneGraphEncoder
+from rgl.graphs.encoder import SceneGraphEncoder
 from rgl.graphs.heterograph import from_dgl, from_hetero_data, to_dgl, to_hetero_data
 from rgl.graphs.labels import LabelEmbedder
 from rgl.graphs.mapping import VisualLanguageMapping, mapping_loss
 from rgl.graphs.mfb import MFB
+from rgl.graphs.output import GraphEncoding
 from rgl.graphs.pooling import AttentionPooling
 from rgl.graphs.role_gcn import RoleGCN
 from rgl.graphs.tensors import to_batch, to_data

@@ -18,6 +18,9 @@ class SceneGraphData(Data):
         attribute_owner: [attributes], the row of each attribute's object.
         attribute_object: The rows of the objects that have attributes, once each and in order. It is worked out
             here so that the encoder never waits for the device to learn a shape.
+        vocabulary_hash: Identifies the vocabulary or the embedder that made the labels. A batch has a list of them.
+
+    With a `LabelEmbedder`, each of the three fields of labels has an embedding in place of each id.
 
     PyG adds the node count to every field with "index" in its name when it batches. Here that holds only for names
     that have "edge" in them too, so a `frame_index` of your own keeps its values.

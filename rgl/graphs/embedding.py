@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from rgl.core.errors import InputError
-from rgl.graphs.vocabulary import UNKNOWN_ID
+from rgl.graphs.labels import LabelEmbedder
+from rgl.graphs.vocabulary import KINDS, UNKNOWN_ID, GraphVocabulary
 
 LabelVectors = Mapping[str, Tensor | ArrayLike]
 
@@ -43,6 +44,25 @@ class LabelEmbedding(nn.Module):
         return f"{self.weight.size(0)}, {self.weight.size(1)}"
 
 
+class LabelProjection(nn.Module):
+    """What takes the place of `LabelEmbedding` in an open vocabulary: a linear map of a `LabelEmbedder`'s vectors.
+
+    Its outputs too have entries of about size 1. A dropped label becomes the zero vector.
+    """
+
+    def __init__(self, in_dim: int, dim: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.scale = dropout, dim**0.5
+        self.linear = nn.Linear(in_dim, dim, bias=False)
+        nn.init.normal_(self.linear.weight, std=1 / self.scale)
+
+    def forward(self, vectors: Tensor) -> tuple[Tensor, None]:
+        """A row for each label. Unlike `LabelEmbedding`'s table, they need no index."""
+        if self.training and self.dropout:
+            vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.dropout)
+        return self.linear(vectors.to(self.linear.weight.dtype)) * self.scale, None
+
+
 class PositionEmbedding(nn.Module):
     """A small perceptron over coordinates in 0-1.
 
@@ -60,6 +80,19 @@ class PositionEmbedding(nn.Module):
 
     def forward(self, positions: Tensor) -> Tensor:
         return self.output(self.hidden(2 * positions - 1).relu())
+
+
+def label_layers(
+    vocabulary: GraphVocabulary | LabelEmbedder, dim: int, dropout: float, start: LabelVectors
+) -> list[LabelEmbedding | LabelProjection]:
+    """The layers that the labels of objects, attributes and predicates go through."""
+    if isinstance(vocabulary, GraphVocabulary):
+        return [LabelEmbedding(getattr(vocabulary, kind), dim, dropout, start) for kind in KINDS]
+    if not isinstance(vocabulary, LabelEmbedder):
+        raise InputError(f"vocabulary is a {type(vocabulary).__name__}; give a GraphVocabulary or a LabelEmbedder")
+    if start:
+        raise InputError("label_embeddings is for a GraphVocabulary; with a LabelEmbedder, leave it out")
+    return [LabelProjection(vocabulary.dim, dim, dropout) for _ in KINDS]
 
 
 def _direction(label: str, values: Tensor | ArrayLike, dim: int) -> Tensor:

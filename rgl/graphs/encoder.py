@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,13 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
-from rgl.graphs import storage
-from rgl.graphs.embedding import LabelEmbedding, LabelVectors, PositionEmbedding
+from rgl.graphs import checks, storage
+from rgl.graphs.embedding import LabelVectors, PositionEmbedding, label_layers
+from rgl.graphs.labels import LabelEmbedder, restore_embedder
 from rgl.graphs.mapping import VisualLanguageMapping
 from rgl.graphs.mfb import MFB
+from rgl.graphs.output import GraphEncoding
 from rgl.graphs.pooling import AttentionPooling
+from rgl.graphs.readout import BindingReadout
 from rgl.graphs.role_gcn import RoleGCN
+from rgl.graphs.tensors import as_graph_list, to_batch
 from rgl.graphs.vocabulary import GraphVocabulary
 
 if TYPE_CHECKING:
@@ -27,45 +31,13 @@ if TYPE_CHECKING:
 NODE_TYPES = ("objects", "attributes", "relations")
 
 
-@dataclass(frozen=True, eq=False)
-class GraphEncoding:
-    """What `SceneGraphEncoder` makes of a batch. Rows keep the batch's order.
-
-    Attributes:
-        objects: [O, dim], a row an object (Eq. 1).
-        attributes: [M, dim], a row an object that has attributes (Eq. 2).
-        relations: [R, dim], a row a relation (Eq. 3).
-        object_graph: [O], the graph of each row of `objects`.
-        attribute_graph: [M], the graph of each row of `attributes`.
-        relation_graph: [R], the graph of each row of `relations`.
-        attribute_object: [M], the row of `objects` that each row of `attributes` describes.
-        pooled: [graphs, 3, dim], each graph's objects, attributes and relations.
-        present: [graphs, 3], false where a graph has no node of the type, and `pooled` holds the null vector.
-        object_weights: [O], the pooling weights, which add up to 1 in each graph.
-        attribute_weights: [M], the same for attributes.
-        relation_weights: [R], the same for relations.
-    """
-
-    objects: Tensor
-    attributes: Tensor
-    relations: Tensor
-    object_graph: Tensor
-    attribute_graph: Tensor
-    relation_graph: Tensor
-    attribute_object: Tensor
-    pooled: Tensor
-    present: Tensor
-    object_weights: Tensor
-    attribute_weights: Tensor
-    relation_weights: Tensor
-
-
 class SceneGraphEncoder(nn.Module):
     """The scene graph encoder of "Relational Graph Learning for Grounded Video Description Generation" (Zhang et al.
     2020, section 3.2): label embeddings, `RoleGCN` layers, and an `AttentionPooling` for each type of node.
 
     Args:
-        vocabulary: The labels to embed. All others share an embedding for their kind.
+        vocabulary: A `LabelEmbedder`, with which any label works. Or a `GraphVocabulary`, whose labels each get an
+            embedding to train, while all other labels share one for their kind.
         dim: The size of every output vector.
         depth: The number of `RoleGCN` layers. The paper has one; each further one is added to its input.
         feature_dim: The size of the objects' own features, which `MFB` fuses with their labels.
@@ -79,16 +51,23 @@ class SceneGraphEncoder(nn.Module):
         label_dim: The size of the label embeddings: by default that of `label_embeddings`, or else `dim`.
         label_embeddings: Starting vectors by label, such as GloVe's. Only their directions are kept, and labels
             that it lacks start at random.
+        binding_dim: With a `LabelEmbedder`, the number of entries of a graph's vector that tell its roles and
+            attributes apart; the rest start as the mean of its label embeddings. Without it, a graph's vector is the
+            mean of its three pooled vectors.
+        node_dim: With `binding_dim`, the size of the nodes' vectors and the pooled ones, if it is not `dim`.
 
-    Shapes:
-        - input: a batch from `to_batch` or PyG's `DataLoader`, or one graph from `to_data`;
-          features [O, feature_dim]; positions [O, position_dim]
-        - output: `GraphEncoding`
+    Example:
+        >>> from graph_builders import SceneGraph
+        >>> from rgl.graphs import SceneGraphEncoder
+        >>> facts = "( dog , chase , cat )", "( puppy , pursue , kitten )", "( cat , chase , dog )"
+        >>> first, reworded, swapped = SceneGraphEncoder.pretrained().embed(map(SceneGraph.from_factual, facts))
+        >>> first.shape, bool(first @ reworded > first @ swapped)
+        (torch.Size([512]), True)
     """
 
     def __init__(
         self,
-        vocabulary: GraphVocabulary,
+        vocabulary: GraphVocabulary | LabelEmbedder,
         dim: int = 256,
         *,
         depth: int = 1,
@@ -100,41 +79,105 @@ class SceneGraphEncoder(nn.Module):
         factors: int = 2,
         label_dim: int | None = None,
         label_embeddings: LabelVectors | None = None,
+        binding_dim: int | None = None,
+        node_dim: int | None = None,
     ) -> None:
         super().__init__()
         start = label_embeddings or {}
         if label_dim is None:
             label_dim = int(np.prod(np.shape(next(iter(start.values()))))) if start else dim
-        self._settings = _checked(
+        self._settings = checks.check_settings(
             sizes={"dim": dim, "depth": depth, "factors": factors, "label_dim": label_dim},
             inputs={"feature_dim": feature_dim, "position_dim": position_dim},
             shares={"dropout": dropout, "label_dropout": label_dropout},
         ) | {"mapping": bool(mapping)}
         self.vocabulary, self.dim, self.feature_dim, self.position_dim = vocabulary, dim, feature_dim, position_dim
-        self.object_labels = LabelEmbedding(vocabulary.objects, label_dim, label_dropout, start)
-        self.attribute_labels = LabelEmbedding(vocabulary.attributes, label_dim, label_dropout, start)
-        self.predicate_labels = LabelEmbedding(vocabulary.predicates, label_dim, label_dropout, start)
+        self._settings |= checks.check_readout(vocabulary, dim, binding_dim, node_dim)
+        width = node_dim or dim
+        labels = label_layers(vocabulary, label_dim, label_dropout, start)
+        self.object_labels, self.attribute_labels, self.predicate_labels = labels
         self.fusion = MFB(feature_dim, label_dim, label_dim, factors) if feature_dim else None
         self.positions = PositionEmbedding(position_dim, label_dim) if position_dim else None
-        self.layers = nn.ModuleList(RoleGCN(dim if layer else label_dim, dim) for layer in range(depth))
+        self.layers = nn.ModuleList(RoleGCN(width if layer else label_dim, width) for layer in range(depth))
         self.dropout = nn.Dropout(dropout)
-        self.mappings = nn.ModuleDict({name: VisualLanguageMapping(dim) for name in NODE_TYPES}) if mapping else None
-        self.poolings = nn.ModuleDict({name: AttentionPooling(dim) for name in NODE_TYPES})
+        self.mappings = nn.ModuleDict({name: VisualLanguageMapping(width) for name in NODE_TYPES}) if mapping else None
+        self.poolings = nn.ModuleDict({name: AttentionPooling(width) for name in NODE_TYPES})
+        self.readout = None
+        if binding_dim and isinstance(vocabulary, LabelEmbedder):
+            self.readout = BindingReadout(vocabulary.dim, width, dim, binding_dim)
+        self._warn_of_unknown = False
 
     def forward(self, batch: Data, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
+        """Encode a batch.
+
+        Args:
+            batch: The graphs, from `to_batch(graphs, encoder.vocabulary)`. One of another vocabulary is refused.
+            features: [O, feature_dim], each object's features, if the encoder was built with `feature_dim`.
+            positions: [O, position_dim], each object's position, if it was built with `position_dim`.
+
+        Returns:
+            The vectors of the nodes and of the graphs.
+        """
+        encoding = self._encode(batch, features, positions)
+        # Off the CPU, or when compiled, reading the count would stall the device or split the graph.
+        can_warn = self._warn_of_unknown and batch.x.device.type == "cpu" and not torch.compiler.is_compiling()
+        if can_warn and (count := int(encoding.unknown.sum())):
+            self._warn_of_unknown = False
+            checks.warn_of_unknown(count, "later batches give the count in the output's `unknown`")
+        return encoding
+
+    def embed(self, graphs: Iterable[SceneGraph], batch_size: int = 256) -> Tensor:
+        """Turn each graph into one vector, in evaluation mode and without gradients.
+
+        An encoder with a closed vocabulary warns how many labels were unknown to it.
+
+        Args:
+            graphs: Scene graphs, such as those that `graph_builders.parse` returns.
+            batch_size: How many graphs are encoded at a time.
+
+        Returns:
+            A float32 tensor [graphs, dim] on the CPU. Its rows have length 1, so their dot products are cosines.
+        """
+        graphs = as_graph_list(graphs)
+        checks.check_settings({"batch_size": batch_size}, {}, {})
+        if self.feature_dim or self.position_dim:
+            raise InputError("this encoder needs features or positions; call it on a batch, and read `vectors`")
+        if isinstance(self.vocabulary, GraphVocabulary) and (unknown := self.vocabulary.unknown(graphs)):
+            checks.warn_of_unknown(
+                unknown.total(), f"the commonest: {[label[:30] for label, _ in unknown.most_common(5)]}"
+            )
+        device, modes = next(self.parameters()).device, {module: module.training for module in self.modules()}
+        vectors = torch.empty(len(graphs), self.dim, dtype=torch.float32, device="cpu")
+        try:
+            self.eval()
+            for start in range(0, len(graphs), batch_size):
+                batch = to_batch(graphs[start : start + batch_size], self.vocabulary).to(device)
+                with torch.no_grad():
+                    vectors[start : start + batch_size] = self._encode(batch, None, None).vectors
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+        return vectors
+
+    def _encode(self, batch: Data, features: Tensor | None, positions: Tensor | None) -> GraphEncoding:
+        checks.check_vocabulary(batch, self.vocabulary)
         nodes = self._convolve(batch, *self._embed_objects(batch.x, features, positions))
         if self.mappings is not None:
             nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
 
         single = batch.batch is None
-        object_graph = torch.zeros_like(batch.x) if single else batch.batch
+        object_graph = batch.edge_index.new_zeros(batch.x.size(0)) if single else batch.batch
         size = 1 if single else batch.ptr.size(0) - 1
         graphs = [object_graph, object_graph[batch.attribute_object], object_graph[batch.edge_index[0]]]
         pools = [self.poolings[name](nodes[i], graphs[i], size) for i, name in enumerate(NODE_TYPES)]
         vectors, weights, present = zip(*pools, strict=True)
         pooled = torch.stack(vectors, dim=1)
         if self.mappings is None:
-            pooled = nn.functional.layer_norm(pooled, (self.dim,))
+            pooled = nn.functional.layer_norm(pooled, pooled.shape[-1:])
+        if self.readout is None:
+            graph_vectors = nn.functional.normalize(pooled.mean(dim=1))
+        else:
+            graph_vectors = self.readout(batch, object_graph, pooled)
         return GraphEncoding(
             objects=nodes[0],
             attributes=nodes[1],
@@ -148,18 +191,20 @@ class SceneGraphEncoder(nn.Module):
             object_weights=weights[0],
             attribute_weights=weights[1],
             relation_weights=weights[2],
+            vectors=graph_vectors,
+            unknown=checks.count_unknown(batch, object_graph, size),
         )
 
     def _embed_objects(
-        self, ids: Tensor, features: Tensor | None, positions: Tensor | None
+        self, labels: Tensor, features: Tensor | None, positions: Tensor | None
     ) -> tuple[Tensor, Tensor | None]:
         """A table and each object's row in it; or, where objects are more than their labels, a row an object."""
-        _check_rows("features", features, "feature_dim", self.feature_dim, ids.size(0))
-        _check_rows("positions", positions, "position_dim", self.position_dim, ids.size(0))
-        table, rows = self.object_labels(ids)
+        checks.check_rows("features", features, "feature_dim", self.feature_dim, labels.size(0))
+        checks.check_rows("positions", positions, "position_dim", self.position_dim, labels.size(0))
+        table, rows = self.object_labels(labels)
         if features is None and positions is None:
             return table, rows
-        objects = labels = table.index_select(0, rows)
+        objects = labels = table if rows is None else table.index_select(0, rows)
         if self.fusion is not None and features is not None:
             fused = self.fusion(features.to(labels.dtype), labels)
             objects = objects + fused.to(labels.dtype) * self.object_labels.scale
@@ -182,13 +227,30 @@ class SceneGraphEncoder(nn.Module):
         return nodes
 
     def to_dict(self) -> dict[str, Any]:
-        """The settings and the vocabulary, as JSON values."""
-        return {"settings": dict(self._settings), "vocabulary": self.vocabulary.to_dict()}
+        """Describe the encoder, so that a model of your own can store it.
+
+        Returns:
+            JSON values: the `settings`, and the `vocabulary` or the `embedder`.
+        """
+        key = "embedder" if isinstance(self.vocabulary, LabelEmbedder) else "vocabulary"
+        return {"settings": dict(self._settings), key: self.vocabulary.to_dict()}
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> SceneGraphEncoder:
-        """An encoder like the one whose `to_dict` this is, with fresh weights."""
+    def from_dict(cls, values: Mapping[str, Any], embedder: LabelEmbedder | None = None) -> SceneGraphEncoder:
+        """Build an encoder from its description.
+
+        Args:
+            values: What `to_dict` returned.
+            embedder: As in `load`.
+
+        Returns:
+            An encoder of the same shape, with fresh weights.
+        """
         try:
+            if "embedder" in values:
+                return cls(restore_embedder(values["embedder"], embedder), **values["settings"])
+            if embedder is not None:
+                raise InputError("this encoder has a closed vocabulary, so it takes no embedder; leave it out")
             return cls(GraphVocabulary.from_dict(values["vocabulary"]), **values["settings"])
         except (KeyError, TypeError) as error:
             raise InputError(
@@ -196,41 +258,59 @@ class SceneGraphEncoder(nn.Module):
             ) from error
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the weights, the settings and the vocabulary to `folder`, as the one file `encoder.safetensors`."""
+        """Write the weights, the settings and the vocabulary as one file, `encoder.safetensors`.
+
+        Args:
+            folder: The folder to write it in, which is made if it is missing.
+        """
         storage.save(Path(folder), self.to_dict(), self.state_dict())
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> SceneGraphEncoder:
-        """The encoder that `save` wrote: on the CPU, in single precision and in evaluation mode."""
-        return storage.read_folder(Path(folder)).restore(cls.from_dict)
+    def load(cls, folder: str | os.PathLike[str], embedder: LabelEmbedder | None = None) -> SceneGraphEncoder:
+        """Open a saved encoder.
+
+        Args:
+            folder: The folder that `save` or `rgl train-graph-encoder` wrote.
+            embedder: The embedder that the encoder was built with. It is needed if that was a function or a model
+                in a folder; otherwise it lets you choose the model's device and cache.
+
+        Returns:
+            The encoder: on the CPU, in single precision and in evaluation mode.
+        """
+        return cls._restore(storage.read_folder(Path(folder)), embedder)
+
+    @classmethod
+    def pretrained(cls, embedder: LabelEmbedder | None = None) -> SceneGraphEncoder:
+        """Open the pretrained encoder, which takes any words. Its weights are for non-commercial research.
+
+        Captions of one picture get similar vectors, and a graph with swapped roles or attributes gets a different
+        one. The weights come with the package; the text model that embeds the labels (91 MB) is downloaded once.
+
+        Args:
+            embedder: A `LabelEmbedder` of the default model, if you want to choose its device or cache.
+
+        Returns:
+            The encoder, as `load` gives it.
+        """
+        return cls.load(storage.PRETRAINED, embedder)
 
     @classmethod
     def from_run(
         cls, run: str | os.PathLike[str], side: Literal["language", "frame"] = "language"
     ) -> SceneGraphEncoder:
-        """A training run's encoder of language graphs or of frame graphs, as `load` would give it.
+        """Open a captioner's encoder, which knows only the labels that it was trained on.
 
         Args:
-            run: The run's folder, or "bundled" for the model that comes with the package.
-            side: Which of the two encoders.
+            run: The run's folder, or "bundled" for the captioner that comes with the package.
+            side: Whether to open the encoder of language graphs or of frame graphs.
+
+        Returns:
+            The encoder, as `load` gives it.
         """
-        return storage.read_run(run, side).restore(cls.from_dict)
+        return cls._restore(storage.read_run(run, side), None)
 
-
-def _checked(sizes: dict[str, int], inputs: dict[str, int | None], shares: dict[str, float]) -> dict[str, Any]:
-    for name, size in (sizes | {name: size for name, size in inputs.items() if size is not None}).items():
-        if not isinstance(size, int) or size < 1:
-            raise InputError(f"{name} is {size!r}; give an int, 1 or more")
-    for name, share in shares.items():
-        if not 0 <= share <= 1:
-            raise InputError(f"{name} is {share!r}; give a number from 0 to 1")
-    return {**sizes, **inputs, **shares}
-
-
-def _check_rows(name: str, rows: Tensor | None, setting: str, width: int | None, count: int) -> None:
-    if width is None:
-        if rows is not None:
-            raise InputError(f"this encoder takes no {name}; leave them out, or build it with {setting}")
-    elif rows is None or rows.shape != (count, width):
-        given = "none" if rows is None else list(rows.shape)
-        raise InputError(f"this encoder needs {name} of shape [{count}, {width}], a row an object; it got {given}")
+    @classmethod
+    def _restore(cls, saved: storage.SavedEncoder, embedder: LabelEmbedder | None) -> SceneGraphEncoder:
+        encoder = saved.restore(lambda values: cls.from_dict(values, embedder))
+        encoder._warn_of_unknown = True  # In training, unknown labels are meant. Here, nobody has chosen them.
+        return encoder

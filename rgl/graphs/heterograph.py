@@ -1,6 +1,6 @@
 """Scene graphs as PyG `HeteroData` and as DGL graphs, with the paper's three types of node.
 
-Both hold label ids and structure only: text, spans, boxes and scores stay behind.
+Both hold labels and structure only: text, spans, boxes and scores stay behind.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.core.errors import InputError
+from rgl.graphs.labels import LabelEmbedder
 from rgl.graphs.tensors import to_data
 from rgl.graphs.vocabulary import GraphVocabulary
 
@@ -27,11 +28,26 @@ _NODE_TYPES = ("object", "attribute", "relation")
 _EDGE_TYPES = (SUBJECT, OBJECT, ATTRIBUTE)
 
 
-def to_hetero_data(graph: SceneGraph, vocabulary: GraphVocabulary) -> HeteroData:
-    """The graph with "object", "attribute" and "relation" nodes, whose label ids are in `x`.
+def to_hetero_data(graph: SceneGraph, vocabulary: GraphVocabulary | LabelEmbedder) -> HeteroData:
+    """Convert a graph to PyG's `HeteroData`, with "object", "attribute" and "relation" nodes.
 
     Its edges are ("object", "subject_of", "relation"), ("relation", "has_object", "object") and
     ("object", "has_attribute", "attribute"). Every type is there, even when it is empty, so any graphs batch together.
+
+    Args:
+        graph: The scene graph.
+        vocabulary: A `GraphVocabulary` for label ids, or a `LabelEmbedder` for vectors.
+
+    Returns:
+        The graph, with each node's label in `x`.
+
+    Example:
+        >>> from graph_builders import SceneGraph
+        >>> from rgl.graphs import GraphVocabulary, to_hetero_data
+        >>> graph = SceneGraph.from_factual("( man , ride , horse )")
+        >>> vocabulary = GraphVocabulary.from_graphs([graph])
+        >>> to_hetero_data(graph, vocabulary)["object"].x.tolist()
+        [2, 1]
     """
     from torch_geometric.data import HeteroData
 
@@ -43,12 +59,44 @@ def to_hetero_data(graph: SceneGraph, vocabulary: GraphVocabulary) -> HeteroData
 
 
 def from_hetero_data(data: HeteroData, vocabulary: GraphVocabulary) -> SceneGraph:
-    """The inverse of `to_hetero_data`. Labels outside the vocabulary come back as "<unknown>"."""
+    """Convert PyG's `HeteroData` back to a scene graph.
+
+    Args:
+        data: One graph with label ids, laid out as `to_hetero_data` does.
+        vocabulary: The vocabulary that made the ids.
+
+    Returns:
+        The scene graph. Labels outside the vocabulary come back as "<unknown>".
+
+    Example:
+        >>> from graph_builders import SceneGraph
+        >>> from rgl.graphs import GraphVocabulary, from_hetero_data, to_hetero_data
+        >>> graph = SceneGraph.from_factual("( man , ride , horse )")
+        >>> vocabulary = GraphVocabulary.from_graphs([graph])
+        >>> from_hetero_data(to_hetero_data(graph, vocabulary), vocabulary) == graph
+        True
+    """
     return _graph(data.collect("x", allow_empty=True), data.collect("edge_index", allow_empty=True), vocabulary)
 
 
-def to_dgl(graph: SceneGraph, vocabulary: GraphVocabulary) -> Any:
-    """The graph as a `dgl.DGLGraph`, laid out as in `to_hetero_data`. It needs the `dgl` extra."""
+def to_dgl(graph: SceneGraph, vocabulary: GraphVocabulary | LabelEmbedder) -> Any:
+    """Convert a graph to DGL. It needs the `dgl` extra.
+
+    Args:
+        graph: The scene graph.
+        vocabulary: A `GraphVocabulary` for label ids, or a `LabelEmbedder` for vectors.
+
+    Returns:
+        A `dgl.DGLGraph`, laid out as in `to_hetero_data`.
+
+    Example:
+        >>> from graph_builders import SceneGraph
+        >>> from rgl.graphs import GraphVocabulary, to_dgl
+        >>> graph = SceneGraph.from_factual("( man , ride , horse )")
+        >>> vocabulary = GraphVocabulary.from_graphs([graph])
+        >>> to_dgl(graph, vocabulary).num_nodes("object")
+        2
+    """
     try:
         import dgl
     except ImportError as error:
@@ -63,14 +111,32 @@ def to_dgl(graph: SceneGraph, vocabulary: GraphVocabulary) -> Any:
 
 
 def from_dgl(graph: Any, vocabulary: GraphVocabulary) -> SceneGraph:
-    """The inverse of `to_dgl`. Labels outside the vocabulary come back as "<unknown>"."""
+    """Convert a DGL graph back to a scene graph.
+
+    Args:
+        graph: One `dgl.DGLGraph` with label ids, laid out as `to_dgl` does.
+        vocabulary: The vocabulary that made the ids.
+
+    Returns:
+        The scene graph. Labels outside the vocabulary come back as "<unknown>".
+
+    Example:
+        >>> from graph_builders import SceneGraph
+        >>> from rgl.graphs import GraphVocabulary, from_dgl, to_dgl
+        >>> graph = SceneGraph.from_factual("( man , ride , horse )")
+        >>> vocabulary = GraphVocabulary.from_graphs([graph])
+        >>> from_dgl(to_dgl(graph, vocabulary), vocabulary) == graph
+        True
+    """
     labels = {kind: graph.nodes[kind].data["x"] for kind in graph.ntypes if "x" in graph.nodes[kind].data}
     labels |= {kind: torch.zeros(0, dtype=torch.long) for kind in graph.ntypes if not graph.num_nodes(kind)}
     edges = {kind: torch.stack(graph.edges(etype=kind)) for kind in graph.canonical_etypes}
     return _graph(labels, edges, vocabulary)
 
 
-def _parts(graph: SceneGraph, vocabulary: GraphVocabulary) -> tuple[dict[str, Tensor], dict[EdgeType, Tensor]]:
+def _parts(
+    graph: SceneGraph, vocabulary: GraphVocabulary | LabelEmbedder
+) -> tuple[dict[str, Tensor], dict[EdgeType, Tensor]]:
     data = to_data(graph, vocabulary)
     relations, attributes = torch.arange(len(data.edge_attr)), torch.arange(len(data.attribute_label))
     edges = {

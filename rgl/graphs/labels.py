@@ -1,20 +1,26 @@
 """Embeddings of any label, from a text model."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from graph_builders.devices import default_device
+from graph_builders.devices import choose_device
 from rgl.core.errors import InputError
-from rgl.graphs.text_model import open_text_model
+from rgl.graphs.label_cache import LabelCache
+from rgl.graphs.vocabulary import fingerprint
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-_DEFAULT_DIM = 384
+# A function or a folder has no name to trust, so embedders are told apart by their vectors for this label.
+_PROBE = "object"
 
 EmbeddingFunction = Callable[[list[str]], Tensor | ArrayLike]
 
@@ -22,13 +28,15 @@ EmbeddingFunction = Callable[[list[str]], Tensor | ArrayLike]
 class LabelEmbedder:
     """Turns any labels into unit vectors, so that labels with similar meanings lie close.
 
-    The model is downloaded and loaded when the first label needs it. Each label is embedded once, and then cached.
+    It takes the place of a `GraphVocabulary` in `SceneGraphEncoder`, `to_data` and `to_batch`. The model is downloaded
+    and loaded when the first label needs it. Each label is embedded once, and then kept in memory.
 
     Args:
-        model: The name or folder of a transformers text encoder, or your own function from a list of labels to
-            their vectors [labels, dim]. The default is `sentence-transformers/all-MiniLM-L6-v2`, at a pinned revision.
-        revision: The model's revision on the Hugging Face Hub.
+        model: The name or folder of a transformers text encoder, whose token states are averaged. Or your own
+            function, which takes a list of any strings and returns their vectors [labels, dim]. The default is
+            `sentence-transformers/all-MiniLM-L6-v2`, at a pinned revision.
         device: Where the model runs; by default on the accelerator, if there is one.
+        cache: A folder in which the vectors are also kept, for later processes.
 
     Example:
         >>> from rgl.graphs import LabelEmbedder
@@ -41,13 +49,12 @@ class LabelEmbedder:
         self,
         model: str | os.PathLike[str] | EmbeddingFunction = DEFAULT_MODEL,
         *,
-        revision: str | None = None,
         device: str | torch.device | None = None,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.model = model if callable(model) else os.fspath(model)
-        self.revision = revision or (_DEFAULT_REVISION if self.model == DEFAULT_MODEL else None)
-        self._device = device
-        self._dim = _DEFAULT_DIM if self.model == DEFAULT_MODEL else None
+        self._name = None if callable(self.model) or Path(self.model).is_dir() else self.model
+        self._device, self._folder = device, cache
         self._vectors: dict[str, np.ndarray] = {}
 
     def __repr__(self) -> str:
@@ -56,7 +63,7 @@ class LabelEmbedder:
     @property
     def dim(self) -> int:
         """The size of each vector."""
-        return self._dim or self(["object"]).size(1)
+        return len(next(iter(self._vectors.values()))) if self._vectors else len(self._probe)
 
     def __call__(self, labels: Iterable[str]) -> Tensor:
         """Embed labels.
@@ -72,25 +79,85 @@ class LabelEmbedder:
         labels = list(labels)
         if wrong := [label for label in labels if not isinstance(label, str)]:
             raise InputError(f"a label must be a string, and one is of type {type(wrong[0]).__name__}")
-        if new := [label for label in dict.fromkeys(labels) if label not in self._vectors]:
-            self._vectors.update(zip(new, self._compute(new), strict=True))
+        if self._cache and (new := self._new(labels)):
+            self._vectors |= self._cache.read(new)
+        if new := self._new(labels):
+            computed = dict(zip(new, self._compute(new), strict=True))
+            self._vectors |= computed
+            if self._cache:
+                self._cache.write(computed)
         rows = np.array([self._vectors[label] for label in labels], dtype=np.float32)
         return torch.from_numpy(rows.reshape(len(labels), self.dim))
 
+    def to_dict(self) -> dict[str, Any]:
+        """Describe the embedder, for a saved encoder.
+
+        Returns:
+            JSON values: the model's name (None for a function or a folder), the size of its vectors, and the start
+            of one vector, by which it can be recognised.
+        """
+        sample = [round(value, 4) for value in self._probe[:32].tolist()]
+        return {"model": self._name, "dim": self.dim, "sample": sample}
+
+    def _new(self, labels: list[str]) -> list[str]:
+        return [label for label in dict.fromkeys(labels) if label not in self._vectors]
+
     def _compute(self, labels: list[str]) -> np.ndarray:
         if callable(self.model):
-            given = self.model(labels)
+            given = self.model(list(labels))
         else:
-            given = open_text_model(self.model, self.revision, torch.device(self._device or default_device()))(labels)
+            from rgl.graphs.text_model import open_text_model
+
+            given = open_text_model(self.model, choose_device(self._device))(labels)
         vectors = np.asarray(given.detach().float().cpu() if isinstance(given, Tensor) else given, dtype=np.float32)
-        if vectors.ndim != 2 or vectors.shape != (len(labels), self._dim or vectors.shape[1]):
+        if vectors.ndim != 2 or len(vectors) != len(labels) or (self._vectors and vectors.shape[1] != self.dim):
             raise InputError(
                 f"the embedding function gave the shape {list(vectors.shape)} for {len(labels)} labels; "
-                f"it must give [{len(labels)}, {self._dim or 'dim'}]"
+                f"it must give [{len(labels)}, {self.dim if self._vectors else 'dim'}]"
             )
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         for label, length in zip(labels, lengths[:, 0], strict=True):
             if not 0 < length < np.inf:
                 raise InputError(f"the embedding of {label!r} is zero or not finite, so it has no direction")
-        self._dim = vectors.shape[1]
         return vectors / lengths
+
+    @cached_property
+    def _probe(self) -> np.ndarray:
+        return self([_PROBE])[0].numpy()
+
+    @cached_property
+    def _fingerprint(self) -> np.int64:
+        return _probe_fingerprint(self._probe)
+
+    @cached_property
+    def _cache(self) -> LabelCache | None:
+        """A pinned model goes by its name, so it is not loaded at all when every label is in the cache."""
+        if self._folder is None:
+            return None
+        from graph_builders.hub import REVISIONS
+
+        if self._name in REVISIONS:
+            return LabelCache(Path(self._folder), f"{self._name}@{REVISIONS[self._name]}")
+        return LabelCache(Path(self._folder), str(_probe_fingerprint(self._compute([_PROBE])[0])))
+
+
+def restore_embedder(description: Mapping[str, Any], given: LabelEmbedder | None) -> LabelEmbedder:
+    """The embedder whose `to_dict` is `description`: `given`, or else the model that it names."""
+    if given is None and description["model"] is None:
+        raise InputError(
+            "this encoder's labels were embedded by a function or by a model in a folder; "
+            "pass the same one as embedder=LabelEmbedder(...)"
+        )
+    embedder = given or LabelEmbedder(description["model"])
+    actual = embedder.to_dict()
+    if actual["dim"] != description["dim"] or not np.allclose(actual["sample"], description["sample"], atol=5e-3):
+        raise InputError(
+            f"{embedder} gives other vectors than the embedder that this encoder was trained with "
+            f"({description['model'] or 'a function or a folder'}); pass that one"
+        )
+    return embedder
+
+
+def _probe_fingerprint(probe: np.ndarray) -> np.int64:
+    """Two decimals tell models apart, and hide the rounding errors by which devices differ."""
+    return fingerprint([len(probe), *np.rint(probe[:16] * 100).astype(int).tolist()])

@@ -19,9 +19,11 @@ class VisualLanguageMapping(nn.Module):
         dim: The size of each node.
         hidden_dim: The size of the hidden layer; `dim` if none is given.
 
-    Shapes:
-        - input: [..., dim]
-        - output: [..., dim]
+    Example:
+        >>> import torch
+        >>> from rgl.graphs import VisualLanguageMapping
+        >>> VisualLanguageMapping(8)(torch.randn(3, 8)).shape
+        torch.Size([3, 8])
     """
 
     def __init__(self, dim: int, hidden_dim: int | None = None) -> None:
@@ -35,6 +37,14 @@ class VisualLanguageMapping(nn.Module):
         self.output.reset_parameters()
 
     def forward(self, nodes: Tensor) -> Tensor:
+        """Map nodes into the space of language graphs.
+
+        Args:
+            nodes: [..., dim].
+
+        Returns:
+            [..., dim].
+        """
         return self.output(self.hidden(nodes).relu())
 
 
@@ -49,8 +59,17 @@ def mapping_loss(
         mapped: [graphs, 3, dim], `pooled` of the frame graphs.
         language: [graphs, 3, dim], `pooled` of the language graphs. It is the target, and gets no gradient.
         present: [graphs, 3], `present` of the language graphs.
-        reduction: "mean" averages over the present vectors, and is 0 if there is none. "none" gives [graphs, 3],
-            with 0 where a vector is absent.
+        reduction: "mean" or "none".
+
+    Returns:
+        With "mean", the mean over the present vectors, or 0 if there is none. With "none", each vector's error
+        [graphs, 3], which is 0 where it is absent.
+
+    Example:
+        >>> import torch
+        >>> from rgl.graphs import mapping_loss
+        >>> mapping_loss(torch.zeros(1, 3, 8), torch.full((1, 3, 8), 2.0), torch.tensor([[True, False, True]]))
+        tensor(4.)
     """
     if reduction not in ("mean", "none"):
         raise InputError(f"reduction is {reduction!r}; give 'mean' or 'none'")

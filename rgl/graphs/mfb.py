@@ -21,9 +21,11 @@ class MFB(nn.Module):
         factors: :math:`k`, the rank of each output's bilinear form.
         dropout: The share of the products that is dropped in training.
 
-    Shapes:
-        - input: x [..., x_dim], y [..., y_dim]
-        - output: [..., out_dim], of length 1, in single precision at least
+    Example:
+        >>> import torch
+        >>> from rgl.graphs import MFB
+        >>> MFB(x_dim=768, y_dim=32, out_dim=64)(torch.randn(5, 768), torch.randn(5, 32)).shape
+        torch.Size([5, 64])
     """
 
     def __init__(self, x_dim: int, y_dim: int, out_dim: int, factors: int = 5, dropout: float = 0.0) -> None:
@@ -39,6 +41,15 @@ class MFB(nn.Module):
         self.from_y.reset_parameters()
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        """Fuse two inputs.
+
+        Args:
+            x: [..., x_dim].
+            y: [..., y_dim].
+
+        Returns:
+            [..., out_dim], of length 1, in single precision at least.
+        """
         left, right = self.from_x(x), self.from_y(y)
         wide = torch.promote_types(left.dtype, torch.float32)  # The products overflow half precision.
         products = self.dropout(left.to(wide) * right.to(wide))

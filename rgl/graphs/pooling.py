@@ -16,10 +16,12 @@ class AttentionPooling(nn.Module):
     Args:
         dim: The size of each node.
 
-    Shapes:
-        - input: nodes [N, dim], graph [N] (each node's graph, in any order: a PyG `batch` vector), num_graphs
-        - output: pooled [num_graphs, dim], weights [N], present [num_graphs] (true for a graph that has a node);
-          in single precision at least
+    Example:
+        >>> import torch
+        >>> from rgl.graphs import AttentionPooling
+        >>> pooled, weights, present = AttentionPooling(8)(torch.randn(3, 8), torch.tensor([0, 0, 2]), num_graphs=3)
+        >>> pooled.shape, present.tolist()
+        (torch.Size([3, 8]), [True, False, True])
     """
 
     def __init__(self, dim: int) -> None:
@@ -34,6 +36,17 @@ class AttentionPooling(nn.Module):
         nn.init.normal_(self.null, std=0.1)
 
     def forward(self, nodes: Tensor, graph: Tensor, num_graphs: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Pool each graph's nodes.
+
+        Args:
+            nodes: [N, dim].
+            graph: [N], each node's graph, in any order: a PyG `batch` vector.
+            num_graphs: The number of graphs, including those with no node.
+
+        Returns:
+            The pooled vectors [num_graphs, dim] and the weights [N], in single precision at least, and whether each
+            graph has a node [num_graphs].
+        """
         wide = torch.promote_types(nodes.dtype, torch.float32)
         scores = self.score(nodes).squeeze(1).to(wide)
         highest = scores.new_full((num_graphs,), -torch.inf).scatter_reduce_(0, graph, scores.detach(), "amax")

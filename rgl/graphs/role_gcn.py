@@ -22,14 +22,13 @@ class RoleGCN(nn.Module):
         in_dim: The size of each input row.
         out_dim: The size of each output row; `in_dim` if none is given.
 
-    Shapes:
-        - input: objects [O, in_dim], attributes [A, in_dim], relations [R, in_dim], edge_index [2, R] (the rows of
-          the subjects, then of the objects), attribute_owner [A] (the row of each attribute's object).
-        - output: :math:`u_o` [O, out_dim], :math:`u_a` [O, out_dim] (zero for an object with no attribute),
-          :math:`u_r` [R, out_dim].
-
-    With `object_label` [O], `objects` is a table [labels, in_dim] from which it picks; `attribute_label` [A] and
-    `relation_label` [R] do the same. The linear maps then run once a label, which is quicker when labels repeat.
+    Example:
+        >>> import torch
+        >>> from rgl.graphs import RoleGCN
+        >>> objects, attributes, relations = torch.randn(2, 8), torch.randn(1, 8), torch.randn(1, 8)
+        >>> edge_index, attribute_owner = torch.tensor([[0], [1]]), torch.tensor([1])
+        >>> [list(rows.shape) for rows in RoleGCN(8, 16)(objects, attributes, relations, edge_index, attribute_owner)]
+        [[2, 16], [2, 16], [1, 16]]
     """
 
     def __init__(self, in_dim: int, out_dim: int | None = None) -> None:
@@ -61,6 +60,24 @@ class RoleGCN(nn.Module):
         attribute_label: Tensor | None = None,
         relation_label: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Compute Eq. 1-3.
+
+        Args:
+            objects: [O, in_dim].
+            attributes: [A, in_dim].
+            relations: [R, in_dim].
+            edge_index: [2, R], the rows of the subjects, then of the objects.
+            attribute_owner: [A], the row of each attribute's object.
+            object_label: [O]. With it, `objects` is a table [labels, in_dim] from which it picks rows. The linear
+                maps then run once for each label, which is faster when labels repeat.
+            attribute_label: [A], the same for `attributes`.
+            relation_label: [R], the same for `relations`.
+
+        Returns:
+            The objects [O, out_dim], each object's attributes [O, out_dim] (zero where it has none), and the
+            relations [R, out_dim].
+        """
+
         def of_objects(linear: nn.Linear, rows: Tensor) -> Tensor:
             return _mapped_rows(linear, objects, rows if object_label is None else object_label[rows])
 

@@ -1,5 +1,6 @@
 """Encoders on disk: alone in a folder, or inside a training run."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -16,10 +17,13 @@ from rgl.core import runs
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds the checksum, and encoders with an open vocabulary."""
+
+PRETRAINED = Path(__file__).parent / "pretrained"
 # The settings and the vocabulary lie in the weights' own header, so a crash cannot leave them out of step.
 ENCODER_FILE = "encoder.safetensors"
-_HEADER_KEY = "scene_graph_encoder"
+_HEADER_KEY, _CHECKSUM_KEY = "scene_graph_encoder", "sha256"
 
 Encoder = TypeVar("Encoder", bound=nn.Module)
 
@@ -49,7 +53,8 @@ class SavedEncoder:
 def save(folder: Path, description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
     """Write an encoder's file, all or nothing."""
     header = json.dumps({"format_version": FORMAT_VERSION, **description})
-    data = serialize({name: value.contiguous() for name, value in weights.items()}, {_HEADER_KEY: header})
+    weights = {name: value.cpu().contiguous() for name, value in weights.items()}
+    data = serialize(weights, {_HEADER_KEY: header, _CHECKSUM_KEY: _checksum(header, weights)})
     try:
         write_bytes(folder / ENCODER_FILE, data)
     except OSError as error:
@@ -66,11 +71,15 @@ def read_folder(folder: Path) -> SavedEncoder:
     weights, header = _read_weights(path, prefix="")
     try:
         description = json.loads(header[_HEADER_KEY])
-        newer = description["format_version"] > FORMAT_VERSION
+        version = description["format_version"]
+        newer = version > FORMAT_VERSION
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: holds no scene graph encoder; give a folder that `save` wrote") from error
     if newer:
-        raise InputError(f"{path}: has the newer format {description['format_version']}; upgrade rgl-scenegraph")
+        raise InputError(f"{path}: has the newer format {version}; upgrade rgl-scenegraph")
+    expected = header.get(_CHECKSUM_KEY)
+    if (version != 1 or expected) and expected != _checksum(header[_HEADER_KEY], weights):
+        raise InputError(f"{path}: is damaged (its checksum does not match); copy it again")
     return SavedEncoder(path, description, weights)
 
 
@@ -91,6 +100,18 @@ def _read_weights(path: Path, prefix: str) -> tuple[dict[str, Tensor], dict[str,
         with safe_open(path, framework="pt") as file:
             names = file.keys()
             weights = {name.removeprefix(prefix): file.get_tensor(name) for name in names if name.startswith(prefix)}
-            return weights, file.metadata() or {}
+            header = file.metadata() or {}
     except (OSError, SafetensorError) as error:
-        raise InputError(f"{path}: cannot be read ({error}); copy it again") from error
+        raise InputError(f"{path}: cannot be read ({str(error)[:120]!r}); copy it again") from error
+    if not all(value.float().isfinite().all() for value in weights.values()):
+        raise InputError(f"{path}: is damaged (it has weights that are not finite); copy it again, or train it again")
+    return weights, header
+
+
+def _checksum(header: str, weights: Mapping[str, Tensor]) -> str:
+    """The SHA-256 of the settings and the vocabulary, and of each weight's name, type, shape and bytes."""
+    digest = hashlib.sha256(header.encode())
+    for name, value in sorted(weights.items()):
+        digest.update(f"{name} {value.dtype} {list(value.shape)}".encode())
+        digest.update(value.detach().flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()

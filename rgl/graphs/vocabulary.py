@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
+
+import numpy as np
 
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
@@ -21,9 +25,16 @@ UNKNOWN_LABEL = "<unknown>"
 class GraphVocabulary:
     """The labels of objects, attributes and predicates.
 
-    Each kind is numbered by itself: the label at place `i` has id `i + 1`, and every other label has id 0.
+    Each kind is numbered by itself: the label at place `i` has id `i + 1`, and every other label has id 0, which
+    means unknown. For an encoder that knows every word, use a `LabelEmbedder` instead.
+
+    Args:
+        objects: The labels of objects, each once.
+        attributes: The labels of attributes.
+        predicates: The labels of relations.
 
     Example:
+        >>> from rgl.graphs import GraphVocabulary
         >>> GraphVocabulary(objects=("dog", "man")).encode("objects", ["man", "yeti"])
         [2, 0]
     """
@@ -47,21 +58,44 @@ class GraphVocabulary:
 
     @classmethod
     def from_graphs(cls, graphs: Iterable[SceneGraph], min_count: int = 1) -> GraphVocabulary:
-        """The labels that occur `min_count` times or more, in sorted order. It reads `graphs` once."""
-        objects, attributes, predicates = Counter[str](), Counter[str](), Counter[str]()
+        """Collect the labels of graphs.
+
+        Args:
+            graphs: The graphs, which are read once.
+            min_count: How often a label must occur.
+
+        Returns:
+            The vocabulary, with each kind of label in sorted order.
+        """
+        counts = {kind: Counter[str]() for kind in KINDS}
         for graph in graphs:
-            objects.update(item.label for item in graph.objects)
-            attributes.update(label for item in graph.objects for label in item.attributes)
-            predicates.update(relation.predicate for relation in graph.relations)
-        return cls(*(_common(counts, min_count) for counts in (objects, attributes, predicates)))
+            for kind, labels in labels_by_kind([graph]).items():
+                counts[kind].update(labels)
+        return cls(*(_common(counts[kind], min_count) for kind in KINDS))
 
     def encode(self, kind: Kind, labels: Iterable[str]) -> list[int]:
-        """The ids of `labels`, which are "objects", "attributes" or "predicates"."""
+        """Turn labels into ids.
+
+        Args:
+            kind: "objects", "attributes" or "predicates".
+            labels: Labels of that kind.
+
+        Returns:
+            Their ids, with 0 for a label outside the vocabulary.
+        """
         find = self._ids[kind].get
         return [find(label, UNKNOWN_ID) for label in labels]
 
     def decode(self, kind: Kind, ids: Iterable[int]) -> list[str]:
-        """The labels of `ids`, with "<unknown>" for id 0."""
+        """Turn ids into labels.
+
+        Args:
+            kind: "objects", "attributes" or "predicates".
+            ids: Ids of that kind.
+
+        Returns:
+            Their labels, with "<unknown>" for id 0.
+        """
         known, labels = getattr(self, kind), []
         for number in ids:
             if not 0 <= number <= len(known):
@@ -69,13 +103,41 @@ class GraphVocabulary:
             labels.append(UNKNOWN_LABEL if number == UNKNOWN_ID else known[number - 1])
         return labels
 
+    def unknown(self, graphs: Iterable[SceneGraph]) -> Counter[str]:
+        """Find the labels that the vocabulary lacks.
+
+        Args:
+            graphs: The graphs to check.
+
+        Returns:
+            How often each such label occurs.
+        """
+        return Counter(
+            label
+            for graph in graphs
+            for kind, labels in labels_by_kind([graph]).items()
+            for label in labels
+            if label not in self._ids[kind]
+        )
+
     def to_dict(self) -> dict[str, list[str]]:
-        """The vocabulary as JSON values."""
+        """Convert the vocabulary to JSON values.
+
+        Returns:
+            The lists `objects`, `attributes` and `predicates`.
+        """
         return {kind: list(getattr(self, kind)) for kind in KINDS}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> GraphVocabulary:
-        """The inverse of `to_dict`."""
+        """Read a vocabulary from JSON values.
+
+        Args:
+            values: What `to_dict` returned.
+
+        Returns:
+            The vocabulary.
+        """
         if not isinstance(values, Mapping) or set(values) != set(KINDS):
             raise InputError("a graph vocabulary must have just the lists 'objects', 'attributes' and 'predicates'")
         return cls(**values)
@@ -83,6 +145,28 @@ class GraphVocabulary:
     @cached_property
     def _ids(self) -> dict[str, dict[str, int]]:
         return {kind: {label: number for number, label in enumerate(getattr(self, kind), 1)} for kind in KINDS}
+
+    @cached_property
+    def _fingerprint(self) -> np.int64:
+        return fingerprint(self.to_dict())
+
+
+def labels_by_kind(graphs: Sequence[SceneGraph]) -> dict[Kind, list[str]]:
+    """The labels of the graphs' nodes, in the order of a batch's rows."""
+    return {
+        "objects": [item.label for graph in graphs for item in graph.objects],
+        "attributes": [label for graph in graphs for item in graph.objects for label in item.attributes],
+        "predicates": [relation.predicate for graph in graphs for relation in graph.relations],
+    }
+
+
+def fingerprint(values: Any) -> np.int64:
+    """A hash of JSON values, by which a batch names its vocabulary.
+
+    It is a NumPy number because PyG batches those as a list and leaves them on the host, so checking them never waits
+    for an accelerator.
+    """
+    return np.int64(int.from_bytes(hashlib.sha256(json.dumps(values).encode()).digest()[:7]))
 
 
 def _common(counts: Counter[str], min_count: int) -> tuple[str, ...]:

@@ -1,8 +1,11 @@
+import zlib
+
+import numpy as np
 import pytest
 import torch
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
-from rgl.graphs import GraphVocabulary
+from rgl.graphs import GraphVocabulary, LabelEmbedder
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +41,9 @@ def graphs():
 @pytest.fixture
 def vocabulary(graphs):
     return GraphVocabulary.from_graphs(graphs)
+
+
+@pytest.fixture
+def embedder():
+    """Each label gets a random vector of its own, with no model."""
+    return LabelEmbedder(lambda labels: [np.random.default_rng(zlib.crc32(x.encode())).normal(size=24) for x in labels])

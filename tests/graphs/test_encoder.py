@@ -61,7 +61,9 @@ def test_every_parameter_learns(graphs, vocabulary):
 
 def test_label_dropout_gives_unknown_labels_in_training_only(graphs, vocabulary):
     encoder = SceneGraphEncoder(vocabulary, 8, label_dropout=1.0)
-    batch, unknown = to_batch(graphs, vocabulary), to_batch(graphs, GraphVocabulary())
+    batch, unknown = to_batch(graphs, vocabulary), to_batch(graphs, vocabulary)
+    for ids in (unknown.x, unknown.attribute_label, unknown.edge_attr):
+        ids.zero_()
     dropped = encoder(batch).pooled
     encoder.eval()
     assert_close(dropped, encoder(unknown).pooled)
@@ -154,6 +156,7 @@ def test_gradients_repeat_exactly_on_several_threads(graphs, vocabulary):
         ({"depth": 0}, {}, "depth is 0"),
         ({"label_dropout": 10}, {}, "label_dropout is 10"),
         ({"label_embeddings": {"man": [1, 2], "dog": [1]}}, {}, "'dog'"),
+        ({"binding_dim": 4}, {}, "needs a LabelEmbedder"),
         ({"feature_dim": 3}, {}, r"features of shape \[7, 3\].*none"),
         ({"position_dim": 3}, {"positions": torch.zeros(1, 3)}, r"positions of shape \[7, 3\].*\[1, 3\]"),
         ({}, {"features": torch.zeros(7, 3)}, "build it with feature_dim"),

@@ -1,14 +1,19 @@
 import json
+import random
+from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from graph_builders import InputError
 from rgl.core import runs
 from rgl.core.files import write_json
-from rgl.graphs import GraphVocabulary, SceneGraphEncoder, storage, to_batch
+from rgl.graphs import GraphVocabulary, LabelEmbedder, SceneGraphEncoder, storage, to_batch
+
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -103,3 +108,59 @@ def test_saving_into_a_file_is_refused(tmp_path, encoder):
     with pytest.raises(InputError, match="cannot be written"):
         encoder.save(tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_gives_what_the_version_that_wrote_it_did(graphs, version):
+    folder = FIXTURES / f"encoder-v{version}"
+    encoder = SceneGraphEncoder.load(folder)
+    expected = json.loads((folder / "expected.json").read_text())
+    out = encoder(to_batch(graphs, encoder.vocabulary))
+    assert_close({name: getattr(out, name) for name in expected}, {k: torch.tensor(v) for k, v in expected.items()})
+
+
+def test_weights_with_no_checksum_are_refused_if_they_are_not_finite(tmp_path, encoder):
+    source = FIXTURES / "encoder-v1" / storage.ENCODER_FILE
+    weights = load_file(source)
+    weights["layers.0.alone.bias"][0] = torch.nan
+    with safe_open(source, "pt") as file:
+        save_file(weights, tmp_path / storage.ENCODER_FILE, file.metadata())
+    with pytest.raises(InputError, match=r"encoder\.safetensors: is damaged.*not finite"):
+        SceneGraphEncoder.load(tmp_path)
+
+    encoder.layers[0].alone.bias.data[0] = torch.inf
+    write_run(tmp_path / "run", language_encoder=encoder)
+    with pytest.raises(InputError, match=r"model\.safetensors: is damaged"):
+        SceneGraphEncoder.from_run(tmp_path / "run")
+
+
+def test_a_damaged_byte_anywhere_is_refused_or_harmless(tmp_path, encoder):
+    encoder.save(tmp_path)
+    path, generator, refused = tmp_path / storage.ENCODER_FILE, random.Random(0), 0
+    whole = path.read_bytes()
+    for place in generator.sample(range(len(whole)), 100) + generator.sample(range(600), 100):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << generator.randrange(8)
+        path.write_bytes(damaged)
+        try:
+            loaded = SceneGraphEncoder.load(tmp_path)
+        except InputError as error:
+            assert str(error).startswith(f"{path}: ") and "\n" not in str(error)
+            refused += 1
+        else:
+            assert loaded.to_dict() == encoder.to_dict()
+            assert_close(loaded.state_dict(), encoder.state_dict(), atol=0, rtol=0)
+    assert refused > 190
+
+
+def test_an_encoder_of_a_function_loads_only_with_that_function(tmp_path, embedder, graphs):
+    encoder = SceneGraphEncoder(embedder, 32, binding_dim=8)
+    encoder.save(tmp_path)
+    loaded = SceneGraphEncoder.load(tmp_path, LabelEmbedder(embedder.model))
+    assert_close(loaded.embed(graphs), encoder.embed(graphs), atol=0, rtol=0)
+    with pytest.raises(InputError, match="pass the same one as embedder="):
+        SceneGraphEncoder.load(tmp_path)
+    with pytest.raises(InputError, match="gives other vectors"):
+        SceneGraphEncoder.load(tmp_path, LabelEmbedder(lambda labels: -embedder(labels)))
+    with pytest.raises(InputError, match="takes no embedder"):
+        SceneGraphEncoder.load(FIXTURES / "encoder-v1", embedder)

@@ -38,7 +38,9 @@ def test_a_batch_points_at_its_own_rows(graphs, vocabulary):
 
 
 @pytest.mark.parametrize("places", [[0, 1, 2, 3], [1, 3, 1, 0, 1], [1], [1, 1], [2], [3, 3]])
-def test_to_batch_equals_what_the_data_loader_makes(graphs, vocabulary, places):
+@pytest.mark.parametrize("labels", ["vocabulary", "embedder"])
+def test_to_batch_equals_what_the_data_loader_makes(request, graphs, labels, places):
+    vocabulary = request.getfixturevalue(labels)
     chosen = [graphs[place] for place in places]
     singles = [to_data(graph, vocabulary) for graph in chosen]
     ours, theirs = to_batch(chosen, vocabulary), next(iter(DataLoader(singles, batch_size=8)))
