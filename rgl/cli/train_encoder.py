@@ -1,0 +1,39 @@
+"""`rgl train-graph-encoder`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rgl.cli.options import Device
+from rgl.cli.train import Set
+from rgl.core.progress import note
+
+app = typer.Typer()
+
+_SOURCES = "A Flickr30k Entities folder, a file of captions, or FACTUAL's CSV table. Only training splits are read."
+
+
+@app.command("train-graph-encoder")
+def train_graph_encoder(
+    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help=_SOURCES)],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="The folder to write the encoder in.")],
+    text_model: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The model that embeds labels, in place of MiniLM.")
+    ] = None,
+    overrides: Set = None,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Keep parsed captions and label embeddings for later runs.")
+    ] = None,
+    device: Device = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the encoder that is there.")] = False,
+) -> None:
+    """Train a scene graph encoder that takes any words, on captions."""
+    from rgl.graphs import LabelEmbedder
+    from rgl.training import encoder
+
+    embedder = LabelEmbedder(text_model, device=device, cache=cache) if text_model else None
+    encoder.train_graph_encoder(
+        sources, out, embedder=embedder, overrides=overrides or [], cache=cache, device=device, overwrite=overwrite
+    )
+    note(f"Saved the encoder. Open it with SceneGraphEncoder.load({str(out)!r}).")

@@ -1,0 +1,97 @@
+"""The settings, the two losses and the loop."""
+
+import random
+from collections.abc import Sequence
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from rgl.core.config import Settings
+from rgl.core.errors import InputError, TrainingError
+from rgl.core.progress import track
+from rgl.graphs import LabelEmbedder, SceneGraphEncoder, to_batch
+from rgl.training.encoder.contrasts import Contrasts, Picture
+
+_SWAP_TEMPERATURE = 0.05
+
+
+class EncoderSettings(Settings):
+    """The settings of `rgl train-graph-encoder`. The defaults made the pretrained encoder.
+
+    Attributes:
+        binding_dim: The entries of a graph's vector that hold its structure, after those of a label embedding.
+        node_dim: The size of the nodes in the graph convolution.
+        steps: The number of updates.
+        pictures: The pictures in a step, each with two of its captions.
+        triples: The triples of a graph, a rewording and a swapped copy in a step.
+        lr: The peak learning rate.
+        temperature: That of the contrastive loss between captions.
+        swap_weight: The weight of the loss on triples.
+        swap_margin: By how much a rewording's cosine should beat a swapped copy's.
+        seed: Decides the starting weights and the samples.
+    """
+
+    binding_dim: int = Field(128, ge=1)
+    node_dim: int = Field(128, ge=1)
+    steps: int = Field(800, ge=1)
+    pictures: int = Field(144, ge=2)
+    triples: int = Field(72, ge=1)
+    lr: float = Field(2e-3, gt=0)
+    temperature: float = Field(0.07, gt=0)
+    swap_weight: float = Field(2.0, ge=0)
+    swap_margin: float = Field(0.15, ge=0)
+    seed: int = Field(0, ge=0)
+
+
+def fit(
+    sources: Sequence[Sequence[Picture]], embedder: LabelEmbedder, settings: EncoderSettings, device: torch.device
+) -> SceneGraphEncoder:
+    """A new encoder, trained on the pictures of several data sets. The caller's random numbers are left alone."""
+    generator = random.Random(settings.seed)
+    paired = [[picture for picture in source if len(picture) > 1] for source in sources]
+    paired = [pictures for pictures in paired if len(pictures) > 1]
+    if not paired:
+        raise InputError("no source has two pictures with two captions each; add a data set with several a picture")
+    contrasts = Contrasts([picture for source in sources for picture in source], embedder, generator)
+    if not contrasts:
+        raise InputError("no caption has a relation or two attributes to swap; give captions in full sentences")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(settings.seed)
+        sizes = {"label_dim": settings.node_dim, "node_dim": settings.node_dim, "binding_dim": settings.binding_dim}
+        encoder = SceneGraphEncoder(embedder, embedder.dim + settings.binding_dim, **sizes).to(device)
+    optimizer = torch.optim.Adam(encoder.parameters(), settings.lr)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / 20, 1 - step / settings.steps)
+    )
+    # A step takes its pictures from one data set, so that style gives no clue. Small ones get more than their share.
+    shares = [sum(map(len, pictures)) ** 0.5 for pictures in paired]
+
+    for step in track(range(settings.steps), "Training the encoder", settings.steps):
+        (source,) = generator.choices(paired, shares)
+        pictures = generator.sample(source, min(settings.pictures, len(source)))
+        pairs = [graph for picture in pictures for graph in generator.sample(picture, 2)]
+        triples = [graph for _ in range(settings.triples) for graph in contrasts.draw()]
+        vectors = encoder(to_batch(pairs + triples, embedder).to(device)).vectors
+        loss = _caption_loss(vectors[: len(pairs)], settings.temperature)
+        loss = loss + settings.swap_weight * _swap_loss(vectors[len(pairs) :], settings.swap_margin)
+        if not loss.isfinite():
+            raise TrainingError(f"the loss is not finite at step {step + 1}; lower the learning rate with --set lr=")
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+    return encoder.eval()
+
+
+def _caption_loss(pairs: Tensor, temperature: float) -> Tensor:
+    """InfoNCE: among all the other rows, each row must find its picture's other caption, which is next to it."""
+    scores = (pairs @ pairs.t() / temperature).fill_diagonal_(-torch.inf)
+    return nn.functional.cross_entropy(scores, torch.arange(len(pairs), device=pairs.device) ^ 1)
+
+
+def _swap_loss(triples: Tensor, margin: float) -> Tensor:
+    """A soft hinge: in each three rows, the first must be closer to the second than to the third."""
+    graphs, rewordings, swapped = triples.unflatten(0, (-1, 3)).unbind(dim=1)
+    lead = (graphs * (rewordings - swapped)).sum(dim=1)
+    return nn.functional.softplus((margin - lead) / _SWAP_TEMPERATURE).mean()
