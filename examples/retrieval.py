@@ -1,4 +1,4 @@
-"""Train a scene graph encoder to match captions with photos, beside a bag of words.
+"""Fine-tune the pretrained scene graph encoder to match captions with photos, beside a bag of words.
 
     python examples/retrieval.py STORE
 
@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from graph_builders import InputError, SceneGraph
 from rgl.data import Store
-from rgl.graphs import GraphVocabulary, SceneGraphEncoder, to_batch
+from rgl.graphs import SceneGraphEncoder, to_batch
 
 DIM, BATCH, MIN_COUNT, TEMPERATURE = 256, 256, 2, 0.1
 
@@ -36,7 +36,7 @@ class Split:
 
 
 class Words(nn.Module):
-    """The mean of a caption's word embeddings, with the graph encoder's scale, unknown label and dropout."""
+    """The mean of a caption's word embeddings, which are learnt from nothing."""
 
     def __init__(self, captions: list[Caption]) -> None:
         super().__init__()
@@ -55,17 +55,16 @@ class Words(nn.Module):
 
 
 class Graph(nn.Module):
-    """A caption's pooled objects, attributes and relations."""
+    """The pretrained encoder's vector for a caption's graph."""
 
-    def __init__(self, captions: list[Caption]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        vocabulary = GraphVocabulary.from_graphs((caption.graph for caption in captions), MIN_COUNT)
-        self.encoder = SceneGraphEncoder(vocabulary, DIM, label_dropout=0.1)
-        self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.2), nn.Linear(3 * DIM, DIM))
+        self.encoder = SceneGraphEncoder.pretrained()
+        self.head = nn.Sequential(nn.LayerNorm(self.encoder.dim), nn.Dropout(0.2), nn.Linear(self.encoder.dim, DIM))
 
     def forward(self, captions: list[Caption]) -> Tensor:
         batch = to_batch([caption.graph for caption in captions], self.encoder.vocabulary)
-        return self.head(self.encoder(batch).pooled)
+        return self.head(self.encoder(batch).vectors)
 
 
 def read(store: Store, split: str) -> Split:
@@ -133,10 +132,10 @@ def main() -> None:
         parser.exit(2, f"{error}\n")
 
     scores = {}
-    for name, kind in (("bag of words", Words), ("scene graph", Graph)):
+    for name, build in (("bag of words", lambda: Words(train.captions)), ("scene graph", Graph)):
         random.seed(options.seed)
         torch.manual_seed(options.seed)
-        scores[name] = fit(kind(train.captions), train, val, options.epochs, options.rate)
+        scores[name] = fit(build(), train, val, options.epochs, options.rate)
     scores["the two, added"] = scores["bag of words"] + scores["scene graph"]
 
     print(f"Recall at 1, 5 and 10 among {len(val.photos)} validation photos and their {len(val.captions)} captions")
