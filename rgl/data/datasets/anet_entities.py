@@ -19,6 +19,7 @@ from rgl.data.annotation.splits import split_name
 from rgl.data.datasets.class_transfer import class_transfer, nearest_rows
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, by_split
 from rgl.data.records import FrameBox, Segment, Video
+from rgl.data.store.paths import path_from
 from rgl.data.store.released import FRAMES, Links, load_array, load_features, open_detections, read_proposals
 
 _INDEX = "dic_anet.json"
@@ -214,7 +215,7 @@ class _Release:
             raise InputError(f"{path}: has shape {shape}, unlike the others; download it again")
 
     def _name(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.source)).as_posix()
+        return path_from(self.source, path)
 
 
 def _present(path: Path) -> Path:
