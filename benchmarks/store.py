@@ -1,4 +1,4 @@
-"""How fast a store is read, in a random order as in training, and how much memory that takes.
+"""The processor time and the memory that reading a store takes, in a random order as in training.
 
 python benchmarks/store.py STORE [--split train] [--videos 2000]
 """
@@ -23,16 +23,16 @@ def main() -> None:
     places = random.Random(0).choices(range(len(videos)), k=arguments.videos)
     seconds = dict.fromkeys(("record", "features", "frame graphs", "language graphs"), 0.0)
     for place in places:
-        marks = [time.perf_counter()]
+        marks = [time.process_time()]
         video = videos[place]
-        marks.append(time.perf_counter())
+        marks.append(time.process_time())
         if store.recipe.kind != "captions":
             store.features(video, graphs=False)
-        marks.append(time.perf_counter())
+        marks.append(time.process_time())
         store.frame_graphs(video)
-        marks.append(time.perf_counter())
+        marks.append(time.process_time())
         store.language_graphs(video)
-        marks.append(time.perf_counter())
+        marks.append(time.process_time())
         for name, began, ended in zip(seconds, marks, marks[1:], strict=False):
             seconds[name] += ended - began
     for name, total in {**seconds, "all": sum(seconds.values())}.items():

@@ -94,10 +94,7 @@ class RelationHead(nn.Module):
     @property
     def fingerprint(self) -> str:
         """A short hash of its vocabularies and weights."""
-        digest = hashlib.blake2b(json.dumps(self.spec.model_dump(), sort_keys=True).encode(), digest_size=8)
-        for name, value in sorted(self._weights().items()):
-            digest.update(name.encode() + value.numpy().tobytes())
-        return digest.hexdigest()
+        return _fingerprint(self.spec, self._weights())
 
     def save(self, folder: Path | str) -> None:
         """Write `head.safetensors` and `head.json`.
@@ -124,25 +121,20 @@ class RelationHead(nn.Module):
             The head, on the CPU and in evaluation mode.
         """
         folder = Path(folder)
-        damaged = f"{folder}: the relation head is damaged; copy it again, or train it again"
+        spec, fingerprint = _read_spec(folder)
+        path, advice = folder / _WEIGHTS_FILE, "copy the relation head again, or train it again"
         try:
-            values = dict(json.loads((folder / _SPEC_FILE).read_bytes()))
-            version, fingerprint = int(values.pop("format_version")), values.pop("fingerprint")
-        except OSError as error:
-            raise InputError(f"{folder}: has no {_SPEC_FILE}; give the `relations` folder of a run") from error
-        except (ValueError, TypeError, KeyError) as error:
-            raise InputError(damaged) from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{folder}: has format version {version}, newer than this program's; upgrade it")
-        try:
-            weights = load((folder / _WEIGHTS_FILE).read_bytes())
-            with torch.random.fork_rng(devices=[]):  # Loading must not move a seeded caller's random numbers.
-                head = cls(HeadSpec(**values), weights["frequency.cells"], weights["frequency.counts"])
-            head.load_state_dict(weights)
-        except (OSError, ValueError, LookupError, RuntimeError, SafetensorError) as error:
-            raise InputError(damaged) from error
-        if head.fingerprint != fingerprint:
-            raise InputError(damaged)
+            weights = load(path.read_bytes())
+            if intact := _fingerprint(spec, weights) == fingerprint:
+                with torch.random.fork_rng(devices=[]):  # Loading must not move a seeded caller's random numbers.
+                    head = cls(spec, weights["frequency.cells"], weights["frequency.counts"])
+                head.load_state_dict(weights)
+        except (OSError, ValueError, TypeError, LookupError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"{path}: is damaged or missing; {advice}") from error
+        if not intact:
+            raise InputError(f"{path}: does not match the fingerprint in {_SPEC_FILE}, so one is damaged; {advice}")
+        if not all(value.isfinite().all() for value in weights.values()):
+            raise InputError(f"{path}: is damaged, as it has values that are not finite; train the head again")
         return head.eval()
 
     def _weights(self) -> dict[str, Tensor]:
@@ -227,3 +219,25 @@ class RelationHead(nn.Module):
         predicates = logits.new_zeros((*chosen.shape, chosen.shape[1], len(self.predicates)))
         predicates[pairs.unbind(dim=1)] = logits.softmax(dim=1)[:, 1:]
         return attributes.sigmoid().cpu().numpy(), predicates.cpu().numpy()
+
+
+def _fingerprint(spec: HeadSpec, weights: dict[str, Tensor]) -> str:
+    digest = hashlib.blake2b(json.dumps(spec.model_dump(), sort_keys=True).encode(), digest_size=8)
+    for name, value in sorted(weights.items()):
+        digest.update(name.encode() + value.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _read_spec(folder: Path) -> tuple[HeadSpec, str]:
+    """A saved head's spec, and the fingerprint that it and the weights must have."""
+    path = folder / _SPEC_FILE
+    try:
+        values = dict(json.loads(path.read_bytes()))
+        if (version := int(values.pop("format_version"))) <= FORMAT_VERSION:
+            fingerprint = values.pop("fingerprint")
+            return HeadSpec(**values), fingerprint
+    except OSError as error:
+        raise InputError(f"{folder}: has no {_SPEC_FILE}; give the `relations` folder of a run") from error
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path}: is damaged; copy the relation head again, or train it again") from error
+    raise InputError(f"{path}: has format version {version}, newer than this program's; upgrade it")

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graph_builders.frames import DetectorSettings, GraphSettings
 from graph_builders.frames.regions import ClassHeadKind
+from rgl.core.checksums import checked_json, with_checksum
 from rgl.core.commit import committing, copy, current
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_json
@@ -78,12 +79,12 @@ class Recipe(BaseModel):
         path = current(Path(folder), RECIPE_FILE)
         if not path.is_file():
             raise InputError(f"{folder}: has no {RECIPE_FILE}; give a finished store or run")
-        recipe = read_versioned(path, cls)
+        recipe = parse_versioned(read_json(path), path, cls)
         return recipe if recipe.format_version > 1 else _from_version_1(recipe, Path(folder))
 
     def save(self, folder: str | Path) -> None:
         """Write `recipe.json` into a folder."""
-        write_json(Path(folder) / RECIPE_FILE, self.model_dump(mode="json"))
+        write_versioned(Path(folder) / RECIPE_FILE, self)
 
 
 def _from_version_1(recipe: Recipe, folder: Path) -> Recipe:
@@ -97,16 +98,22 @@ def _from_version_1(recipe: Recipe, folder: Path) -> Recipe:
     return recipe.model_copy(update={"format_version": 2, "class_head": kind})
 
 
-def read_versioned(path: Path, model: type[Model]) -> Model:
-    """A JSON file of ours, whose model has a `format_version` that defaults to the newest known."""
-    values, known = read_json(path), model.model_fields["format_version"].default
+def write_versioned(path: Path, values: BaseModel, indent: int | None = 1) -> None:
+    """Write a JSON file of ours in the newest format version, with its checksum, all or nothing."""
+    newest = type(values).model_fields["format_version"].default
+    write_json(path, with_checksum(values.model_dump(mode="json") | {"format_version": newest}), indent)
+
+
+def parse_versioned(values: Any, path: Path, model: type[Model]) -> Model:
+    """The values of a JSON file of ours, whose model has a `format_version` that defaults to the newest known."""
+    known = model.model_fields["format_version"].default
     version = values.get("format_version") if isinstance(values, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path}: has no format_version, so rgl did not write it; check the folder")
     if version > known:
         raise InputError(f"{path}: has format version {version}, and this rgl reads up to {known}; upgrade rgl")
     try:
-        return model.model_validate(values)
+        return model.model_validate(checked_json(values, path))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
@@ -142,6 +149,9 @@ def copy_recipe(source: str | Path, target: str | Path) -> None:
     with committing(Path(target)) as staged:
         Recipe.load(source).save(staged)
         if head := head_folder(source):
+            from graph_builders.frames import RelationHead
+
+            RelationHead.load(head)  # A damaged head is found now, and not after the training that it is copied for.
             copy(head, staged / HEAD_FOLDER)
 
 

@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import yaml
+from pydantic import BaseModel
+
+from rgl.core.checksums import check_yaml, checked_json, checksum_file, with_checksum, write_checked_yaml
 from rgl.core.commit import remove
 from rgl.core.config import Settings
 from rgl.core.errors import InputError
-from rgl.core.files import LOCK_FILE, sole_writer, write_json
-from rgl.core.recipe import read_versioned
+from rgl.core.files import LOCK_FILE, read_json, sole_writer, write_json
+from rgl.core.recipe import parse_versioned, write_versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+WRITER = "rgl"
 BUNDLED = "bundled"
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
@@ -18,7 +24,7 @@ VOCABULARY = "vocabulary.json"
 WEIGHTS = "model.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 LOG, CURVES, EVENTS = "log.jsonl", "curves.png", "tensorboard"
-_OF_HEADS = ("recipe.json", "relations", "folds", "folds.json")
+_OF_HEADS = ("recipe.json", "relations", "folds", checksum_file("folds.json"), "folds.json")
 _WRITTEN = (CONFIG, VOCABULARY, WEIGHTS, CHECKPOINT, LOG, CURVES, EVENTS, *_OF_HEADS)
 
 
@@ -26,6 +32,7 @@ class RunManifest(Settings):
     """What `run.json` holds.
 
     Attributes:
+        writer: The kind of writer that the run is. Format 1 did not say, and had only this kind.
         stage: The stage that wrote the run.
         data: The fingerprint of what it was trained on.
         finished: Whether training came to its end.
@@ -35,6 +42,7 @@ class RunManifest(Settings):
     """
 
     format_version: int = FORMAT_VERSION
+    writer: str = WRITER
     stage: str
     data: str = ""
     finished: bool = False
@@ -57,17 +65,45 @@ def read_manifest(folder: Path) -> RunManifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder}: is not a run (it has no {MANIFEST}); give the --out folder of a training command")
-    return read_versioned(path, RunManifest)
+    values = read_json(path)
+    if isinstance(values, dict) and (writer := values.get("writer", WRITER)) != WRITER:
+        raise InputError(
+            f"{path}: is a run of the writer {writer!r:.60}, and this rgl opens only runs of {WRITER!r}; upgrade rgl"
+        )
+    return parse_versioned(values, path, RunManifest)
 
 
 def write_manifest(folder: Path, manifest: RunManifest) -> None:
     """Write a run's manifest, all or nothing."""
-    write_json(folder / MANIFEST, manifest.model_dump())
+    write_versioned(folder / MANIFEST, manifest)
+
+
+def config_file(folder: Path) -> Path:
+    """The path of a run's `config.yaml`, which must be there and intact."""
+    if not (path := folder / CONFIG).is_file():
+        raise InputError(f"{folder}: has no {CONFIG}; copy the whole run folder")
+    check_yaml(path)
+    return path
+
+
+def write_config(folder: Path, settings: BaseModel) -> None:
+    """Write every setting of a run, all or nothing."""
+    write_checked_yaml(folder / CONFIG, yaml.safe_dump(settings.model_dump(), sort_keys=False))
+
+
+def read_vocabularies(folder: Path) -> Any:
+    """The values of a run's `vocabulary.json`, which must be intact."""
+    return checked_json(read_json(folder / VOCABULARY), folder / VOCABULARY)
+
+
+def write_vocabularies(folder: Path, values: dict[str, Any]) -> None:
+    """Write a run's `vocabulary.json`, all or nothing."""
+    write_json(folder / VOCABULARY, with_checksum(values), indent=None)
 
 
 @contextmanager
 def writing_run(folder: Path, *, resume: bool, overwrite: bool) -> Iterator[RunManifest | None]:
-    """Hold `folder` for training, and yield the manifest of the run to go on with, or None for a new one.
+    """Hold `folder` for training, and yield the manifest of the run to resume, or None for a new one.
 
     Check every input first, as `overwrite` deletes the old run's files; and write the manifest before any other file,
     as it is what marks the folder as a run.
@@ -82,11 +118,23 @@ def writing_run(folder: Path, *, resume: bool, overwrite: bool) -> Iterator[RunM
         if not (folder / MANIFEST).is_file():
             raise InputError(f"{folder}: holds files that are not a run; choose a new or empty folder")
         if resume:
-            yield read_manifest(folder)
+            manifest = read_manifest(folder)
+            _check_kept_files(folder)
+            yield manifest
             return
         if not overwrite:
-            state = "a finished run" if read_manifest(folder).finished else "an unfinished run (--resume goes on)"
+            state = "a finished run" if read_manifest(folder).finished else "an unfinished run (--resume continues it)"
             raise InputError(f"{folder}: holds {state}; choose another folder, or replace it with --overwrite")
         for name in _WRITTEN:
             remove(folder / name)
         yield None
+
+
+def _check_kept_files(folder: Path) -> None:
+    """Refuse to resume with damaged settings, or with damaged weights, which stay unless a later epoch is better."""
+    if (folder / CONFIG).is_file():
+        config_file(folder)
+    if (folder / WEIGHTS).is_file():
+        from rgl.core.weights import read_tensors
+
+        read_tensors(folder / WEIGHTS, "restore it, or start again with --overwrite")

@@ -8,16 +8,23 @@ from typing import Any, Self
 import numpy as np
 import torch
 from pydantic import ConfigDict
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from rgl.core.batch import Batch, to_device
 from rgl.core.config import Settings, load_config, with_overrides
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, write_bytes, write_json
 from rgl.core.progress import note
 from rgl.core.recipe import Recipe
-from rgl.core.runs import CONFIG, VOCABULARY, WEIGHTS, open_run, read_manifest
+from rgl.core.runs import (
+    CONFIG,
+    VOCABULARY,
+    WEIGHTS,
+    config_file,
+    open_run,
+    read_manifest,
+    read_vocabularies,
+    write_vocabularies,
+)
+from rgl.core.weights import read_tensors, write_tensors
 from rgl.data.batch.collator import Collator, Example, Key
 from rgl.data.records import Sentence
 from rgl.data.text import TextConfig, WordVocabulary, words_of
@@ -61,24 +68,24 @@ class Captioner:
             raise InputError(f"{folder}: holds a relation head and no captioner; give a run of a captioning stage")
         if not (folder / WEIGHTS).is_file():
             raise InputError(f"{folder}: has no {WEIGHTS} yet; train it for an epoch at least (--resume continues it)")
-        if not (folder / CONFIG).is_file():
-            raise InputError(f"{folder}: has no {CONFIG}; copy the whole run folder")
-        if not manifest.finished:
-            note(f"{folder}: its training is not finished; its best weights so far are used")
-        config, recipe = load_config(CaptionerConfig, folder / CONFIG), Recipe.load(folder)
-        values = read_json(folder / VOCABULARY)
+        config, recipe = load_config(CaptionerConfig, config_file(folder)), Recipe.load(folder)
+        values, (weights, _) = read_vocabularies(folder), read_tensors(folder / WEIGHTS)
         try:
             vocabulary = WordVocabulary(tuple(values["words"]), values["word_classes"], tuple(values["modifiers"]))
             labels = (_labels(values[f"{side}_encoder"]) for side in ("language", "frame"))
             shapes = shapes_for(recipe, vocabulary, values["class_head"], *labels)
             with torch.random.fork_rng(devices=[]):  # Loading must not move a seeded caller's random numbers.
                 captioner = cls(config, recipe, vocabulary, shapes)
+            if unknown := values.keys() - captioner.vocabularies().keys():
+                raise KeyError(min(unknown))
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder / VOCABULARY}: is damaged ({error}); restore it") from error
         try:
-            captioner.model.load_state_dict(load_file(folder / WEIGHTS))
-        except (SafetensorError, RuntimeError) as error:
+            captioner.model.load_state_dict(weights)
+        except RuntimeError as error:
             raise InputError(f"{folder / WEIGHTS}: is damaged, or does not fit {CONFIG}; restore both") from error
+        if not manifest.finished:
+            note(f"{folder}: its training is not finished; its best weights so far are used")
         captioner.model.to(device).eval()
         captioner.learnt_context = manifest.learnt_context
         return captioner
@@ -96,12 +103,13 @@ class Captioner:
 
     def save_vocabularies(self, folder: Path) -> None:
         """Write `vocabulary.json`."""
-        write_json(folder / VOCABULARY, self.vocabularies(), indent=None)
+        write_vocabularies(folder, self.vocabularies())
 
     def save_weights(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
-        """Write the weights, all or nothing."""
-        weights = {name: tensor.to("cpu", dtype).contiguous() for name, tensor in self.model.state_dict().items()}
-        write_bytes(folder / WEIGHTS, save(weights))
+        """Write the weights with their checksum, all or nothing."""
+        write_tensors(
+            folder / WEIGHTS, {name: value.to("cpu", dtype) for name, value in self.model.state_dict().items()}
+        )
 
     @property
     def device(self) -> torch.device:

@@ -1,11 +1,14 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from graph_builders.frames import DetectorSettings, GraphSettings
+from rgl.core.commit import copy
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, check_fit, copy_recipe, head_folder
 
+HEAD = Path(__file__).parents[1] / "fixtures" / "store-v2" / "relations"
 RECIPE = Recipe(kind="photos", detector=DetectorSettings(), classes=("cat", "dog"), frames=1, region_dim=8)
 
 
@@ -49,11 +52,13 @@ def test_a_copy_takes_the_head_along(tmp_path):
     with pytest.raises(InputError, match="is missing"):
         copy_recipe(source, target)
     assert not list(target.iterdir())
-    (source / "relations").mkdir()
-    (source / "relations/head.json").write_text("weights")
+    copy(HEAD, source / "relations")
     copy_recipe(source, target)
     assert Recipe.load(target) == Recipe.load(source)
-    assert (head_folder(target) / "head.json").read_text() == "weights"
+    assert (head_folder(target) / "head.json").read_text() == (HEAD / "head.json").read_text()
+    (source / "relations/head.json").write_text("[]")
+    with pytest.raises(InputError, match=r"head\.json: is damaged"):
+        copy_recipe(source, target)
 
 
 @pytest.mark.parametrize(

@@ -197,6 +197,38 @@ def test_a_rerun_changes_nothing(command, out, whole, detected):
     assert contents(out) == contents(whole) and not detected
 
 
+@pytest.mark.parametrize("finished", [True, False])
+@pytest.mark.parametrize("kind", ["records", "regions", "language", "frames"])
+def test_a_rerun_makes_a_damaged_shard_again_and_no_other(source, whole, out, detected, kind, finished):
+    shutil.copytree(whole, out)
+    path = out / "shards" / files(out, kind)[1]
+    path.write_bytes((data := path.read_bytes())[:-50] + bytes([data[-50] ^ 1]) + data[-49:])
+    if not finished:
+        (out / "manifest.json").unlink()
+    write_store(read(source), out)
+    assert contents(out) == contents(whole) and len(detected) == (5 if kind == "regions" else 0)
+
+
+def test_a_rerun_writes_a_damaged_class_head_again_and_keeps_edited_synonyms(source, whole, out):
+    shutil.copytree(whole, out)
+    (out / "class_transfer.safetensors").write_bytes((out / "class_transfer.safetensors").read_bytes()[:-4] + b"1234")
+    (out / "synonyms.txt").write_text("mine\n")
+    write_store(read(source), out)
+    assert contents(out) == contents(whole) | {Path("synonyms.txt"): b"mine\n"}
+
+
+def test_regions_that_are_found_again_get_new_frame_graphs(source, whole, out, monkeypatch):
+    shutil.copytree(whole, out)
+    os.truncate(out / "shards" / files(out, "regions")[0], 100)
+    detect = ShapeDetector.detect  # The detector now finds other regions, as it may on other hardware.
+    monkeypatch.setattr(ShapeDetector, "detect", lambda self, images: detect(self, [i.rotate(180) for i in images]))
+    write_store(read(source), out)
+    store = Store(out)
+    video = store.videos("train")[0]
+    [[graph]], [[built]] = store.frame_graphs(video), frame_graphs(store.regions(video), store.recipe, None)
+    assert graph == built != graphs(whole)[0][0][0][0]
+
+
 def test_a_folder_in_other_use_is_refused(command, out, head_run):
     with sole_writer(out):
         assert "another process" in command().err

@@ -1,9 +1,11 @@
 import json
 import multiprocessing
+import ntpath
 import os
 import pickle
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -18,6 +20,7 @@ from rgl.data.features import video_features
 from rgl.data.media import read_photo, segment_frames
 from rgl.data.preparation import shards, write_store
 from rgl.data.preparation.toy import prepare_toy
+from rgl.data.store import paths
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 
@@ -120,6 +123,22 @@ def test_a_store_can_be_moved(toy, tmp_path):
     assert path.is_file() and path.is_relative_to(moved.path.resolve())
 
 
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        (r"C:\data\clips\a.mp4", "clips/a.mp4"),
+        (r"c:\other\a.mp4", "../other/a.mp4"),
+        (r"D:\clips\a.mp4", "D:/clips/a.mp4"),
+        (r"\\server\share\a.mp4", "//server/share/a.mp4"),
+    ],
+)
+def test_on_windows_a_file_may_lie_on_another_drive(monkeypatch, file, name):
+    monkeypatch.setattr(paths, "os", SimpleNamespace(path=ntpath))
+    source = PureWindowsPath(r"C:\data")
+    assert paths.path_from(source, PureWindowsPath(file)) == name
+    assert PureWindowsPath(ntpath.normpath(source / name)) == PureWindowsPath(file)
+
+
 def test_what_is_no_readable_store_is_refused(photos, tmp_path):
     with pytest.raises(InputError, match="has no split 'dev'; choose from train, val, test"):
         photos.videos("dev")
@@ -128,7 +147,7 @@ def test_what_is_no_readable_store_is_refused(photos, tmp_path):
     with pytest.raises(InputError, match="is not a store"):
         Store(tmp_path)
     manifest = shutil.copytree(photos.path, tmp_path / "store") / "manifest.json"
-    manifest.write_text('{"format_version": 2}')
+    manifest.write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="upgrade"):
         Store(manifest.parent)
     manifest.unlink()

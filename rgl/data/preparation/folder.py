@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
+from rgl.core.checksums import checksum_file, read_checked_file, write_checked_file
 from rgl.core.commit import committing, copy, current, remove
 from rgl.core.errors import InputError
-from rgl.core.files import write_json
 from rgl.core.recipe import HEAD_FOLDER, RECIPE_FILE, Recipe
 from rgl.core.runs import open_run
 from rgl.data.store.manifest import (
@@ -66,20 +66,25 @@ def commit(
         extras: Other files to write, or with None to delete.
         keep: The manifest before. Its files stay until the next change, for programs that are reading them now.
     """
-    entries = {name: current(heads, name) for name in _HEADS} if heads else {}
-    entries = {name: path for name, path in entries.items() if path.exists()}
+    folders = {name: current(heads, name) for name in (HEAD_FOLDER, FOLDS_FOLDER) if heads}
+    folders = {name: path for name, path in folders.items() if path.exists()}
+    files = {**extras, FOLDS_FILE: read_checked_file(heads, FOLDS_FILE) if heads else None}
     with committing(store) as staged:
-        write_json(staged / MANIFEST_FILE, manifest.model_dump(mode="json"), indent=None)
+        manifest.save(staged)
         recipe.save(staged)
-        for name, path in entries.items():
+        for name, path in folders.items():
             copy(path, staged / name)
-        if FOLDS_FILE not in entries and is_finished(store):
-            write_json(staged / FOLDS_FILE, {})  # so that a crash cannot leave the last head's folds in force
-        for name, data in extras.items():
-            if data is not None:
+        if files[FOLDS_FILE] is None and is_finished(store):
+            write_checked_file(staged, FOLDS_FILE, b"{}")  # so that a crash cannot leave the last head's folds in force
+        for name, data in files.items():
+            if data is not None and name == SKIPPED_FILE:  # It is for people, and nothing depends on it.
                 (staged / name).write_bytes(data)
-    for name in (*(name for name in _HEADS if name not in entries), *(n for n in extras if extras[n] is None)):
-        remove(store / name)
+            elif data is not None:
+                write_checked_file(staged, name, data)
+    for name in (*_HEADS, *extras):
+        if name not in folders and files.get(name) is None:
+            remove(store / checksum_file(name))  # first, as a checksum without its file means that the file is lost
+            remove(store / name)
     needed = manifest.files() | (keep.files() if keep else set())
     for path in (store / SHARDS_FOLDER).iterdir():
         if _SHARD_FILE.match(path.name) and path.name not in needed:

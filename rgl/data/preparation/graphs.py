@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING
 from graph_builders import language, parse_tokens
 from rgl.core.commit import current
 from rgl.core.errors import InputError
-from rgl.core.files import read_json
 from rgl.core.progress import note
 from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint, folder_fingerprint
 from rgl.data.features import frame_graphs
 from rgl.data.preparation.imported import ImportedGraphs
+from rgl.data.preparation.repair import discard_damaged
 from rgl.data.preparation.workers import is_first, make_missing
 from rgl.data.records import SegmentRegions, Video
-from rgl.data.store.lines import decode_video, encode_graphs, read_lines, write_lines
-from rgl.data.store.manifest import FOLDS_FILE, FOLDS_FOLDER, SHARDS_FOLDER, Manifest, Shard
-from rgl.data.store.reader import open_regions, reading
+from rgl.data.store.extras import read_folds
+from rgl.data.store.lines import decode_video, encode_graphs, write_lines
+from rgl.data.store.manifest import FOLDS_FOLDER, SHARDS_FOLDER, Manifest, Shard
+from rgl.data.store.reader import open_regions, read_shard, reading
 
 if TYPE_CHECKING:
     from graph_builders.frames import RelationHead
@@ -37,10 +38,7 @@ class Heads:
     _loaded: dict[int | None, RelationHead] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        path = current(self.folder, FOLDS_FILE)
-        self.folds = read_json(path) if path.is_file() else {}
-        if not isinstance(self.folds, dict):
-            raise InputError(f"{path}: is damaged; train the relation head again")
+        self.folds = read_folds(self.folder)
 
     def head(self, video: str | None = None) -> RelationHead:
         """A head that has not seen `video`."""
@@ -67,7 +65,7 @@ class _Part:
 
     def videos(self) -> list[Video]:
         with reading(self.store, self.shard.records):
-            lines = read_lines(self.store / SHARDS_FOLDER / self.shard.records)
+            lines = read_shard(self.store, self.shard, self.shard.records)
             return [decode_video(line, self.split, self.source) for line in lines]
 
     def batches(self, features: bool) -> Iterator[list[tuple[Video, Sequence[SegmentRegions]]]]:
@@ -75,7 +73,7 @@ class _Part:
         assert self.shard.regions is not None
         batch, frames = [], 0
         with reading(self.store, self.shard.regions):
-            file = open_regions(self.store, self.shard.regions, self.source)
+            file = open_regions(self.store, self.shard, self.source)
             for row, video in enumerate(self.videos()):
                 regions: Sequence[SegmentRegions] = file.regions(row, video, features)
                 batch.append((video, regions))
@@ -88,7 +86,7 @@ class _Part:
 def make_graphs(
     store: Path, manifest: Manifest, recipe: Recipe, heads: Heads | None, imported: ImportedGraphs | None
 ) -> tuple[Manifest, Recipe]:
-    """Write the graph files that are missing for a recipe, and name them in the manifest. Nothing is committed."""
+    """Write the graph files that are missing or damaged, and name them in the manifest. Nothing is committed."""
     recipe = recipe.model_copy(update={"parser_fingerprint": language.fingerprint()})
     folds = folder_fingerprint(current(heads.folder, FOLDS_FOLDER)) if heads and heads.folds else None
     made_by = [recipe.graphs.model_dump(), recipe.region_labels, recipe.head_fingerprint, recipe.import_fingerprint]
@@ -104,9 +102,11 @@ def make_graphs(
     parts = [_Part(store, name, store / s.source, shard) for name, s in splits.items() for shard in s.shards]
     folder = store / SHARDS_FOLDER
     frame_files = {folder / part.shard.frames: part for part in parts if part.shard.frames}
+    language_files = {folder / str(part.shard.language): part for part in parts}
+    discard_damaged(language_files | frame_files)
     if recipe.import_fingerprint and (stale := [part for path, part in frame_files.items() if not path.exists()]):
         _check_import(store, stale, recipe, imported)
-    make_missing({folder / str(part.shard.language): part for part in parts}, _parse, "Parsing sentences")
+    make_missing(language_files, _parse, "Parsing sentences")
     make_missing(frame_files, partial(_relate, recipe=recipe, heads=heads, imported=imported), "Building frame graphs")
     return manifest.model_copy(update={"splits": splits}), recipe
 

@@ -12,11 +12,12 @@ from rgl.data.extractor import RegionExtractor
 from rgl.data.preparation import workers
 from rgl.data.preparation.folder import source_name
 from rgl.data.preparation.regions import detect_shard, media_identity
+from rgl.data.preparation.repair import discard_damaged, discard_frame_graphs, is_intact
 from rgl.data.records import Video
 from rgl.data.store.lines import encode_video, write_lines
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, Shard, Split
 from rgl.data.store.reader import reading
-from rgl.data.store.regions import read_skipped
+from rgl.data.store.regions import RegionFile
 
 # A stop loses at most one shard, so a shard is about a minute of the detector's work on a CPU.
 FRAMES_A_SHARD = 128
@@ -38,7 +39,9 @@ def add_shards(
     """The manifest with the data set's splits in it, as yet without graphs, and a line for each unreadable file."""
     groups = list(_groups(dataset, recipe, manifest.regions_salt))
     files = {store / SHARDS_FOLDER / group.regions: group.videos for group in groups if group.regions}
+    discard_damaged(files)
     if extractor:
+        discard_frame_graphs(store, manifest, files)
         workers.make_missing(files, partial(detect_shard, extractor=extractor, recipe=recipe), "Finding regions")
     elif dataset.links:
         workers.make_missing(files, partial(_write_links, dataset=dataset), "Linking features")
@@ -93,12 +96,12 @@ def _write_records(store: Path, dataset: Dataset, groups: Sequence[_Group]) -> t
         skipped: dict[str, str] = {}
         if dataset.recipe.detector and group.regions:
             with reading(store, group.regions):
-                skipped = read_skipped(store / SHARDS_FOLDER / group.regions)
+                skipped = RegionFile(store / SHARDS_FOLDER / group.regions).skipped
             failures += skipped.values()
         if videos := [video for video in group.videos if video.id not in skipped]:
             lines = [record_line(video, dataset) for video in videos]
             path = store / SHARDS_FOLDER / f"records-{fingerprint(lines)}.jsonl"
-            if workers.is_first() and not path.exists():
+            if workers.is_first() and not is_intact(path, len(lines)):
                 write_lines(path, lines)
             shard = Shard(ids=tuple(video.id for video in videos), records=path.name, regions=group.regions)
             shards.setdefault(group.split, []).append(shard)

@@ -12,8 +12,8 @@ from rgl.data.preparation.folder import commit, open_model, source_name
 from rgl.data.preparation.graphs import Heads, make_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.store import Store
-from rgl.data.store.lines import read_lines
-from rgl.data.store.manifest import SHARDS_FOLDER, Manifest
+from rgl.data.store.manifest import Manifest
+from rgl.data.store.reader import read_shard
 
 
 def prepare_graphs(
@@ -56,12 +56,11 @@ def prepare_graphs(
         if before.kind == "captions" and (run or imported or settings):
             raise InputError(f"{store}: holds captions alone, so it has no frame graphs; drop the options for them")
         graphs = ImportedGraphs(Path(imported)) if imported else None
-        heads = Heads(store) if before.head_fingerprint else None
         changes: dict[str, Any] = {}
         if run:
             heads = _heads_of(run, store, before, needed=like is None)
-        elif graphs or geometric:
-            heads = None
+        else:
+            heads = Heads(store) if before.head_fingerprint and not (graphs or geometric) else None
         if run or graphs or geometric:
             changes["head_fingerprint"] = heads.head().fingerprint if heads else None
             changes["import_fingerprint"] = graphs.fingerprint if graphs else None
@@ -97,9 +96,9 @@ def relocate(store: str | Path, source: str | Path) -> None:
         splits = {n: s.model_copy(update={"source": source_name(source, store)}) for n, s in old.splits.items()}
         for shard in old.shards():
             if opened.recipe.detector:
-                names = [line["path"] for line in read_lines(store / SHARDS_FOLDER / shard.records)]
+                names = [line["path"] for line in read_shard(store, shard, shard.records)]
             else:
-                links = list(read_lines(store / SHARDS_FOLDER / shard.regions)) if shard.regions else []
+                links = read_shard(store, shard, shard.regions) if shard.regions else []
                 names = [name for x in links for name in (x["detections"], *x["features"], *x["temporal"])]
             if absent := [name for name in names if not (source / name).is_file()]:
                 raise InputError(f"{source}: has no {absent[0]}; give the folder to which the whole data set has moved")

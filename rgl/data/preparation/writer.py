@@ -14,7 +14,7 @@ from rgl.core.recipe import Recipe, detector_differences, fingerprint
 from rgl.data.datasets.dataset import Dataset
 from rgl.data.extractor import DEFAULT_NETWORKS, Networks, RegionExtractor
 from rgl.data.preparation import workers
-from rgl.data.preparation.extension import GRAPH_FIELDS, SIZE_FIELDS, extended, taking
+from rgl.data.preparation.extension import GRAPH_FIELDS, SIZE_FIELDS, extended, held_transfer, taking
 from rgl.data.preparation.folder import check_free, commit
 from rgl.data.preparation.graphs import Heads, make_graphs
 from rgl.data.preparation.imported import ImportedGraphs
@@ -28,7 +28,7 @@ from rgl.data.store.manifest import (
     Manifest,
     is_finished,
 )
-from rgl.data.store.regions import read_sizes
+from rgl.data.store.regions import RegionFile
 
 
 def write_store(
@@ -72,8 +72,8 @@ def write_store(
             recipe = extended(store, old, dataset, recipe, graphs_chosen=bool(like or graphs))
 
         manifest, failures = add_shards(store, old or _new_manifest(store, dataset.name), dataset, recipe, extractor)
-        if extractor:
-            sizes = read_sizes(store / SHARDS_FOLDER / str(next(manifest.shards()).regions))
+        if extractor and not old:
+            sizes = RegionFile(store / SHARDS_FOLDER / str(next(manifest.shards()).regions)).sizes
             recipe = recipe.model_copy(update=dict(zip(SIZE_FIELDS, sizes, strict=True)))
         heads = (store if old else like) if recipe.head_fingerprint else None
         manifest, recipe = make_graphs(store, manifest, recipe, Heads(heads) if heads else None, graphs)
@@ -111,9 +111,8 @@ def _extras(dataset: Dataset, detector: Detector | None, failures: Sequence[str]
 
 def _news(store: Path, extras: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
     """A finished store takes the files that it lacks, and the list of what this command left out."""
-    news: dict[str, bytes | None] = {
-        name: data for name, data in extras.items() if data and not (store / name).exists()
-    }
+    lacking = {TRANSFER_FILE: not held_transfer(store), SYNONYMS_FILE: not (store / SYNONYMS_FILE).exists()}
+    news = {name: extras[name] for name in lacking if lacking[name] and extras[name]}
     listed = (store / SKIPPED_FILE).read_bytes() if (store / SKIPPED_FILE).exists() else None
     return news if listed == extras[SKIPPED_FILE] else news | {SKIPPED_FILE: extras[SKIPPED_FILE]}
 

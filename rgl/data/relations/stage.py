@@ -1,23 +1,32 @@
 """The relations stage: a MOTIFS relation head with an attribute head, from a store's captions or from triplets."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-import yaml
 
 from graph_builders.devices import choose_device
 from graph_builders.frames import DetectorSettings
 from graph_builders.frames.head import HeadSpec, RelationHead
+from rgl.core.checksums import write_checked_file
 from rgl.core.commit import remove
 from rgl.core.config import load_config, with_overrides
 from rgl.core.errors import InputError
-from rgl.core.files import write_json, write_text
 from rgl.core.progress import note
 from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint
-from rgl.core.runs import CONFIG, MANIFEST, RunManifest, read_manifest, write_manifest, writing_run
+from rgl.core.runs import (
+    CONFIG,
+    MANIFEST,
+    RunManifest,
+    config_file,
+    read_manifest,
+    write_config,
+    write_manifest,
+    writing_run,
+)
 from rgl.data.relations.examples import Example, store_examples
 from rgl.data.relations.scores import head_scores
 from rgl.data.relations.targets import Targets, encode, vocabularies
@@ -97,7 +106,7 @@ def train_relations(
         if begun is not None and begun.finished:
             return begun.scores
         write_manifest(out, RunManifest(stage=STAGE, data=source.fingerprint))
-        write_text(out / CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False))
+        write_config(out, config)
         train = encode(source.train, spec)
         head = _head(out / HEAD_FOLDER, train, spec, config, place, "Fitting the relation head")
         scores = _validate(head, train, encode(source.val, spec))
@@ -111,7 +120,7 @@ def train_relations(
 def _saved_config(out: Path) -> RelationsConfig | None:
     if (out / MANIFEST).is_file() and (stage := read_manifest(out).stage) != STAGE:
         raise InputError(f"{out}: is a run of the {stage} stage; resume it with that stage, or choose another folder")
-    return load_config(RelationsConfig, out / CONFIG) if (out / CONFIG).is_file() else None
+    return load_config(RelationsConfig, config_file(out)) if (out / CONFIG).is_file() else None
 
 
 def _read(data: Path, config: RelationsConfig) -> _Data:
@@ -208,4 +217,4 @@ def _cross_fit(
     for fold in range(folds):
         others = [frame for frame in train if fold_of[frame.video] != fold]
         _head(out / FOLDS_FOLDER / str(fold), others, spec, config, device, f"Fitting fold {fold + 1} of {folds}")
-    write_json(out / FOLDS_FILE, fold_of, indent=None)
+    write_checked_file(out, FOLDS_FILE, json.dumps(fold_of).encode() + b"\n")

@@ -1,45 +1,80 @@
-"""Shard files of JSON Lines, a line a video: records and graphs."""
+"""Shard files of JSON Lines, a line a video and then one with their checksum: records, graphs and links."""
 
 import json
-import os
+import zlib
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from graph_builders.scene_graph import SceneGraph
+from rgl.core.checksums import KEY, checksum
+from rgl.core.errors import InputError
 from rgl.core.files import replacing
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
+from rgl.data.store.paths import path_from
 
 Graphs = tuple[tuple[SceneGraph, ...], ...]
 
 
 class LineFile:
-    """Reads any one line. It keeps no file open, so it is safe to fork and to pickle."""
+    """Reads any one line. It keeps no file open, so it is safe to fork and to pickle.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    The pass that finds the lines also checks the file, and notes the checksum up to each line, which checks that line
+    whenever it is read. Damage raises `ValueError`.
+
+    Args:
+        path: The file.
+        rows: How many videos it must have. That tells a file whose last line is damaged from one of format 1.
+    """
+
+    def __init__(self, path: Path, rows: int | None = None) -> None:
+        self._path, self._starts, self._totals = path, array("q", [0]), array("I", [0])
+        line = b""
         with path.open("rb") as file:
-            self._starts = array("q", accumulate(map(len, file), initial=0))
+            for line in file:
+                self._starts.append(self._starts[-1] + len(line))
+                self._totals.append(zlib.crc32(line.rstrip(b"\r\n"), self._totals[-1]))
+        self._has_checksum = f'{{"{KEY}":'.encode() in line
+        if self._has_checksum:
+            del self._starts[-1], self._totals[-1]
+            if json.loads(line) != {KEY: f"{self._totals[-1]:08x}"}:
+                raise ValueError("it does not match its checksum")
+        if rows not in (None, len(self)):
+            raise ValueError(f"it has {len(self)} lines for {rows} videos")
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
 
     def __getitem__(self, row: int) -> Any:
         with self._path.open("rb", buffering=0) as file:
             file.seek(self._starts[row])
-            return json.loads(file.read(self._starts[row + 1] - self._starts[row]))
+            line = file.read(self._starts[row + 1] - self._starts[row]).rstrip(b"\r\n")
+        if zlib.crc32(line, self._totals[row]) != self._totals[row + 1]:
+            raise ValueError("it has changed since it was opened")
+        return json.loads(line)
+
+    def check(self) -> None:
+        """Raise `ValueError` if any line is damaged. Without a checksum, all that can be asked is that each is JSON."""
+        for row in range(0 if self._has_checksum else len(self)):
+            self[row]
 
 
-def read_lines(path: Path) -> Iterator[Any]:
-    """The value of each line."""
-    with path.open("rb") as file:
-        yield from map(json.loads, file)
+def read_lines(path: Path, rows: int) -> list[Any]:
+    """The value of each of a file's `rows` videos."""
+    file = LineFile(path, rows)
+    return [file[row] for row in range(rows)]
 
 
 def write_lines(path: Path, values: Iterable[Any]) -> None:
-    """Write a line a value, all or nothing."""
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
-        for value in values:
-            file.write(json.dumps(value, separators=(",", ":"), allow_nan=False) + "\n")
+    """Write a line a value and then their checksum, all or nothing."""
+    lines = [_line(value) for value in values]
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.writelines(line + b"\n" for line in (*lines, _line({KEY: checksum(*lines)})))
+
+
+def _line(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode("ascii")
 
 
 def encode_video(video: Video, source: Path) -> dict[str, Any]:
@@ -49,7 +84,7 @@ def encode_video(video: Video, source: Path) -> dict[str, Any]:
         "duration": video.duration,
         "width": video.width,
         "height": video.height,
-        "path": None if video.path is None else Path(os.path.relpath(video.path, source)).as_posix(),
+        "path": None if video.path is None else path_from(source, video.path),
         "segments": [
             {"key": s.key, "start": s.start, "end": s.end, "sentences": [_encode_sentence(x) for x in s.sentences]}
             for s in video.segments
@@ -87,4 +122,7 @@ def encode_graphs(graphs: Iterable[Sequence[SceneGraph]]) -> list[list[dict[str,
 
 def decode_graphs(values: list[list[dict[str, Any]]]) -> Graphs:
     """The inverse of `encode_graphs`."""
-    return tuple(tuple(map(SceneGraph.from_dict, segment)) for segment in values)
+    try:
+        return tuple(tuple(map(SceneGraph.from_dict, segment)) for segment in values)
+    except InputError as error:  # It would name no file, and the fault is the file's.
+        raise ValueError(str(error)) from error

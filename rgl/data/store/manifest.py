@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict
 
 from rgl.core.commit import current
 from rgl.core.errors import InputError
-from rgl.core.recipe import read_versioned
+from rgl.core.files import read_json
+from rgl.core.recipe import parse_versioned, write_versioned
 
 MANIFEST_FILE = "manifest.json"
 TRANSFER_FILE = "class_transfer.safetensors"
@@ -32,8 +33,8 @@ def split_name(name: str) -> str:
 class Shard(BaseModel):
     """A few videos, and the files in `shards/` that hold a row for each.
 
-    A file is named after all that decides its contents, and never changes. So a file that exists is up to date, which
-    is how work is resumed, shared among processes and kept when a split is added.
+    A file is named after all that decides its contents, and never changes. So an intact file is up to date, which is
+    how work is resumed, shared among processes and kept when a split is added.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -65,7 +66,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: int = 1
+    format_version: int = 2
     dataset: str
     regions_salt: str = ""
     graphs_salt: str = ""
@@ -75,11 +76,16 @@ class Manifest(BaseModel):
     def load(cls, folder: Path) -> Manifest:
         """The manifest of a finished store."""
         if is_finished(folder):
-            return read_versioned(current(folder, MANIFEST_FILE), cls)
+            path = current(folder, MANIFEST_FILE)
+            return parse_versioned(read_json(path), path, cls)
         if (folder / SHARDS_FOLDER).is_dir():
-            raise InputError(f"{folder}: this store is unfinished; run the same `rgl prepare` command again to go on")
+            raise InputError(f"{folder}: this store is unfinished; run the same `rgl prepare` command to resume it")
         problem = f"is not a store, as it has no {MANIFEST_FILE}" if folder.exists() else "does not exist"
         raise InputError(f"{folder}: {problem}; give the --out folder of `rgl prepare`")
+
+    def save(self, folder: Path) -> None:
+        """Write `manifest.json` into a folder."""
+        write_versioned(folder / MANIFEST_FILE, self, indent=None)
 
     def shards(self) -> Iterator[Shard]:
         """The shards of all splits."""

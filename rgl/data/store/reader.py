@@ -3,34 +3,51 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
-from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, fingerprint
 from rgl.data.records import SegmentRegions, Video, VideoFeatures
-from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_video
-from rgl.data.store.manifest import SHARDS_FOLDER, SYNONYMS_FILE, TRANSFER_FILE, Manifest, Shard, Split, split_name
+from rgl.data.store.extras import find_synonyms, read_class_transfer
+from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_video, read_lines
+from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, Shard, Split, split_name
 from rgl.data.store.regions import RegionFile
 from rgl.data.store.released import ReleasedFile
+
+Value = TypeVar("Value")
 
 
 class Store:
     """A folder that `rgl prepare` wrote, read a video at a time. It can be pickled and forked.
 
+    Whatever is read is checked against its checksum. A damaged file raises an `InputError` that names it.
+
+    Args:
+        path: The store's folder.
+
     Attributes:
         path: Its folder.
         recipe: How its features and graphs were made.
         splits: Those that it has of `train`, `val`, `test` and `hidden_test`.
+
+    Example:
+        >>> from rgl.data import Store, prepare
+        >>> _ = prepare("toy", out="store", limit=1)
+        >>> store = Store("store")
+        >>> video = store.videos("val")[0]
+        >>> video.id, store.features(video).regions[0].boxes.shape
+        ('v_val_0000', (10, 4, 4))
+        >>> sentence = video.segments[0].sentences[0]
+        >>> (sentence.mentions[0].label,) in store.language_graphs(video)[0][0].tuples()
+        True
     """
 
     def __init__(self, path: str | Path) -> None:
@@ -41,6 +58,7 @@ class Store:
         self._folder = self.path.resolve()
         self._videos: dict[str, _Videos] = {}
         self._files: dict[str, Any] = {}
+        find_synonyms(self._folder)  # Scoring needs them last, so their damage is found before any work.
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
@@ -51,48 +69,92 @@ class Store:
         return self.fingerprint_of(*self.splits)
 
     def fingerprint_of(self, *splits: str) -> str:
-        """The same for some splits alone: it stays when another split is added."""
+        """The fingerprint of some splits alone, which stays the same when another split is added.
+
+        Args:
+            splits: The splits' names.
+
+        Returns:
+            Sixteen hexadecimal digits.
+        """
         shards = [[shard.model_dump() for shard in self._split(name).split.shards] for name in splits]
         return fingerprint(self.recipe.identity(), shards)
 
     @property
     def synonyms(self) -> Path | None:
-        """The data set's groups of equivalent object words, if it came with any."""
-        path = current(self._folder, SYNONYMS_FILE)
-        return path if path.is_file() else None
+        """The file with the data set's groups of equivalent object words, if it came with one."""
+        return find_synonyms(self._folder)
 
     def videos(self, split: str) -> Sequence[Video]:
-        """A split's records, each read when it is asked for."""
+        """A split's records.
+
+        Args:
+            split: One of `splits`. The names `training`, `validation` and `testing` also work.
+
+        Returns:
+            Its videos or photos, with their segments, sentences and annotated boxes. Each is read when it is asked for.
+        """
         return self._split(split)
 
     def features(self, video: Video, graphs: bool = True) -> VideoFeatures:
-        """What a model sees of a video. With `graphs=False` its `frame_graphs` are left empty."""
+        """All that a model sees of a video. Nothing in it comes from a sentence.
+
+        Args:
+            video: One of this store's records.
+            graphs: Whether to read its frame graphs. If not, `frame_graphs` is empty.
+
+        Returns:
+            Each segment's regions and frame graphs, and the video's frame features.
+        """
         with self._regions(video) as (file, row):
             features = file.read(row, video)
         return replace(features, frame_graphs=self.frame_graphs(video)) if graphs else features
 
     def regions(self, video: Video, features: bool = True) -> tuple[SegmentRegions, ...]:
-        """Each segment's proposals. With `features=False`, released features are not read, and have no values."""
+        """A video's proposals alone.
+
+        Args:
+            video: One of this store's records.
+            features: If False, the large files of released features are not read, and `features` has no values.
+
+        Returns:
+            For each segment, the boxes, labels, scores and features on each of its frames.
+        """
         with self._regions(video) as (file, row):
             return file.regions(row, video, features)
 
     def frame_graphs(self, video: Video) -> Graphs:
-        """[segment][frame]. Captions have no frames."""
+        """The scene graphs of a video's frames.
+
+        Args:
+            video: One of this store's records.
+
+        Returns:
+            Graphs by [segment][frame]. An object's `region` is its place among the frame's proposals. In a store of
+            captions, a segment has no frames.
+        """
         shard, row = self._split(video.split).find(video.id)
-        return decode_graphs(self._line(shard.frames, row)) if shard.frames else ((),) * len(video.segments)
+        return self._line(shard, shard.frames, row, decode_graphs) if shard.frames else ((),) * len(video.segments)
 
     def language_graphs(self, video: Video) -> Graphs:
-        """[segment][sentence], with spans in the sentence's token positions."""
+        """The scene graphs of a video's sentences.
+
+        Args:
+            video: One of this store's records.
+
+        Returns:
+            Graphs by [segment][sentence]. An object's `span` counts the sentence's tokens.
+        """
         shard, row = self._split(video.split).find(video.id)
-        return decode_graphs(self._line(shard.language, row)) if shard.language else ((),) * len(video.segments)
+        return self._line(shard, shard.language, row, decode_graphs) if shard.language else ((),) * len(video.segments)
 
     def class_transfer(self) -> dict[str, np.ndarray]:
-        """The detector's class head for the recipe's classes (see `Detector.class_transfer`), or nothing."""
-        path = current(self._folder, TRANSFER_FILE)
-        try:
-            return load_file(path) if path.is_file() else {}
-        except SafetensorError as error:
-            raise InputError(f"{path}: is damaged; restore it, or prepare the store with --overwrite") from error
+        """The detector's class head for the recipe's classes, from which a model's region classifier starts.
+
+        Returns:
+            Its arrays by name, as `Detector.class_transfer` gives them; empty if the store has no class head.
+        """
+        return read_class_transfer(self._folder)
 
     def _split(self, name: str) -> _Videos:
         if name not in self._videos:
@@ -109,14 +171,14 @@ class Store:
             raise InputError(f"{self.path}: holds captions alone; use a store of photos or videos")
         with reading(self._folder, shard.regions):
             if shard.regions not in self._files:
-                self._files[shard.regions] = open_regions(self._folder, shard.regions, split.source)
+                self._files[shard.regions] = open_regions(self._folder, shard, split.source)
             yield self._files[shard.regions], row
 
-    def _line(self, name: str, row: int) -> Any:
+    def _line(self, shard: Shard, name: str, row: int, decode: Callable[[Any], Value]) -> Value:
         with reading(self._folder, name):
             if name not in self._files:
-                self._files[name] = LineFile(self._folder / SHARDS_FOLDER / name)
-            return self._files[name][row]
+                self._files[name] = LineFile(self._folder / SHARDS_FOLDER / name, len(shard.ids))
+            return decode(self._files[name][row])
 
 
 @contextmanager
@@ -126,16 +188,25 @@ def reading(store: Path, name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, LookupError) as error:
+    except (OSError, ValueError, LookupError, TypeError) as error:
         path = store / SHARDS_FOLDER / name
         problem = "is damaged; delete it and" if path.exists() else "is missing; unless the store has just changed,"
         raise InputError(f"{path}: {problem} run the store's `rgl prepare` command again") from error
 
 
-def open_regions(store: Path, name: str, source: Path) -> RegionFile | ReleasedFile:
+def read_shard(store: Path, shard: Shard, name: str) -> list[Any]:
+    """The value of each video in one of a shard's files of JSON Lines."""
+    with reading(store, name):
+        return read_lines(store / SHARDS_FOLDER / name, len(shard.ids))
+
+
+def open_regions(store: Path, shard: Shard, source: Path) -> RegionFile | ReleasedFile:
     """The reader of a shard's regions, which are either in the store or in a release."""
-    path = store / SHARDS_FOLDER / name
-    return RegionFile(path) if path.suffix == ".h5" else ReleasedFile(path, source)
+    path = store / SHARDS_FOLDER / str(shard.regions)
+    if path.suffix == ".h5":
+        return RegionFile(path)
+    LineFile(path, len(shard.ids)).check()
+    return ReleasedFile(path, source)
 
 
 class _Videos(Sequence[Video]):
@@ -159,9 +230,9 @@ class _Videos(Sequence[Video]):
         places = range(len(self))[index]
         if isinstance(places, range):
             return [self[place] for place in places]
-        shard = bisect_right(self._starts, places) - 1
-        values = self._store._line(self.split.shards[shard].records, places - self._starts[shard])
-        return decode_video(values, self._name, self.source)
+        number = bisect_right(self._starts, places) - 1
+        shard, decode = self.split.shards[number], partial(decode_video, split=self._name, source=self.source)
+        return self._store._line(shard, shard.records, places - self._starts[number], decode)
 
     def find(self, video: str) -> tuple[Shard, int]:
         if (shard := self._shard_of.get(video)) is None:

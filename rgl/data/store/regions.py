@@ -1,4 +1,8 @@
-"""Shard files of HDF5: what our own detector found."""
+"""Shard files of HDF5: what our own detector found.
+
+A file begins with an index in HDF5's user block: a line of JSON that says where the datasets lie, with each segment's
+checksum. Reading needs only the index, so damaged bytes never reach the HDF5 library, which they could crash or hang.
+"""
 
 import io
 import json
@@ -6,56 +10,97 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
+from rgl.core.checksums import KEY, checksum, with_checksum
 from rgl.core.files import replacing
 from rgl.data.records import SegmentRegions, Video, VideoFeatures
 
 _REGION_ARRAYS = tuple(field.name for field in fields(SegmentRegions))
+_ARRAYS = (*_REGION_ARRAYS, "temporal")
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 def write_regions(path: Path, videos: Mapping[str, VideoFeatures], skipped: Mapping[str, str]) -> None:
     """Write videos' regions and frame features, a row a segment, and why any other video is left out."""
     segments = [regions for video in videos.values() for regions in video.regions]
+    arrays, reasons = {}, json.dumps(dict(skipped))
+    if segments:
+        arrays = {name: np.stack([getattr(regions, name) for regions in segments]) for name in _REGION_ARRAYS}
+        arrays["temporal"] = np.stack([video.temporal[a:b] for video in videos.values() for a, b in video.spans])
+    # The user block's size is a power of two, and is fixed before the index that must fit in it is known.
+    block = 1 << (1024 + 32 * len(segments) + len(reasons)).bit_length()
     # HDF5 does not recover from a full disk, so it only ever writes to memory.
-    with h5py.File(image := io.BytesIO(), "w") as file:
-        file["skipped"] = json.dumps(dict(skipped))
+    with h5py.File(image := io.BytesIO(), "w", userblock_size=block) as file:
+        file["skipped"] = reasons
         file["starts"] = np.cumsum([0, *(len(video.regions) for video in videos.values())], dtype=np.int64)
-        if segments:
-            for name in _REGION_ARRAYS:
-                file[name] = np.stack([getattr(regions, name) for regions in segments])
-            file["temporal"] = np.stack([video.temporal[a:b] for video in videos.values() for a, b in video.spans])
+        file.update(arrays)
+        index = _index_of(file)
+    body = image.getbuffer()[block:]
+    rows = [checksum(*(array[row].tobytes() for array in arrays.values())) for row in range(len(segments))]
+    line = json.dumps(with_checksum(index | {"rows": rows, "block": block, "body": checksum(body)})).encode() + b"\n"
+    assert len(line) <= block
+    image.getbuffer()[: len(line)] = line
     with replacing(path) as temporary:
         temporary.write_bytes(image.getbuffer())
 
 
-def read_skipped(path: Path) -> dict[str, str]:
-    """Why videos were left out of a file, by id."""
-    with h5py.File(path, "r", locking=False) as file:
-        return json.loads(file["skipped"][()])
+def _index_of(file: Any) -> dict[str, Any]:
+    datasets = {name: file[name] for name in _ARRAYS if file["starts"][-1]}
+    return {
+        "skipped": json.loads(file["skipped"][()]),
+        "starts": file["starts"][:].tolist(),
+        "datasets": {name: [int(d.id.get_offset() or 0), d.dtype.str, d.shape[1:]] for name, d in datasets.items()},
+    }
 
 
-def read_sizes(path: Path) -> tuple[int, int]:
-    """The values of a region, and of a row of frame features."""
-    with h5py.File(path, "r", locking=False) as file:
-        return file["features"].shape[-1], file["temporal"].shape[-1]
+def _read_index(path: Path) -> dict[str, Any]:
+    """A file's index. Format 1 has none, and begins as any HDF5 file does, so HDF5 is asked."""
+    with path.open("rb") as file:
+        if not file.peek().startswith(_HDF5_SIGNATURE):
+            index = json.loads(file.readline())
+            if not isinstance(index, dict) or index != with_checksum({k: v for k, v in index.items() if k != KEY}):
+                raise ValueError("its index does not match its checksum")
+            return index
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return _index_of(file)
+    except (OSError, LookupError, RuntimeError, TypeError) as error:
+        if isinstance(error, OSError) and error.errno:  # The system failed, which says nothing of the file.
+            raise
+        raise ValueError("it is not a whole HDF5 file") from error
 
 
 class RegionFile:
-    """Reads any one video's rows.
+    """Reads any one video's rows, and checks those alone. Damage raises `ValueError`.
 
-    The datasets are contiguous, so HDF5 is asked once where they lie and the bytes are then read directly. That is
-    faster, and leaves no handle that a fork would share or that would grow a cache.
+    The datasets are contiguous, so their bytes are read directly. That is faster than through HDF5, and leaves no
+    handle that a fork would share or that would grow a cache.
+
+    Attributes:
+        skipped: Why videos were left out of the file, by id.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        with h5py.File(path, "r", locking=False) as file:
-            self._starts: np.ndarray = file["starts"][:]
-            arrays = {name: file[name] for name in (*_REGION_ARRAYS, "temporal")}
-            self._layout = {name: (a.id.get_offset(), a.dtype, a.shape[1:]) for name, a in arrays.items()}
+        index = _read_index(path)
+        self.skipped: dict[str, str] = index["skipped"]
+        self._path, self._starts = path, np.array(index["starts"], np.int64)
+        self._layout = {name: (at, np.dtype(kind), shape) for name, (at, kind, shape) in index["datasets"].items()}
+        self._rows = np.array([int(row, 16) for row in index["rows"]], np.uint32) if "rows" in index else None
+        self._block, self._body = index.get("block"), index.get("body")
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The values of a region, and of a row of frame features."""
+        return self._layout["features"][2][-1], self._layout["temporal"][2][-1]
+
+    def check(self) -> None:
+        """Raise `ValueError` if any part of the file does not match its checksum."""
+        if self._body is not None and checksum(memoryview(self._path.read_bytes())[self._block :]) != self._body:
+            raise ValueError("it does not match its checksum")
 
     def regions(self, row: int, video: Video, features: bool = True) -> tuple[SegmentRegions, ...]:
         """Each segment's proposals. Their features are small, so they always come too."""
@@ -70,7 +115,11 @@ class RegionFile:
                 arrays[name] = array = np.empty((count, *shape), dtype)
                 file.seek(offset + first * math.prod(shape) * dtype.itemsize)
                 if file.readinto(array.data) != array.nbytes:
-                    raise EOFError("it is cut short")
+                    raise ValueError("it is cut short")
+        if self._rows is not None:
+            found = [int(checksum(*(array[s] for array in arrays.values())), 16) for s in range(count)]
+            if found != self._rows[first : first + count].tolist():
+                raise ValueError("a segment does not match its checksum")
         temporal = arrays.pop("temporal")
         rows = temporal.shape[1]
         return VideoFeatures(
