@@ -87,7 +87,7 @@ def test_a_run_works_wherever_it_lies(toy_store, toy_runs, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("run.json", '{"format_version": 2}', "upgrade"),
+        ("run.json", '{"format_version": 3}', "upgrade"),
         ("run.json", None, "is not a run"),
         ("model.safetensors", "torn", "is damaged"),
         ("model.safetensors", None, "has no model.safetensors"),
