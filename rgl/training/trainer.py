@@ -5,15 +5,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
-import yaml
-
 from rgl.core.config import build, flatten, load_config, with_overrides
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
-from rgl.core.files import write_text
 from rgl.core.progress import note
 from rgl.core.recipe import copy_recipe, fingerprint, folder_fingerprint
-from rgl.core.runs import CHECKPOINT, CONFIG, WEIGHTS, RunManifest, open_run, read_manifest, write_manifest, writing_run
+from rgl.core.runs import (
+    CHECKPOINT,
+    CONFIG,
+    WEIGHTS,
+    RunManifest,
+    open_run,
+    read_manifest,
+    write_config,
+    write_manifest,
+    writing_run,
+)
 from rgl.data.store.reader import Store
 from rgl.inference.captioner import Captioner
 from rgl.training.checkpoint import read_checkpoint
@@ -155,6 +162,6 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
 
 def _lay_out(folder: Path, manifest: RunManifest, settings: Config, captioner: Captioner, store: Store) -> None:
     write_manifest(folder, manifest)
-    write_text(folder / CONFIG, yaml.safe_dump(settings.model_dump(), sort_keys=False))
+    write_config(folder, settings)
     captioner.save_vocabularies(folder)
     copy_recipe(store.path, folder)
