@@ -217,6 +217,25 @@ def test_a_rerun_writes_a_damaged_class_head_again_and_keeps_edited_synonyms(sou
     assert contents(out) == contents(whole) | {Path("synonyms.txt"): b"mine\n"}
 
 
+@pytest.mark.parametrize(("name", "deleted"), [("recipe.json", "manifest.json"), ("synonyms.txt", "synonyms.txt")])
+def test_a_rerun_fixes_other_files_once_the_right_one_is_deleted(source, whole, out, detected, name, deleted):
+    (shutil.copytree(whole, out) / name).write_text("damaged")
+    (out / deleted).unlink()
+    write_store(read(source), out)
+    assert contents(out) == contents(whole) and not detected
+
+
+@pytest.mark.parametrize("name", ["folds.json", "relations/head.json"])
+def test_damaged_heads_can_be_replaced_or_dropped(cli, whole, head_run, out, name):
+    prepare_graphs(shutil.copytree(whole, out), relations=head_run)
+    (out / name).write_text("{}")
+    assert name in cli("prepare", "graphs", out, "--force").err
+    assert cli("prepare", "graphs", out, "--relations", head_run, "--force").status == 0
+    assert (out / name).read_bytes() == (head_run / name).read_bytes()
+    (out / name).write_text("{}")
+    assert cli("prepare", "graphs", out, "--geometric").status == 0 and graphs(out) == graphs(whole)
+
+
 def test_regions_that_are_found_again_get_new_frame_graphs(source, whole, out, monkeypatch):
     shutil.copytree(whole, out)
     os.truncate(out / "shards" / files(out, "regions")[0], 100)
