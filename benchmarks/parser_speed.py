@@ -17,7 +17,7 @@ from graph_builders import parse
 from graph_builders.language.parser import load_sng
 
 ROUNDS = 3
-SENTENCES = 500
+SENTENCES = 256
 
 
 def rate(work: Callable[[list[str]], object], sentences: list[str]) -> float:

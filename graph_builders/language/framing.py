@@ -14,7 +14,7 @@ def see_through_picture(phrases: list[Phrase]) -> list[Phrase]:
         again = bool(dropped) and at(phrases, index - 1).kind == Kind.AND and phrase.head.text == "shows"
         if again:  # "the video shows a man and then shows a dog"
             dropped.add(index)
-        if phrase.kind != Kind.NOUN or phrase.noun not in _PICTURES or phrase.owner:
+        if phrase.noun not in _PICTURES or phrase.kind != Kind.NOUN or phrase.owner:
             continue
         earlier, before, after, later = (at(phrases, index + step) for step in (-2, -1, 1, 2))
         opens = before.kind in (Kind.STOP, Kind.COMMA, Kind.SUBORDINATOR)

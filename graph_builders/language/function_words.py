@@ -5,13 +5,20 @@ from graph_builders.language.lemmas import known_lemma
 from graph_builders.language.words import Kind, Word, word_at
 
 _MARKS = {",": Kind.COMMA, "-": Kind.COMMA, "(": Kind.COMMA, ")": Kind.COMMA}
+# An expression of several words has one of these for its first or its second word. Most words are spared the search.
+_FIRST_WORDS = {words[0] for words in (*lexicon.ADVERBIALS, *lexicon.PREPOSITION_NAMES)} | lexicon.word_set(
+    "as each one it on in at to along much far way more less than no neither"
+)
+_SECOND_WORDS = lexicon.BODIED | lexicon.LIKENED | lexicon.word_set("than year years bit little lot")
 
 
 def tag_function_words(words: list[Word]) -> None:
     """Set the kinds that lists settle, and leave the other words open."""
     for word in words:
-        if word.kind == Kind.OPEN and not _tag_several_words(words, word.index):
-            word.kind = _function_kind(word, word_at(words, word.index - 1), word_at(words, word.index + 1))
+        after = word_at(words, word.index + 1)
+        opens = word.text in _FIRST_WORDS or after.text in _SECOND_WORDS
+        if word.kind == Kind.OPEN and not (opens and _tag_several_words(words, word.index)):
+            word.kind = _function_kind(word, word_at(words, word.index - 1), after)
 
 
 def _tag_several_words(words: list[Word], start: int) -> bool:
@@ -82,9 +89,10 @@ def _is_comparative(text: str) -> bool:
 
 def _is_joined_modifier(words: list[Word], start: int) -> bool:
     """True of "brown haired", and not of "a man headed home"."""
-    before, first, second, after = (word_at(words, start + step) for step in range(-1, 3))
+    second = word_at(words, start + 1)
     if second.text not in lexicon.BODIED and second.text not in lexicon.LIKENED:
         return False
+    before, first, after = (word_at(words, start + step) for step in (-1, 0, 2))
     if first.text in lexicon.DETERMINERS | lexicon.ANIMATE | lexicon.BE | lexicon.PREPOSITIONS | lexicon.CONJUNCTIONS:
         return False
     if first.text.endswith("ing"):

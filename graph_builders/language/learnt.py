@@ -36,7 +36,7 @@ def load_models() -> dict[str, Any]:
 def classify(model: str, features: list[str]) -> str:
     """The class with the highest sum of the features' weights."""
     classes, weights = load_models()[model]["classes"], load_models()[model]["weights"]
-    scores = [sum(column) for column in zip(*filter(None, map(weights.get, features)), strict=True)]
+    scores = list(map(sum, zip(*filter(None, map(weights.get, features)), strict=True)))
     return classes[scores.index(max(scores))]
 
 

@@ -4,6 +4,7 @@ from graph_builders.language.phrases import Attribute, Link, Phrase, at
 from graph_builders.language.words import Kind
 
 _VERBS = (Kind.VERB, Kind.BE)
+_DENIABLE = (Kind.NOUN, *_VERBS)
 _NOBODY = ("nobody", "nothing", "none", "noone", "no-one")
 _LACKS = ("with", "without", "have", "wear")
 
@@ -11,6 +12,8 @@ _LACKS = ("with", "without", "have", "wear")
 def find_absent(phrases: list[Phrase]) -> list[Phrase]:
     """Mark the nouns that the sentence says are not there, and carry a negation over "or" and "nor"."""
     for index, phrase in enumerate(phrases):
+        if phrase.kind not in _DENIABLE:
+            continue
         earlier, before = at(phrases, index - 2), at(phrases, index - 1)
         if phrase.kind in _VERBS and before.is_word(Kind.AND, "or", "nor"):
             verbs = [other for other in phrases[:index] if other.kind in _VERBS]

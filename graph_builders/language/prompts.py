@@ -41,9 +41,11 @@ def skip_style_words(words: list[Word]) -> None:
         if found := _ANYWHERE.search(text := _text(stretch)):  # "a cat in the style of Monet"
             for word in stretch[text.count(" ", 0, found.start()) :]:
                 word.kind = Kind.SKIP
+    if len(stretches) < 2:
+        return
     is_prompt = any(_head(stretch) in _STYLES or _TECHNICAL.fullmatch(_head(stretch)) for stretch in stretches)
     last = True  # whether only style words follow
-    for stretch in reversed(stretches if len(stretches) > 1 else []):
+    for stretch in reversed(stretches):
         head, trails = _head(stretch), stretch is not stretches[0] and (last or is_prompt)
         loose = head in _LOOSE_STYLES or _OPENINGS.match(_text(stretch))
         empty = all(word.kind == Kind.SKIP for word in stretch)

@@ -8,6 +8,8 @@ from graph_builders.language.learnt import Chooser, Option
 from graph_builders.language.phrases import Attribute, Form, Link, Phrase, at
 from graph_builders.language.words import Kind, Word
 
+_DESTINATIONS = lexicon.VERBAL_PREPOSITIONS - {"with"} | {"over"}
+
 
 def find_links(phrases: list[Phrase], choose: Chooser) -> list[Link]:
     """All the relations. What is said of a noun alone ("is red", "smiles") is added to its attributes."""
@@ -177,7 +179,7 @@ def _preposition_links(phrases: list[Phrase], index: int, previous: str, choose:
 def _ordered_objects(phrases: list[Phrase], index: int) -> list[Phrase]:
     """The rice in "pour the rice from the bag into a pot": an instruction says where its verb's object goes."""
     preposition = phrases[index]
-    if preposition.label not in lexicon.VERBAL_PREPOSITIONS - {"with"} and preposition.label != "over":
+    if preposition.label not in _DESTINATIONS:
         return []
     verb = next((phrase for phrase in reversed(phrases[:index]) if phrase.kind in (Kind.VERB, Kind.BE)), None)
     return preposition.clause[0].group if verb and verb.head.imperative and verb.clause is preposition.clause else []

@@ -31,7 +31,8 @@ def tag(words: list[Word]) -> None:
     _find_missing_verb(words)
     _find_parallel_verbs(words)
     _find_governed_verbs(words)
-    repair_objects(words, {word.index for word, _ in kinds})
+    if any(word.imperative for word in words):
+        repair_objects(words, {word.index for word, _ in kinds})
 
 
 def is_sound(words: list[Word]) -> bool:
@@ -102,10 +103,12 @@ def _find_missing_verb(words: list[Word]) -> None:
         has_verb = before.kind in (Kind.VERB, Kind.BE) or (has_verb and before.kind != Kind.SUBORDINATOR)
         if before.kind == Kind.COMMA and word.kind == Kind.NOUN and _ends_relative_clause(words, word):
             word.kind = Kind.VERB
-        ends = word.kind == Kind.NOUN and word_at(words, word.index + 1).kind == Kind.STOP and word.text.endswith("s")
-        if ends and not has_verb and before.text in lexicon.ANIMATE and verb_lemma(word.text) in lexicon.INTRANSITIVE:
+        if has_verb or word.kind != Kind.NOUN:
+            continue
+        ends = word_at(words, word.index + 1).kind == Kind.STOP and word.text.endswith("s")
+        if ends and before.text in lexicon.ANIMATE and verb_lemma(word.text) in lexicon.INTRANSITIVE:
             before.kind, word.kind = Kind.NOUN, Kind.VERB  # "the black dog barks"
-        if before.kind == word.kind == Kind.NOUN and not has_verb and known_lemma(word.text, "verb"):
+        if before.kind == word.kind == Kind.NOUN and known_lemma(word.text, "verb"):
             after = word_at(words, word.index + 1)
             plural = noun_lemma(before.text) != before.text or before.text == "people"
             agrees = plural != word.text.endswith("s") or any(other.text == "and" for other in words[: word.index])
@@ -136,7 +139,7 @@ def _find_parallel_verbs(words: list[Word]) -> None:
 def _find_governed_verbs(words: list[Word]) -> None:
     """The word after "to" is a verb in "asks a boy to water the plants", and so is "asks"."""
     request = None
-    for before, word in pairwise(words):
+    for before, word in pairwise(words if any(word.text == "to" for word in words) else []):
         takes_object = word_at(words, word.index + 1).kind in (Kind.DETERMINER, Kind.POSSESSIVE, Kind.PRONOUN)
         acts = word.kind == Kind.VERB or (
             word.kind == Kind.NOUN and before.kind in (Kind.NOUN, Kind.MODIFIER) and takes_object
@@ -169,7 +172,7 @@ def shape(text: str) -> str:
 
 
 def _outline(word: Word) -> str:
-    return shape(word.text) if word.kind == Kind.OPEN else word.kind.value
+    return shape(word.text) if word.kind == Kind.OPEN else word.kind
 
 
 def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
@@ -195,8 +198,8 @@ def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
         f"after {after.text}",
         f"before+ending {before.text} {ending}",
         f"after+ending {after.text} {ending}",
-        f"word+left {word.text} {before.kind.value}",
-        f"word+right {word.text} {after.kind.value}",
+        f"word+left {word.text} {before.kind}",
+        f"word+right {word.text} {after.kind}",
         f"left {left} {own}",
         f"right {own} {right}",
         f"around {left} {ending} {right}",
@@ -207,8 +210,8 @@ def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
         f"next arc {after.dep} {after.tag}",
         f"opener {opener.text} {min(index - start, 2)} {ending} {after.kind == Kind.OPEN}",
         f"verbs {bool(verb_tags)} {verb_after} {own}",
-        f"parallel {verb_tags[:1]} {before.kind.value} {own}",
+        f"parallel {verb_tags[:1]} {before.kind} {own}",
         f"sound {sound} {word.tag} {word.dep}",
-        f"sound {sound} {left} {ending} {after.kind.value}",
+        f"sound {sound} {left} {ending} {after.kind}",
         f"pair {word.text} {after.text}" if after.kind == Kind.OPEN else "last",
     ]

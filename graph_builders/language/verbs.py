@@ -56,6 +56,8 @@ def _conjugate(verb: Phrase, helpers: list[Phrase], before: Phrase, after: Phras
 
 def undo_inversion(phrases: list[Phrase]) -> list[Phrase]:
     """In "above the sink hangs a mirror", the subject comes last, as it does after "is"."""
+    if not any(phrase.label in lexicon.POSTURES for phrase in phrases):
+        return phrases
     fronted = False
     for index, phrase in enumerate(phrases):
         before, after = at(phrases, index - 1), at(phrases, index + 1)
