@@ -2,8 +2,9 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_sequence
 
+from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
-from rgl.training.speedups.operand import SharedOperand
+from rgl.training.speedups.operand import SharedKeys, SharedMatrices
 
 
 @pytest.mark.parametrize("lengths", [[1], [4, 4], [2, 7, 1, 7, 3]])
@@ -21,12 +22,41 @@ def test_the_grus_outputs_and_gradients_are_pytorchs(lengths):
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_a_shared_operand_has_the_right_first_and_second_derivatives(transposed):
+def test_shared_matrices_have_the_right_first_and_second_derivatives(transposed):
     torch.manual_seed(0)
     inputs = [torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in [(3, 4, 4), (3, 2, 4)]]
 
     def loop(matrices, rows):
-        product = SharedOperand(matrices.mT if transposed else matrices)
+        product = SharedMatrices(matrices.mT if transposed else matrices)
         return tuple(rows := product(rows[:count]).tanh() for count in (3, 2, 2))
 
     assert torch.autograd.gradcheck(loop, inputs) and torch.autograd.gradgradcheck(loop, inputs)
+
+
+def test_shared_keys_give_the_plain_scores_and_the_right_derivatives():
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in [(3, 4, 5), (5,), (3, 1, 5)]]
+
+    def loop(keys, vector, queries):
+        scores = SharedKeys(keys, vector)
+        return tuple(scores(step * queries[:count]) for step, count in enumerate((3, 2, 2), 1))
+
+    keys, vector, queries = inputs
+    torch.testing.assert_close(loop(*inputs)[1][:, 0], (keys[:2] + 2 * queries[:2]).tanh() @ vector)
+    assert torch.autograd.gradcheck(loop, inputs) and torch.autograd.gradgradcheck(loop, inputs)
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.5])
+def test_dropout_follows_the_seed_drops_its_share_of_every_column_and_keeps_the_mean(rate):
+    layer, ones = torch.nn.Dropout(rate), torch.ones(100_001, 7, requires_grad=True)
+
+    def seeded(seed):
+        torch.manual_seed(seed)
+        return dropout(layer, ones)
+
+    dropped = seeded(0)
+    assert torch.equal(dropped, seeded(0)) and not torch.equal(dropped, seeded(1))
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 7, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+    assert torch.equal(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
+    assert torch.equal(dropout(layer.eval(), ones), ones)

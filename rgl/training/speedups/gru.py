@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
-from rgl.training.speedups.operand import SharedOperand
+from rgl.training.speedups.operand import SharedMatrices
 
 
 def run_gru(gru: nn.GRU, packed: PackedSequence) -> tuple[PackedSequence, None]:
@@ -27,10 +27,11 @@ def run_gru(gru: nn.GRU, packed: PackedSequence) -> tuple[PackedSequence, None]:
 
 def _recur(inputs: Tensor, weights: list[Tensor], biases: list[Tensor], sizes: list[int]) -> Tensor:
     """From the inputs' part of the gates [2, N, 3H] to the states [2, N, H]. Step t has the next `sizes[t]` rows."""
-    product, bias, dim = SharedOperand(torch.stack(weights).mT), torch.stack(biases)[:, None], weights[0].shape[1]
+    product, bias, dim = SharedMatrices(torch.stack(weights).mT), torch.stack(biases)[:, None], weights[0].shape[1]
     state, states = inputs.new_zeros(2, sizes[0], dim), []
     for own in inputs.split(sizes, dim=1):
-        state = state[:, : own.shape[1]]
+        if own.shape[1] < state.shape[1]:
+            state = state[:, : own.shape[1]]
         gates, new = own.split(2 * dim, dim=-1)
         recalled_gates, recalled = (product(state) + bias).split(2 * dim, dim=-1)
         reset, update = (gates + recalled_gates).sigmoid().chunk(2, dim=-1)

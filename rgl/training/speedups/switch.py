@@ -9,14 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from rgl.models.attention import Attention
+from rgl.models.decoder import Decoder
 from rgl.models.model import Model
 from rgl.models.regions import SelfAttention
+from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
-from rgl.training.speedups.operand import SharedOperand
+from rgl.training.speedups.operand import SharedKeys, SharedMatrices
 
-SPEEDUPS = ("word-loop", "gru", "fused-attention")
+SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout")
 LEAST_SHARED = 100_000
-"""For a tensor of fewer values, a `SharedOperand`'s Python costs more than the traffic that it saves."""
+"""For a tensor of fewer values, the Python of sharing it costs more than the traffic that it saves."""
 
 
 @contextmanager
@@ -30,20 +32,25 @@ def speedups(model: Model, names: Collection[str] = SPEEDUPS) -> Iterator[None]:
 
 
 def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Module, str, Any]]:
-    decoder = model.decoder
     if "fused-attention" in names:
         yield from ((layer, "fused", True) for layer in model.modules() if isinstance(layer, SelfAttention))
-    if decoder.output.weight.device.type != "cpu":
+    if model.decoder.output.weight.device.type != "cpu":
         return
+    if "dropout" in names:
+        yield from ((own, "forward", partial(dropout, own)) for own in model.modules() if type(own) is nn.Dropout)
     gru = model.temporal_encoder and model.temporal_encoder.gru
     if "gru" in names and gru is not None and 3 * gru.hidden_size**2 >= LEAST_SHARED:
         yield gru, "forward", partial(run_gru, gru)
-    if "word-loop" not in names:
-        return
+    if "word-loop" in names:
+        yield from _word_loop(model.decoder)
+
+
+def _word_loop(decoder: Decoder) -> Iterator[tuple[nn.Module, str, Any]]:
     attentions = [module for module in decoder.modules() if isinstance(module, Attention)]
     layers = [decoder.first_states, decoder.second_states, *decoder.second_sources.values()]
     layers += [*(own.query for own in attentions), *(decoder.selection.children() if decoder.selection else ())]
-    operand = cache(lambda tensor: SharedOperand(tensor if tensor.dim() == 3 else tensor.T[None]))
+    shared_keys = cache(SharedKeys)
+    operand = cache(lambda tensor: SharedMatrices(tensor if tensor.dim() == 3 else tensor.T[None]))
 
     def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
         if not _gains(layer.weight):
@@ -51,10 +58,16 @@ def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Mod
         outputs = operand(layer.weight)(inputs.flatten(0, -2)[None]).view(*inputs.shape[:-1], -1)
         return outputs if layer.bias is None else outputs + layer.bias
 
+    def scores(attention: Attention, queries: Tensor, keys: Tensor) -> Tensor:
+        if _gains(keys) and queries.shape[1] == 1:
+            return shared_keys(keys, attention.vector)(queries)
+        return Attention.scores(attention, queries, keys)
+
     def weighted_sum(attention: Attention, weights: Tensor, values: Tensor) -> Tensor:
         return operand(values)(weights) if _gains(values) else Attention.weighted_sum(attention, weights, values)
 
     yield from ((layer, "forward", partial(linear, layer)) for layer in layers if type(layer) is nn.Linear)
+    yield from ((attention, "scores", partial(scores, attention)) for attention in attentions)
     yield from ((attention, "weighted_sum", partial(weighted_sum, attention)) for attention in attentions)
 
 
