@@ -84,10 +84,15 @@ def train_relations(
         The head's validation scores, beside those of the frequency priors (`prior_...`).
 
     Example:
-        >>> from rgl.data import prepare
+        >>> import json
+        >>> from pathlib import Path
         >>> from rgl.training import train_relations
-        >>> store = prepare("toy", out="store", limit=6)
-        >>> scores = train_relations("store", "head", epochs=1, overrides=["dim=8", "folds=2"])
+        >>> boxes = [[10, 0, 30, 20], [0, 20, 50, 30]]
+        >>> image = {"boxes": boxes, "classes": [0, 1], "ix1": [0], "ix2": [1], "rel_classes": [0]}
+        >>> for name, text in [("objects.txt", "cup\\nbook"), ("predicates.txt", "on")]:
+        ...     _ = Path(name).write_text(text)
+        >>> _ = Path("train.json").write_text(json.dumps([image] * 20))
+        >>> scores = train_relations("train.json", "head", epochs=1, overrides=["dim=8"])
         >>> any(name.startswith("prior_") for name in scores)
         True
     """
