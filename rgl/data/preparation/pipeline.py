@@ -1,6 +1,6 @@
 """`prepare`: all that the `rgl prepare` commands do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -105,7 +105,9 @@ def prepare(
         counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
         return _opened(out, prepare_toy(out, counts, source=source, like=like, networks=networks, overwrite=overwrite))
 
-    read = partial(read_dataset, selection=selection, like=like, min_count=min_count, own=options, **chosen)
+    read: Callable[..., Dataset] = partial(
+        read_dataset, selection=selection, like=like, min_count=min_count, own=options, **chosen
+    )
     if not isinstance(dataset, str):
         found = read(SAMPLES, dataset)
         usually = bool(mention_counts(found.videos, boxed=True))
