@@ -9,8 +9,8 @@ from rgl.report.concepts import Concept
 _MOST_OBJECTS, _MOST_RELATIONS = 8, 7
 _ROW = 30
 # The columns' left edges.
-_ATTRIBUTES, _OBJECTS, _RELATIONS = 2, 140, 356
-_PILL, _LETTERS = 116, 15
+_ATTRIBUTES, _OBJECTS, _RELATIONS = 0, 138, 334
+_PILL = 122
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,6 @@ class Node:
     text: str
     x: float
     y: float
-    width: float = _PILL
     box: Box | None = None
     line: str = ""
     arrow: str = ""
@@ -29,38 +28,38 @@ class Node:
 
 @dataclass(frozen=True)
 class Diagram:
-    """What to draw, in which view, and how many of the graph's nodes found no room."""
+    """What to draw, and how many of the graph's nodes found no room. The page stretches its width only."""
 
-    left: int
     width: int
     height: int
     nodes: list[Node]
     hidden: int
+    pill: int = _PILL
 
 
 def lay_out(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> Diagram:
     """Place as much of a frame's graph as can be read at a glance."""
     objects, relations = _choose(graph, concepts)
     height = _ROW * max(len(objects), len(relations), 1)
+    # Where a column is empty, the others move to the middle.
+    has_attributes = any(("attributes", place) in concepts for place in objects)
+    shift = (0 if has_attributes else _OBJECTS // 2) - (0 if relations else (_RELATIONS - _OBJECTS) // 2)
+    left, middle, right = _ATTRIBUTES - shift, _OBJECTS - shift, _RELATIONS - shift
     heights, nodes = _rows(objects, height), []
     for place, y in heights.items():
         item = concepts["objects", place]
-        nodes.append(Node(item, _short(item.label), _OBJECTS, y, box=graph.objects[place].box))
+        nodes.append(Node(item, item.label, middle, y, box=graph.objects[place].box))
         if attributes := concepts.get(("attributes", place)):
-            line = _curve(_ATTRIBUTES + _PILL, y, _OBJECTS, y)
-            nodes.append(Node(attributes, _short(attributes.label), _ATTRIBUTES, y, line=line))
+            line = _curve(left + _PILL, y, middle, y)
+            nodes.append(Node(attributes, attributes.label, left, y, line=line))
     # In the order of their ends' heights, relations cross least.
     relations.sort(key=lambda place: heights[graph.relations[place].subject] + heights[graph.relations[place].object])
     for place, y in _rows(relations, height).items():
         relation = graph.relations[place]
-        line = _curve(_OBJECTS + _PILL, heights[relation.subject] - 4, _RELATIONS, y - 4)
-        arrow = _curve(_RELATIONS, y + 4, _OBJECTS + _PILL + 1, heights[relation.object] + 4)
-        text = _short(relation.predicate)
-        nodes.append(Node(concepts["relations", place], text, _RELATIONS, y, line=line, arrow=arrow))
-    nodes.sort(key=lambda node: node.concept.kept)
-    # Without the column of attributes, the other two move to the middle.
-    left = 0 if any(item.attributes for item in graph.objects) else (_OBJECTS - _ATTRIBUTES) // 2
-    return Diagram(left, _RELATIONS + _PILL + _ATTRIBUTES, height, nodes, len(concepts) - len(nodes))
+        line = _curve(middle + _PILL, heights[relation.subject] - 4, right, y - 4)
+        arrow = _curve(right, y + 4, middle + _PILL + 1, heights[relation.object] + 4)
+        nodes.append(Node(concepts["relations", place], relation.predicate, right, y, line=line, arrow=arrow))
+    return Diagram(_RELATIONS + _PILL, height, nodes, len(concepts) - len(nodes))
 
 
 def _choose(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> tuple[list[int], list[int]]:
@@ -84,10 +83,6 @@ def _choose(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> t
 
 def _rows(places: list[int], height: int) -> dict[int, float]:
     return {place: round((row + 0.5) * height / len(places), 1) for row, place in enumerate(places)}
-
-
-def _short(label: str) -> str:
-    return label if len(label) <= _LETTERS else label[: _LETTERS - 1] + "…"
 
 
 def _curve(x1: float, y1: float, x2: float, y2: float) -> str:

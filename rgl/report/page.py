@@ -1,8 +1,5 @@
 """One self-contained HTML page of descriptions and their evidence."""
 
-import base64
-import io
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,19 +7,22 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 from rgl.core.files import replacing
 from rgl.core.progress import note
-from rgl.data.media import open_media
+from rgl.data.media import Media, Span
 from rgl.inference.description import Description, SegmentDescription
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
+from rgl.report.embedded import Clip, as_jpeg, stills, temporary_clip
+from rgl.report.frames import find_media
 from rgl.report.objects import key_frame
-from rgl.report.words import frame_of, frame_times, pieces, word_colours
+from rgl.report.timeline import Timeline, in_thousandths
+from rgl.report.words import frame_times, pieces
 
-# The longest side of a frame that has a box on it, and of one that has none.
-_LARGE, _SMALL = 800, 480
+# The longest side of a frame that has a box on it, and of one that has none. Beside a video, the frames are only
+# thumbnails, and a stand-in for a browser that cannot play it.
+_SIDES, _SIDES_BESIDE_VIDEO = (800, 480), (480, 160)
 _USUAL_SHAPE = 16, 9
 
 
@@ -32,14 +32,17 @@ def write_page(
     *,
     title: str = "Grounded descriptions",
     scores: Mapping[str, float | str] | None = None,
+    video_seconds: float = 1800,
 ) -> None:
-    """Write a page that needs no other file, on which pointing at a word lights its box on its frame.
+    """Write a page that needs no other file. It plays each video with its boxes, and each word leads to its object.
 
     Args:
         descriptions: What to show. Where a description's file is gone, its boxes are drawn on blank frames.
         path: The HTML file to write.
         title: The page's heading.
         scores: Figures to show under the heading.
+        video_seconds: The most video that the page holds in all, at up to 7.5 MB a minute. A video that does not fit
+            is shown as still frames.
 
     Example:
         >>> from rgl.inference import Description, SegmentDescription
@@ -53,76 +56,88 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(clock=_clock, placed=_placed)
-    # Generators all the way down: only one segment's frames are in memory at once.
+    environment.filters.update(clock=_clock, thousandths=in_thousandths, within=_within)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    # Generators all the way down: only one segment's frames, or one part of a video, are in memory at once.
     parts = environment.get_template("page.html").generate(
-        title=title, scores=scores or {}, files=(_file(description) for description in descriptions)
+        title=title, scores=scores or {}, files=_files(descriptions, video_seconds)
     )
     with replacing(Path(path)) as temporary, temporary.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
 
 
-def _file(description: Description) -> dict[str, Any]:
+def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterator[dict[str, Any]]:
+    room, too_long = video_seconds, 0
+    for description in descriptions:
+        media, timeline = _readable_media(description), Timeline(description)
+        start, end = timeline.span
+        seconds = max(0, min(end, media.info.duration) - start) if media and description.segments else 0
+        too_long += seconds > room
+        with temporary_clip(media if 0 < seconds <= room else None, timeline.span) as clip:
+            room -= seconds if clip else 0
+            yield _file(description, timeline, media, clip)
+    if too_long and video_seconds:
+        note(f"The page holds at most {video_seconds:g} s of video, so it shows {too_long} of its videos as stills.")
+
+
+def _readable_media(description: Description) -> Media | None:
+    media = find_media(description.file, description.media)
+    try:
+        return media if media and media.info else None
+    except InputError as error:
+        note(f"The page lacks frames. {error}")
+        return None
+
+
+def _file(description: Description, timeline: Timeline, media: Media | None, clip: Clip | None) -> dict[str, Any]:
     segments = description.segments
-    images = _images(description)
+    size = (description.width, description.height) if description.width and description.height else _USUAL_SHAPE
+    span = (clip.start, clip.end) if clip else timeline.span
+    images = stills(media, [time for number in range(len(segments)) for time in timeline.frame_times(number)])
+    sides = _SIDES_BESIDE_VIDEO if clip else _SIDES
     return {
         "name": PurePath(description.file).name,
-        "size": (description.width, description.height) if description.width and description.height else _USUAL_SHAPE,
+        "size": size,
+        "span": span,
         "is_photo": all(segment.end == 0 for segment in segments),
-        "paragraph": segments if len(segments) > 1 else (),
-        "segments": (_segment(segment, images) for segment in segments),
+        "clip": clip,
+        "objects": timeline.objects,
+        "described": segments,
+        "segments": (_segment(own, number, timeline, images, sides) for number, own in enumerate(segments)),
+        "json": {"span": [*map(float, span)], "rate": clip and clip.rate, "objects": timeline.to_json(size)},
     }
 
 
-def _segment(segment: SegmentDescription, images: Iterator[Image.Image | None]) -> dict[str, Any]:
-    colours, first = word_colours(segment), key_frame(segment, ())
-    boxes = [(frame_of(segment, grounding.time), grounding) for grounding in segment.groundings]
+def _segment(
+    segment: SegmentDescription,
+    number: int,
+    timeline: Timeline,
+    images: Iterator[Image.Image | None],
+    sides: tuple[int, int],
+) -> dict[str, Any]:
+    mentions, first = timeline.mentions[number], frame_times(segment)[key_frame(segment, timeline.tracked)]
     frames = []
-    for number, time in enumerate(frame_times(segment)):
-        marks = [colours[grounding.index] for frame, grounding in boxes if frame == number]
-        image = next(images)
-        source = image and _embedded(image, _LARGE if marks or number == first else _SMALL)
+    for time in timeline.frame_times(number):
+        marks, image = [mention.colour for mention in mentions.values() if mention.time == time], next(images)
+        source = image and as_jpeg(image, sides[0] if marks or time == first else sides[1])
         frames.append({"time": time, "marks": marks, "source": source})
-    weighed = zip(segment.graphs, weigh(segment.graphs), strict=True)
+    weighed = zip(frame_times(segment), segment.graphs, weigh(segment.graphs), strict=False)
     return {
         "described": segment,
         "pieces": pieces(segment),
-        "colours": colours,
-        "boxes": boxes,
+        "mentions": mentions,
         "frames": frames,
         "first": first,
         "selection": list(zip(segment.words, segment.selection or (), strict=False)),
-        "diagrams": [lay_out(weighted.graph, nodes) for weighted, nodes in weighed],
+        "diagrams": [(time, lay_out(weighted.graph, nodes)) for time, weighted, nodes in weighed],
         "concepts": concepts(segment.graphs),
     }
 
 
-def _images(description: Description) -> Iterator[Image.Image | None]:
-    """Each segment's frames in turn, and None from where the file fails."""
-    # Unlike Path.is_file, this is false for any id that cannot be a path.
-    if description.media or os.path.isfile(description.file):  # noqa: PTH113
-        times = [time for segment in description.segments for time in frame_times(segment)]
-        try:
-            yield from (description.media or open_media(description.file)).frames_at(times)
-        except InputError as error:
-            note(f"The page lacks frames. {error}")
-    while True:
-        yield None
-
-
-def _embedded(image: Image.Image, side: int) -> str:
-    if (scale := side / max(image.size)) < 1:
-        image = image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))), reducing_gap=2)
-    data = io.BytesIO()
-    # A small picture will be enlarged, and its artefacts with it.
-    image.save(data, "JPEG", **({"quality": 92, "subsampling": 0} if max(image.size) < 256 else {"quality": 78}))
-    return "data:image/jpeg;base64," + base64.b64encode(data.getvalue()).decode()
-
-
-def _placed(box: Box, size: tuple[int, int]) -> str:
-    """A box as CSS, in shares of the frame."""
-    x1, y1, x2, y2 = (100 * min(max(edge / side, 0), 1) for edge, side in zip(box, size * 2, strict=True))
-    return f"left:{x1:.2f}%;top:{y1:.2f}%;width:{x2 - x1:.2f}%;height:{y2 - y1:.2f}%"
+def _within(span: Span, whole: Span) -> str:
+    """A span as CSS, in shares of the timeline."""
+    start, end = (100 * min(max((time - whole[0]) / (whole[1] - whole[0] or 1), 0), 1) for time in span)
+    return f"left:{start:.2f}%;width:{end - start:.2f}%"
 
 
 def _clock(seconds: float) -> str:

@@ -16,6 +16,8 @@ from rgl.inference.evidence import SegmentFrames, describe_written
 from rgl.report.page import write_page
 
 _SEGMENTS = 24
+# Encoding video is the slow part of a page. Videos past this many seconds are shown as still frames.
+_VIDEO_SECONDS = 60
 
 
 def write_split_page(
@@ -38,7 +40,7 @@ def write_split_page(
         if sum(len(description.segments) for description in descriptions) >= _SEGMENTS:
             break
     title = f"{store.path.name}, {split}" + (" (oracle: the model read the references' graphs)" if oracle else "")
-    write_page(descriptions, path, title=title, scores=scores)
+    write_page(descriptions, path, title=title, scores=scores, video_seconds=_VIDEO_SECONDS)
 
 
 def _segments(

@@ -1,3 +1,6 @@
+import base64
+import io
+import re
 from dataclasses import replace
 
 import av
@@ -112,3 +115,21 @@ def test_without_pooling_nothing_is_dropped():
     assert [
         [n.concept.kept for n in lay_out(g.graph, w).nodes] for g, w in zip(unweighted, weigh(unweighted), strict=True)
     ] == [[True], []]
+
+
+def embedded_videos(path):
+    articles = path.read_text(encoding="utf-8").split("<article")[1:]
+    return [b"".join(map(base64.b64decode, re.findall(r'class="part">([^<]*)<', own))) for own in articles]
+
+
+def test_the_page_holds_only_the_described_part_of_a_video_and_only_what_fits(clip, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("rgl.report.embedded._PART_BYTES", 300)
+    late = replace(clip, segments=clip.segments[1:])
+    write_page([late, clip, late], tmp_path / "a.html", video_seconds=5)
+    videos = embedded_videos(tmp_path / "a.html")
+    assert [bool(video) for video in videos] == [True, False, True]
+    assert "shows 1 of its videos as stills" in capsys.readouterr().err
+    with av.open(io.BytesIO(videos[0])) as container:
+        assert (container.streams.video[0].codec_context.name, container.streams.video[0].profile) == ("h264", "Main")
+        frames = [(frame.time, number_of(frame.to_image())) for frame in container.decode(video=0)]
+    assert frames == [(pytest.approx(number / 10), 20 + number) for number in range(20)]

@@ -151,3 +151,9 @@ def copying_sound(sound: Sound | None, target: OutputContainer) -> Iterator[Soun
         copier = SoundCopier(sound, source, stream, target)
         yield copier
         copier.finish()
+
+
+def has_sound(path: Path) -> bool:
+    """Whether a video file has a sound track."""
+    with open_video(path) as (container, _):
+        return bool(container.streams.audio)

@@ -1,0 +1,108 @@
+"""What the page's player draws: each object's boxes through time, and each tracked object's rows of the timeline."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from graph_builders.scene_graph import Box
+from rgl.data.media import Span
+from rgl.inference.description import Description, Grounding, SegmentDescription
+from rgl.inference.video_graph import TrackedObject
+from rgl.report.objects import box_at, is_tracked, moment, tracked_objects
+from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
+
+
+class Fact(NamedTuple):
+    """An attribute, a motion or a relation of an object, and when it holds."""
+
+    kind: str
+    text: str
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class PageObject:
+    """A tracked object, or an untracked word's one box. `time` is where choosing it goes to."""
+
+    label: str
+    score: float
+    colour: str
+    time: float
+    spans: tuple[Span, ...]
+    boxes: dict[float, Box]
+    id: int | None = None
+    segment: int | None = None
+    facts: tuple[Fact, ...] = ()
+
+
+class Mention(NamedTuple):
+    """A grounded word: its object's place in the timeline's `objects`, and the time of the frame that shows it."""
+
+    object: int
+    time: float
+    label: str
+    score: float
+    colour: str
+
+
+class Timeline:
+    """A description's objects, and for each segment its grounded words, by their places."""
+
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self.tracked = tracked_objects(description)
+        self._places = {item.id: place for place, item in enumerate(self.tracked)}
+        self.objects = [self._of_track(item) for item in self.tracked]
+        self.mentions = [
+            {own.index: self._mention(number, segment, own) for own in segment.groundings}
+            for number, segment in enumerate(description.segments)
+        ]
+        spans = [(segment.start, segment.end) for segment in description.segments]
+        spans += [span for item in self.tracked for span in item.spans]
+        self.span = min((start for start, _ in spans), default=0.0), max((end for _, end in spans), default=0.0)
+
+    def frame_times(self, number: int) -> list[float]:
+        """A segment's frames: those that the model saw, and one for each object that none of those shows."""
+        times = frame_times(self._description.segments[number])
+        return sorted({*times, *(mention.time for mention in self.mentions[number].values())})
+
+    def to_json(self, size: tuple[int, int]) -> list[dict[str, Any]]:
+        """The objects for the script, with boxes in thousandths of the frame."""
+        return [
+            {
+                "segment": item.segment,
+                "spans": [[round(float(time), 4) for time in span] for span in item.spans],
+                "times": [round(float(time), 4) for time in item.boxes],
+                "boxes": [in_thousandths(box, size) for box in item.boxes.values()],
+            }
+            for item in self.objects
+        ]
+
+    def _of_track(self, item: TrackedObject) -> PageObject:
+        graph = self._description.graph
+        facts = [Fact("attributes", own.label, own.spans) for own in item.attributes]
+        facts += [Fact("motion", own.label, own.spans) for own in item.motion]
+        for own in graph.relations if graph else ():
+            if own.subject == item.id and own.object in self._places:
+                other = self.tracked[self._places[own.object]]
+                facts.append(Fact("relations", f"{own.predicate} {other.label} #{other.id}", own.spans))
+        middle, boxes = item.track[len(item.track) // 2].time, {point.time: point.box for point in item.track}
+        colour = object_colour(item.id)
+        return PageObject(item.label, item.score, colour, middle, item.spans, boxes, item.id, facts=tuple(facts))
+
+    def _mention(self, number: int, segment: SegmentDescription, grounding: Grounding) -> Mention:
+        label, colour = bare(grounding.word), word_colours(segment)[grounding.index]
+        if grounding.id is not None and is_tracked(grounding):
+            item = self.tracked[place := self._places[grounding.id]]
+            times = [time for time in frame_times(segment) if box_at(item, time)] or [own.time for own in item.track]
+            return Mention(
+                place, min(times, key=lambda time: abs(time - grounding.time)), label, grounding.score, colour
+            )
+        time = frame_times(segment)[frame_of(segment, grounding.time)]
+        spans, boxes = (moment(segment, grounding),), {time: grounding.box}
+        self.objects.append(PageObject(label, grounding.score, colour, time, spans, boxes, segment=number))
+        return Mention(len(self.objects) - 1, time, label, grounding.score, colour)
+
+
+def in_thousandths(box: Box, size: tuple[int, int]) -> list[int]:
+    """A box in thousandths of the frame, cut at its edges."""
+    return [round(1000 * min(max(float(edge) / side, 0), 1)) for edge, side in zip(box, size * 2, strict=True)]
