@@ -38,7 +38,7 @@ def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Mod
         return
     if "dropout" in names:
         yield from ((own, "forward", partial(dropout, own)) for own in model.modules() if type(own) is nn.Dropout)
-    gru = model.temporal_encoder and model.temporal_encoder.gru
+    gru = None if model.temporal_encoder is None else model.temporal_encoder.gru
     if "gru" in names and gru is not None and 3 * gru.hidden_size**2 >= LEAST_SHARED:
         yield gru, "forward", partial(run_gru, gru)
     if "word-loop" in names:
