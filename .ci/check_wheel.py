@@ -44,6 +44,8 @@ def check_contents(wheel: Path) -> None:
         sizes = {item.filename: item.file_size for item in archive.infolist()}
     assert {name.split("/")[0] for name in sizes if ".dist-info/" not in name} == {"rgl", "graph_builders"}
     assert {f"rgl/configs/{path.name}" for path in (ROOT / "configs").iterdir()} <= sizes.keys()
+    assert {"rgl/metrics/coco_objects.txt", "graph_builders/language/noun_classes.json"} <= sizes.keys()
+    assert wheel.stat().st_size < 90e6 and any(re.fullmatch(r"rgl/graphs/.*\.safetensors", name) for name in sizes)
     assert 0 < sum(size for name, size in sizes.items() if name.startswith("rgl/bundled/")) <= 30e6
 
 

@@ -61,8 +61,8 @@ def fetch(model: str, files: Sequence[str], role: str, others: Sequence[str] = (
     except Exception as error:  # The errors of the hub's HTTP client share no base, and change with its version.
         pinned = f" --revision {revision}" if revision else ""
         raise InputError(
-            f"{model}: the {role} cannot be downloaded ({_first_line(error)}); check its name, or run "
-            f"`hf download {model}{pinned}` on a connected machine and copy its "
+            f"{model}: the {role} cannot be downloaded ({_first_line(error)}); check the connection and the name, "
+            f"or run `hf download {model}{pinned}` on a connected machine and copy its "
             f"models--{model.replace('/', '--')} folder to {HF_HUB_CACHE}"
         ) from error
     return folder

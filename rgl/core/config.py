@@ -1,4 +1,4 @@
-"""Loading settings: YAML presets that extend one another, `--set` overrides, and errors that suggest the mend."""
+"""Loading settings: YAML presets that extend one another, `--set` overrides, and errors that suggest the fix."""
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
@@ -127,7 +127,7 @@ def _parse(text: str, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}; mend the YAML") from error
+        raise InputError(f"{source}{line}: {error.problem}; fix the YAML") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{source}: is not plain YAML; check the file") from error
 

@@ -6,7 +6,7 @@ __all__ = ["InputError", "TrainingError"]
 
 
 class TrainingError(RuntimeError):
-    """Training cannot go on. The run folder holds the last good state.
+    """Training cannot continue. The run folder holds the last good state.
 
     Example:
         >>> import rgl

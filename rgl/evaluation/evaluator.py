@@ -6,9 +6,10 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
+from rgl.core.captions import read_caption_records
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, write_json
+from rgl.core.files import write_json
 from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
@@ -75,7 +76,7 @@ def evaluate(
     """
     store, files, folder = Store(data), [Path(file) for file in references], None if out is None else Path(out)
     for file in files:
-        read_json(file)  # A wrong path or a broken file should not wait for the whole split.
+        read_caption_records(file)  # A wrong path or a broken file should not wait for the whole split.
     if protocol == "dense" and store.recipe.kind != "videos":
         raise InputError(f"{store.path}: holds {store.recipe.kind}, which have no times; choose --protocol captions")
     with own_accelerator(device) as accelerator:

@@ -4,21 +4,19 @@ No generator's state is in it, as each step seeds its own from the run's seed an
 """
 
 import json
-import zlib
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 from pydantic import TypeAdapter
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from rgl.core.errors import InputError
-from rgl.core.files import write_bytes
 from rgl.core.runs import CHECKPOINT
+from rgl.core.weights import read_tensors, write_tensors
+
+_ADVICE = "restore it, or start again with --overwrite"
 
 
 @dataclass
@@ -46,22 +44,15 @@ def save_checkpoint(folder: Path, model: torch.nn.Module, optimizer: torch.optim
     tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    on_host, text = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, json.dumps(asdict(progress))
-    write_bytes(folder / CHECKPOINT, save(on_host, {"progress": text, "crc32": _checksum(on_host, text)}))
+    write_tensors(folder / CHECKPOINT, tensors, progress=json.dumps(asdict(progress)))
 
 
 def read_checkpoint(folder: Path) -> tuple[dict[str, Tensor], Progress]:
     """A run's checkpoint, if it is intact. Format 1 has no checksum, so its values are only checked to be finite."""
+    tensors, metadata = read_tensors(folder / CHECKPOINT, _ADVICE)
     try:
-        with safe_open(folder / CHECKPOINT, "pt") as file:
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (it is not a mapping)
-            metadata = file.metadata() or {}
-        text = metadata["progress"]
-        intact = metadata in ({"progress": text}, {"progress": text, "crc32": _checksum(tensors, text)})
-        if not intact or not all(tensor.isfinite().all() for tensor in tensors.values()):
-            raise _damaged(folder)
-        return tensors, TypeAdapter(Progress).validate_python(asdict(Progress(**json.loads(text))))
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        return tensors, TypeAdapter(Progress).validate_python(asdict(Progress(**json.loads(metadata["progress"]))))
+    except (KeyError, TypeError, ValueError) as error:
         raise _damaged(folder) from error
 
 
@@ -83,13 +74,5 @@ def load_checkpoint(folder: Path, model: torch.nn.Module, optimizer: torch.optim
     return progress
 
 
-def _checksum(tensors: Mapping[str, Tensor], progress: str) -> str:
-    total = zlib.crc32(progress.encode())
-    for name, tensor in sorted(tensors.items()):
-        total = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), total)
-        total = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, total)
-    return f"{total:08x}"
-
-
 def _damaged(folder: Path) -> InputError:
-    return InputError(f"{folder / CHECKPOINT}: is damaged; restore it, or start again with --overwrite")
+    return InputError(f"{folder / CHECKPOINT}: is damaged; {_ADVICE}")

@@ -10,7 +10,7 @@ from rgl.core.recipe import Recipe
 from rgl.data import Store
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.features import frame_graphs
-from rgl.data.preparation import prepare
+from rgl.data.preparation import write_store
 from rgl.data.records import FrameBox, Mention, Sentence
 from rgl.data.relations import stage as relations
 from rgl.data.relations.examples import label_frame
@@ -52,7 +52,7 @@ def triplets(tmp_path):
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
     folder = tmp_path_factory.mktemp("photos")
-    prepare(small_flickr.read(small_flickr.write_flickr(folder / "source")), folder / "store")
+    write_store(small_flickr.read(small_flickr.write_flickr(folder / "source")), folder / "store")
     return folder / "store"
 
 
@@ -111,7 +111,7 @@ def test_resuming_gives_the_same_run(photos, triplets, tmp_path, monkeypatch):
 
 
 def test_released_features_give_a_head_of_labels_and_boxes(tmp_path):
-    prepare(read_anet(write_release(tmp_path / "release")), tmp_path / "store")
+    write_store(read_anet(write_release(tmp_path / "release")), tmp_path / "store")
     scores = train_relations(tmp_path / "store", tmp_path / "run", epochs=3, overrides=SMALL)
     head = RelationHead.load(tmp_path / "run" / "folds" / "0")
     assert not head.uses_features

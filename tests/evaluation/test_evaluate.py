@@ -28,6 +28,11 @@ def test_the_files_written_give_the_same_scores_under_rgl_score(photo_run, cli, 
     assert score("grounding", "submission_gt.zip", "grounding_references.json")["accuracy"] == scores["Grd"]
     assert score("grounding", "submission_gen.zip", "grounding_references.json")["F1_all"] == scores["F1_all"]
 
+    references = json.loads((tmp_path / "caption_references.json").read_text())
+    rows = [f"{photo},{text}\n" for photo, texts in references.items() for text in texts]
+    (table := tmp_path / "references.csv").write_text("".join(["image,caption\n", *rows]))
+    assert evaluate(run, store, "val", references=[table])["BLEU-4"] == scores["BLEU-4"]
+
 
 def test_grd_counts_the_best_scored_box_against_the_annotation(photo_run, monkeypatch):
     store, run = photo_run

@@ -8,7 +8,7 @@ import torch
 from graph_builders.frames import DetectorSettings, load_detector
 from rgl.core.errors import InputError
 from rgl.data import Store
-from rgl.data.preparation import prepare
+from rgl.data.preparation import write_store
 from rgl.inference.captioner import Captioner
 from rgl.training import train
 from rgl.training.logs import Log
@@ -24,7 +24,7 @@ def test_the_detectors_word_vectors_are_fetched_once_and_last_through_every_stag
     monkeypatch.setattr(Log, "plot", lambda log: None)
     detector = DetectorSettings(model=str(write_model(tmp_path / "owlvit", seed=0)), size=48, regions=4)
     store, first, second, third = (tmp_path / name for name in ("store", "1", "2", "3"))
-    prepare(small_flickr.read(small_flickr.write_flickr(tmp_path / "flickr"), detector=detector), store)
+    write_store(small_flickr.read(small_flickr.write_flickr(tmp_path / "flickr"), detector=detector), store)
     train("language", "rgl-plus", store, first, **QUICK)
     monkeypatch.delattr("rgl.training.stages.load_detector")
     train("visual-mapping", "rgl-plus", store, second, init=first, **QUICK)

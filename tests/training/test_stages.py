@@ -10,7 +10,7 @@ from graph_builders import parse
 from rgl.core.batch import END
 from rgl.core.config import load_config, presets
 from rgl.data.datasets.anet_entities import read_anet
-from rgl.data.preparation import prepare
+from rgl.data.preparation import write_store
 from rgl.graphs import SceneGraphEncoder, to_batch
 from rgl.metrics import CiderD
 from rgl.training import train
@@ -40,7 +40,7 @@ def settings(overrides):
 @pytest.fixture(scope="module")
 def anet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("anet")
-    prepare(read_anet(miniature.write_release(folder / "release")), folder / "store")
+    write_store(read_anet(miniature.write_release(folder / "release")), folder / "store")
     return folder / "store"
 
 

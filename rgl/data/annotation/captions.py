@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from rgl.core.captions import CaptionRecord
 from rgl.core.errors import InputError
 from rgl.data.annotation.drafts import Draft, DraftSegment
-from rgl.data.annotation.repairs import Mends
+from rgl.data.annotation.repairs import Repairs
 from rgl.data.annotation.splits import split_name
 
 
-def drafts_from_captions(records: Iterable[CaptionRecord], mends: Mends) -> list[Draft]:
+def drafts_from_captions(records: Iterable[CaptionRecord], repairs: Repairs) -> list[Draft]:
     """A draft for each file. Records with the same times and no key of their own are the references of one segment."""
     drafts: dict[str, Draft] = {}
     segments: dict[tuple[str, object], DraftSegment] = {}
@@ -26,7 +26,7 @@ def drafts_from_captions(records: Iterable[CaptionRecord], mends: Mends) -> list
         if record.segment is None:
             continue
         if (record.start is None) != (record.end is None):
-            mends.add("rows with one blank time, read as the video's start or end", record.place)
+            repairs.add("rows with one blank time, read as the video's start or end", record.place)
         start = record.start or 0.0
         key = name, record.segment or (start, record.end)
         if key not in segments:

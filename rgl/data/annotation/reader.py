@@ -13,7 +13,7 @@ from rgl.core.progress import track
 from rgl.data.annotation.activitynet import has_entities, read_entities
 from rgl.data.annotation.captions import drafts_from_captions
 from rgl.data.annotation.drafts import Draft
-from rgl.data.annotation.repairs import Mends, mend
+from rgl.data.annotation.repairs import Repairs, repair
 from rgl.data.annotation.sources import VideoFolder, find_annotation, find_split_file
 from rgl.data.annotation.splits import assign_splits, read_splits
 from rgl.data.media import probe
@@ -43,13 +43,13 @@ class VideoSet:
 
 
 def read_annotation(
-    path: Path, mends: Mends, frame_size: Callable[[str], tuple[int, int] | None] | None = None
+    path: Path, repairs: Repairs, frame_size: Callable[[str], tuple[int, int] | None] | None = None
 ) -> list[Video]:
     """Read an annotation file, without looking for its videos.
 
     Args:
         path: Captions in any layout, or ActivityNet-Entities' annotation.
-        mends: Counts what is repaired.
+        repairs: Counts what is repaired.
         frame_size: Gives a video's (width, height) by its id, which ActivityNet-Entities does not state. Where there
             is none, the frame is taken as square, or as tall as its boxes need.
 
@@ -58,14 +58,14 @@ def read_annotation(
 
     Example:
         >>> from pathlib import Path
-        >>> from rgl.data.annotation import Mends, read_annotation
+        >>> from rgl.data.annotation import Repairs, read_annotation
         >>> _ = Path("clips.csv").write_text("file,start,end,sentence\\na.mp4,0,4.5,A dog runs.")
-        >>> [(video.id, video.segments[0].end) for video in read_annotation(Path("clips.csv"), Mends())]
+        >>> [(video.id, video.segments[0].end) for video in read_annotation(Path("clips.csv"), Repairs())]
         [('a.mp4', 4.5)]
     """
     return [
-        mend(draft, draft.duration, (frame_size and frame_size(draft.id)) or _assumed_size(draft), mends)
-        for draft in _read_drafts([path], mends)
+        repair(draft, draft.duration, (frame_size and frame_size(draft.id)) or _assumed_size(draft), repairs)
+        for draft in _read_drafts([path], repairs)
     ]
 
 
@@ -98,9 +98,9 @@ def read_videos(
         >>> [(video.id, video.width) for video in read_videos(Path("captions.csv")).videos]
         [('dog.jpg', 64)]
     """
-    files, mends = find_annotation(source), Mends()
+    files, repairs = find_annotation(source), Repairs()
     annotation = files[0]
-    drafts, rule = _with_splits(annotation, _read_drafts(files, mends), splits, split, mends)
+    drafts, rule = _with_splits(annotation, _read_drafts(files, repairs), splits, split, repairs)
     folder = VideoFolder(videos or annotation.parent)
     records: dict[Path, Video] = {}
     taken: Counter[str] = Counter()
@@ -110,7 +110,7 @@ def read_videos(
             continue
         try:
             path = folder.find(draft.id)
-            video = _fitted(draft, path, mends)
+            video = _fitted(draft, path, repairs)
         except InputError as error:
             failures.append(str(error))
             continue
@@ -123,7 +123,7 @@ def read_videos(
     # No other video takes a bad one's place in its split, or fixing the file would move that one back.
     rule += [f"no video of {name} can be used" for name in sorted({draft.split for draft in drafts} - set(taken))]
     found = tuple(records.values())
-    return VideoSet(found, annotated_classes(found), (*rule, *mends.lines()), tuple(failures))
+    return VideoSet(found, annotated_classes(found), (*rule, *repairs.lines()), tuple(failures))
 
 
 def annotated_classes(videos: Iterable[Video]) -> tuple[str, ...]:
@@ -147,28 +147,28 @@ def annotated_classes(videos: Iterable[Video]) -> tuple[str, ...]:
     return tuple(sorted({mention.label for sentence in sentences for mention in sentence.mentions}))
 
 
-def read_source(path: Path, mends: Mends) -> tuple[list[Draft], list[CaptionRecord]]:
+def read_source(path: Path, repairs: Repairs) -> tuple[list[Draft], list[CaptionRecord]]:
     """What a file states: drafts if it is ActivityNet-Entities' annotation, and otherwise caption records."""
     value = json_value(path)
     if has_entities(value):
         return read_entities(path, value), []
-    return [], read_caption_records(value if isinstance(value, dict | list) else path, str(path), mends.add)
+    return [], read_caption_records(value if isinstance(value, dict | list) else path, str(path), repairs.add)
 
 
-def _read_drafts(paths: Sequence[Path], mends: Mends) -> list[Draft]:
-    sources = [read_source(path, mends) for path in paths]
+def _read_drafts(paths: Sequence[Path], repairs: Repairs) -> list[Draft]:
+    sources = [read_source(path, repairs) for path in paths]
     drafts = [draft for drafts, _ in sources for draft in drafts]
-    drafts += drafts_from_captions((record for _, records in sources for record in records), mends)
+    drafts += drafts_from_captions((record for _, records in sources for record in records), repairs)
     for draft in drafts:
         if not draft.segments:
-            mends.add("videos with no segment, left out", draft.id)
+            repairs.add("videos with no segment, left out", draft.id)
     if not any(draft.segments for draft in drafts):
         raise InputError(f"{paths[0]}: holds no segment; give each file at least one sentence")
     return [draft for draft in drafts if draft.segments]
 
 
 def _with_splits(
-    annotation: Path, drafts: list[Draft], file: Path | None, default: str | None, mends: Mends
+    annotation: Path, drafts: list[Draft], file: Path | None, default: str | None, repairs: Repairs
 ) -> tuple[list[Draft], list[str]]:
     """The drafts that have a split, and a line that says where it came from if the user did not."""
     if file is None and any(draft.split for draft in drafts):
@@ -181,7 +181,7 @@ def _with_splits(
     if file is None and default is not None:
         return [replace(draft, split=default) for draft in drafts], [f"no splits are given: all videos are {default}"]
     aliases = {draft.id: draft.alias for draft in drafts}
-    assigned = assign_splits(list(aliases), read_splits(file) if file else None, mends, aliases)
+    assigned = assign_splits(list(aliases), read_splits(file) if file else None, repairs, aliases)
     if not assigned:
         raise InputError(f"{file}: lists none of the videos in {annotation}, such as {drafts[0].id}; use the same ids")
     if file is None:
@@ -190,15 +190,15 @@ def _with_splits(
     return [replace(draft, split=assigned[draft.id]) for draft in drafts if draft.id in assigned], rule
 
 
-def _fitted(draft: Draft, path: Path, mends: Mends) -> Video:
+def _fitted(draft: Draft, path: Path, repairs: Repairs) -> Video:
     info = probe(path)
     width = draft.box_width or info.width
     size = width, max(1, round(info.height * width / info.width))
     if info.is_photo:
-        return mend(_as_photo(draft, path), 0.0, size, mends, path)
+        return repair(_as_photo(draft, path), 0.0, size, repairs, path)
     if draft.duration and abs(draft.duration - info.duration) > max(1.0, 0.02 * info.duration):
-        mends.add("videos whose file is not as long as the annotation says, given the file's length", draft.id)
-    return mend(draft, info.duration, size, mends, path)
+        repairs.add("videos whose file is not as long as the annotation says, given the file's length", draft.id)
+    return repair(draft, info.duration, size, repairs, path)
 
 
 def _as_photo(draft: Draft, path: Path) -> Draft:

@@ -15,14 +15,14 @@ MAX_SEGMENTS = 5000
 _ROUNDING = 0.05
 
 
-class Mends:
+class Repairs:
     """Counts the repairs that are made to annotation, and keeps the first place of each kind.
 
     Example:
-        >>> from rgl.data.annotation import Mends
-        >>> mends = Mends()
-        >>> mends.add("blank sentences, left out", "a.csv, line 2")
-        >>> mends.lines()
+        >>> from rgl.data.annotation import Repairs
+        >>> repairs = Repairs()
+        >>> repairs.add("blank sentences, left out", "a.csv, line 2")
+        >>> repairs.lines()
         ['blank sentences, left out: 1 (first: a.csv, line 2)']
     """
 
@@ -49,27 +49,27 @@ class Mends:
         return [f"{kind}: {count:,} (first: {self._first[kind]})" for kind, count in self.counts.items()]
 
 
-def mend(draft: Draft, duration: float, size: tuple[int, int], mends: Mends, path: Path | None = None) -> Video:
+def repair(draft: Draft, duration: float, size: tuple[int, int], repairs: Repairs, path: Path | None = None) -> Video:
     """The record of a video that lasts `duration` (0 if unknown) and whose boxes are in a frame of `size`."""
     if len(draft.segments) > MAX_SEGMENTS:
         place = draft.segments[MAX_SEGMENTS].place
         raise InputError(f"{place}: the video has more than {MAX_SEGMENTS:,} segments; cut it into parts")
     segments = [
-        Segment(segment.key, *_span(segment, duration, mends), _sentences(segment, size, mends))
+        Segment(segment.key, *_span(segment, duration, repairs), _sentences(segment, size, repairs))
         for segment in draft.segments
     ]
     ordered = sorted(segments, key=lambda segment: segment.start)
     if ordered != segments:
-        mends.add("videos with segments out of order, sorted by start", draft.id)
+        repairs.add("videos with segments out of order, sorted by start", draft.id)
     duration = duration or max(segment.end for segment in segments)
     return Video(draft.id, draft.split, tuple(ordered), duration, *size, path)
 
 
-def _span(segment: DraftSegment, duration: float, mends: Mends) -> tuple[float, float]:
+def _span(segment: DraftSegment, duration: float, repairs: Repairs) -> tuple[float, float]:
     start, end = segment.start, max(segment.start, duration) if segment.end is None else segment.end
     if end < start:
         start, end = end, start
-        mends.add("segments that end before they start, times swapped", segment.place)
+        repairs.add("segments that end before they start, times swapped", segment.place)
     if end < 0 or (duration and start > duration + _ROUNDING):
         raise InputError(
             f"{segment.place}: {start:g}-{end:g} s lies outside the video, which lasts {duration:g} s; "
@@ -77,31 +77,31 @@ def _span(segment: DraftSegment, duration: float, mends: Mends) -> tuple[float, 
         )
     if start < 0:
         start = 0.0
-        mends.add("segments that start before 0, cut there", segment.place)
+        repairs.add("segments that start before 0, cut there", segment.place)
     if duration and end > duration:
         if end > duration + _ROUNDING:
-            mends.add("segments that pass the video's end, cut there", segment.place)
+            repairs.add("segments that pass the video's end, cut there", segment.place)
         start, end = min(start, duration), duration
     if start == end and segment.end is not None:
-        mends.add("segments of no length, read as one instant", segment.place)
+        repairs.add("segments of no length, read as one instant", segment.place)
     return start, end
 
 
-def _sentences(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tuple[Sentence, ...]:
+def _sentences(segment: DraftSegment, size: tuple[int, int], repairs: Repairs) -> tuple[Sentence, ...]:
     if any(token.strip() for token in segment.tokens):
         text = " ".join(filter(None, segment.tokens))
-        sentences = [Sentence(text, segment.tokens, _mentions(segment, size, mends))]
+        sentences = [Sentence(text, segment.tokens, _mentions(segment, size, repairs))]
     else:
         sentences = [Sentence(plain_text(text), tuple(tokenize(text))) for text in segment.sentences]
     for sentence in sentences:
         if not sentence.tokens:
-            mends.add("blank sentences, left out", segment.place)
+            repairs.add("blank sentences, left out", segment.place)
         if len(sentence.tokens) > MAX_TOKENS:
             raise InputError(f"{segment.place}: the sentence has more than {MAX_TOKENS} tokens; divide it")
     return tuple(sentence for sentence in sentences if sentence.tokens)
 
 
-def _mentions(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tuple[Mention, ...]:
+def _mentions(segment: DraftSegment, size: tuple[int, int], repairs: Repairs) -> tuple[Mention, ...]:
     labels: dict[int, str] = {}
     boxes: dict[int, list[FrameBox]] = {}
     for word in segment.words:
@@ -109,27 +109,27 @@ def _mentions(segment: DraftSegment, size: tuple[int, int], mends: Mends) -> tup
         if not 0 <= index < len(segment.tokens):
             places = [place for place, token in enumerate(segment.tokens) if token.lower() == word.label.lower()]
             if len(places) != 1:
-                mends.add("token positions outside the sentence, left out", segment.place)
+                repairs.add("token positions outside the sentence, left out", segment.place)
                 continue
-            mends.add("token positions outside the sentence, moved to the one word of that class", segment.place)
+            repairs.add("token positions outside the sentence, moved to the one word of that class", segment.place)
             index = places[0]
         if labels.setdefault(index, word.label) != word.label:
-            mends.add("words with two classes, given the first", segment.place)
+            repairs.add("words with two classes, given the first", segment.place)
         known = boxes.setdefault(index, [])
-        box = word.box and unit_box(word.box, size, segment.place, mends)
+        box = word.box and unit_box(word.box, size, segment.place, repairs)
         if box and FrameBox(word.frame, box) not in known:
             known.append(FrameBox(word.frame, box))
     return tuple(Mention(index, labels[index], tuple(boxes[index])) for index in sorted(labels))
 
 
-def unit_box(box: Box, size: tuple[int, int], place: str, mends: Mends) -> Box | None:
+def unit_box(box: Box, size: tuple[int, int], place: str, repairs: Repairs) -> Box | None:
     """A box in pixels as one in 0-1, repaired; None if it is outside the frame."""
     (x1, x2), (y1, y2), (width, height) = sorted(box[::2]), sorted(box[1::2]), size
     if (x1, y1, x2, y2) != box:
-        mends.add("boxes with reversed corners, put in order", place)
+        repairs.add("boxes with reversed corners, put in order", place)
     if x2 < 0 or y2 < 0 or x1 > width or y1 > height:
-        mends.add("boxes wholly outside the frame, left out", place)
+        repairs.add("boxes wholly outside the frame, left out", place)
         return None
     if x1 < 0 or y1 < 0 or x2 > width + 1 or y2 > height + 1:
-        mends.add("boxes partly outside the frame, cut at its edge", place)
+        repairs.add("boxes partly outside the frame, cut at its edge", place)
     return max(x1 / width, 0.0), max(y1 / height, 0.0), min(x2 / width, 1.0), min(y2 / height, 1.0)

@@ -8,7 +8,7 @@ from typing import Any
 from rgl.core.captions import plain_id
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
-from rgl.data.annotation.repairs import Mends
+from rgl.data.annotation.repairs import Repairs
 
 _SPLITS = {
     "train": ("train", "training", "restval"),  # Karpathy's "restval" is trained on by convention.
@@ -68,7 +68,7 @@ def _karpathy_lists(path: Path, images: Any) -> list[tuple[str, list[Any]]]:
 
 
 def assign_splits(
-    ids: Sequence[str], splits: Mapping[str, str] | None, mends: Mends, aliases: Mapping[str, str] | None = None
+    ids: Sequence[str], splits: Mapping[str, str] | None, repairs: Repairs, aliases: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Give each id its split.
 
@@ -76,15 +76,15 @@ def assign_splits(
         ids: The videos.
         splits: What `read_splits` gave. An id matches with or without its file suffix, on either side. With None,
             about one id in ten becomes val, by its hash, so a video keeps its split when others are added.
-        mends: Counts the ids that `splits` does not list.
+        repairs: Counts the ids that `splits` does not list.
         aliases: A second name by which `splits` may list an id, as COCO has a number for each file.
 
     Returns:
         The split of each id that has one.
 
     Example:
-        >>> from rgl.data.annotation import Mends, assign_splits
-        >>> assign_splits(["a.mp4", "b.mp4"], {"a": "test"}, Mends())
+        >>> from rgl.data.annotation import Repairs, assign_splits
+        >>> assign_splits(["a.mp4", "b.mp4"], {"a": "test"}, Repairs())
         {'a.mp4': 'test'}
     """
     if splits is None:
@@ -99,7 +99,7 @@ def assign_splits(
         if found := splits.get(name) or splits.get(_stem(name)) or splits.get(alias) or by_stem.get(name):
             assigned[video] = found
         else:
-            mends.add("videos in no split, left out", video)
+            repairs.add("videos in no split, left out", video)
     return assigned
 
 

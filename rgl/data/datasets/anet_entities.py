@@ -13,7 +13,7 @@ from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_text
 from rgl.core.progress import track
 from rgl.core.recipe import BACKGROUND, Recipe, fingerprint
-from rgl.data.annotation import Mends, annotated_classes, assign_splits, read_annotation, read_splits
+from rgl.data.annotation import Repairs, annotated_classes, assign_splits, read_annotation, read_splits
 from rgl.data.annotation.activitynet import BOX_WIDTH
 from rgl.data.annotation.splits import split_name
 from rgl.data.datasets.class_transfer import class_transfer, nearest_rows
@@ -54,10 +54,10 @@ def read_anet(
     Returns:
         The videos that have features, with links to their files.
     """
-    release, mends = _Release(source), Mends()
-    videos = _read_videos(annotation or release.annotation(), mends)
+    release, repairs = _Release(source), Repairs()
+    videos = _read_videos(annotation or release.annotation(), repairs)
     split_file = split_file or release.found.get(_SPLITS)
-    splits = assign_splits(list(videos), read_splits(split_file) if split_file else release.splits(), mends)
+    splits = assign_splits(list(videos), read_splits(split_file) if split_file else release.splits(), repairs)
     placed = [replace(videos[name], split=split) for name, split in splits.items()]
     if not (classes := classes or annotated_classes(placed)):
         raise InputError(f"{source}: has no annotated training videos to take classes from; add them, or give --like")
@@ -80,7 +80,7 @@ def read_anet(
 
     region_dim, temporal_dim = release.sizes[_REGION_FEATURES], release.sizes["resnet"] + release.sizes["bn"]
     labels = (BACKGROUND, *(line.split(",")[0].strip() for line in release.labels))
-    summary, transfer = mends.lines(), {}
+    summary, transfer = repairs.lines(), {}
     if weights := release.found.get(_WEIGHTS):
         rows = nearest_rows(classes, release.labels, vectors)
         transfer = class_transfer(weights, rows, len(labels), region_dim)
@@ -237,7 +237,7 @@ def _search(source: Path) -> dict[str, Path]:
     return {path.name: path for path in beside if path.exists()} | found
 
 
-def _read_videos(files: Sequence[Path], mends: Mends) -> Mapping[str, Video]:
+def _read_videos(files: Sequence[Path], repairs: Repairs) -> Mapping[str, Video]:
     """Where a skeleton and a full file both have a video, the one that says more is taken."""
 
     def said(video: Video) -> tuple[int, int]:
@@ -246,9 +246,9 @@ def _read_videos(files: Sequence[Path], mends: Mends) -> Mapping[str, Video]:
 
     videos: dict[str, Video] = {}
     for path in files:
-        for video in read_annotation(path, mends):
+        for video in read_annotation(path, repairs):
             if video.id in videos:
-                mends.add("videos in two annotation files, taken from the fuller", video.id)
+                repairs.add("videos in two annotation files, taken from the fuller", video.id)
             videos[video.id] = max(videos.get(video.id, video), video, key=said)
     return videos
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from rgl.core.captions import CaptionRecord
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Mends, assign_splits, read_splits
+from rgl.data.annotation import Repairs, assign_splits, read_splits
 from rgl.data.annotation.captions import drafts_from_captions
 from rgl.data.annotation.drafts import Draft
 from rgl.data.annotation.reader import read_source
-from rgl.data.annotation.repairs import mend
+from rgl.data.annotation.repairs import repair
 from rgl.data.annotation.sources import ANNOTATION_SUFFIXES, find_split_file
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection
 from rgl.data.records import Video
@@ -49,17 +49,17 @@ def read_captions(
         >>> [segment.sentences[0].text for segment in read_captions(Path("lines.txt")).videos[0].segments]
         ['A dog runs.', 'It barks.']
     """
-    mends, summary = Mends(), []
+    repairs, summary = Repairs(), []
     files = _files(source) if source.is_dir() else {source: None}
     if split_file is None and source.is_dir():
         split_file = find_split_file(next(iter(files)))
     listed = read_splits(split_file) if split_file else None
     videos: dict[str, Video] = {}
     for path, named in files.items():
-        drafts = _read(path, mends, f"{path.stem}-" if len(files) > 1 else "")
-        found = [video for draft in drafts if (video := _words_only(draft, mends))]
+        drafts = _read(path, repairs, f"{path.stem}-" if len(files) > 1 else "")
+        found = [video for draft in drafts if (video := _words_only(draft, repairs))]
         aliases = {draft.id: draft.alias for draft in drafts}
-        given = assign_splits([video.id for video in found], listed, mends, aliases) if listed is not None else {}
+        given = assign_splits([video.id for video in found], listed, repairs, aliases) if listed is not None else {}
         for video in found:
             if listed is None or video.id in given:
                 split = given.get(video.id) or video.split or named or default_split or "train"
@@ -69,14 +69,14 @@ def read_captions(
     if "val" not in {video.split for video in videos.values()}:
         # By the text, so that a sentence that is there twice cannot be on both sides.
         texts = {video.id: _text(video) for video in videos.values() if video.split == "train"}
-        held = assign_splits(list(texts.values()), None, mends)
+        held = assign_splits(list(texts.values()), None, repairs)
         videos |= {name: replace(videos[name], split=held[text]) for name, text in texts.items()}
         if texts:
             count = sum(held[text] == "val" for text in texts.values())
             summary.append(f"no val split is given: {count:,} of {len(texts):,} are held out, by a hash of the text")
     root = source if source.is_dir() else source.parent
     chosen = selection.apply(list(videos.values()), source)
-    return Dataset("captions", root, chosen, Recipe(kind="captions"), summary=[*summary, *mends.lines()])
+    return Dataset("captions", root, chosen, Recipe(kind="captions"), summary=[*summary, *repairs.lines()])
 
 
 def split_sentences(paragraph: str) -> list[str]:
@@ -109,9 +109,9 @@ def _files(folder: Path) -> dict[Path, str | None]:
     return {path: split for path, split in files.items() if split} or files
 
 
-def _read(path: Path, mends: Mends, prefix: str) -> list[Draft]:
+def _read(path: Path, repairs: Repairs, prefix: str) -> list[Draft]:
     """A file's videos. Texts with no ids are numbered from 1, after `prefix`."""
-    drafts, records = read_source(path, mends)
+    drafts, records = read_source(path, repairs)
     if not any(record.id for record in records):
         records = [replace(record, id=f"{prefix}{number}") for number, record in enumerate(records, 1)]
     if _are_paragraphs(records):
@@ -120,7 +120,7 @@ def _read(path: Path, mends: Mends, prefix: str) -> list[Draft]:
             for record in records
             for key, sentence in enumerate(split_sentences(" ".join(record.texts)))
         ]
-    return drafts or drafts_from_captions(records, mends)
+    return drafts or drafts_from_captions(records, repairs)
 
 
 def _are_paragraphs(records: Sequence[CaptionRecord]) -> bool:
@@ -129,12 +129,12 @@ def _are_paragraphs(records: Sequence[CaptionRecord]) -> bool:
     return single and len({record.id for record in records}) == len(records)
 
 
-def _words_only(draft: Draft, mends: Mends) -> Video | None:
+def _words_only(draft: Draft, repairs: Repairs) -> Video | None:
     """A video's sentences without their boxes, or None if it has no sentence."""
     if not draft.segments:
         return None
     unboxed = replace(draft, segments=[replace(segment, words=()) for segment in draft.segments])
-    video = mend(unboxed, draft.duration, (0, 0), mends)
+    video = repair(unboxed, draft.duration, (0, 0), repairs)
     segments = tuple(segment for segment in video.segments if segment.sentences)
     return replace(video, segments=segments) if segments else None
 

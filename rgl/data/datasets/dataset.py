@@ -27,7 +27,7 @@ class Dataset:
         synonyms: Groups of equivalent object words, which CHAIR counts.
         links: For released features, where each video's are.
         transfer: For released features, their detector's class head.
-        summary: Lines for the user: how splits were made, and what was mended.
+        summary: Lines for the user: how splits were made, and what was repaired.
         missing: A line for each thing left out that the data set is known to lack.
         failures: A line for each file that could not be read.
     """

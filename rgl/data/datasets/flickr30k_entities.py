@@ -12,7 +12,7 @@ from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import note, track
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import MAX_TOKENS, Mends, read_splits
+from rgl.data.annotation import MAX_TOKENS, Repairs, read_splits
 from rgl.data.annotation.repairs import unit_box
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, in_split_order, mention_counts
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
@@ -87,8 +87,8 @@ def read_flickr(
     for folder in (source, source / "Sentences", source / "Annotations", images):
         if not folder.is_dir():
             raise InputError(f"{folder}: is not a folder; give the one with Sentences, Annotations and {_IMAGES}")
-    mends = Mends()
-    ids = _read_splits(source, split_file, split_files or {}, mends)
+    repairs = Repairs()
+    ids = _read_splits(source, split_file, split_files or {}, repairs)
     selection.check(ids, source)
     if classes is None and "train" not in ids:
         raise InputError(f"{source}: has no training photos to take classes from; add train.txt, or give --like RUN")
@@ -98,7 +98,7 @@ def read_flickr(
     videos, failures = {}, []
     for name, split in track(wanted.items(), "Reading the annotation", len(wanted)):
         try:
-            videos[name] = read_photo_record(source, images, name, split, mends if name in chosen else Mends())
+            videos[name] = read_photo_record(source, images, name, split, repairs if name in chosen else Repairs())
         except InputError as error:
             failures.append(str(error))
     if not videos:
@@ -111,14 +111,14 @@ def read_flickr(
         [videos[name] for name in chosen if name in videos],
         Recipe(kind="photos", detector=detector or DetectorSettings(), classes=classes, frames=1),
         synonyms=path if (path := source / "synonyms.txt").is_file() else None,
-        summary=mends.lines(),
+        summary=repairs.lines(),
         failures=failures,
     )
 
 
-def read_photo_record(source: Path, images: Path, name: str, split: str, mends: Mends) -> Video:
+def read_photo_record(source: Path, images: Path, name: str, split: str, repairs: Repairs) -> Video:
     """One photo. The last word of a phrase is the grounded one, and has all the boxes of its chain."""
-    width, height, boxes = _read_boxes(source / "Annotations" / f"{name}.xml", mends)
+    width, height, boxes = _read_boxes(source / "Annotations" / f"{name}.xml", repairs)
     path = source / "Sentences" / f"{name}.txt"
     sentences = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -150,7 +150,7 @@ def _classes(train: list[Video], min_count: int | None, source: Path) -> tuple[s
 
 
 def _read_splits(
-    source: Path, split_file: Path | None, given: Mapping[str, Path], mends: Mends
+    source: Path, split_file: Path | None, given: Mapping[str, Path], repairs: Repairs
 ) -> dict[str, list[str]]:
     """Each split's photos. A list that is `given` for a split replaces that split in `split_file` or in `source`."""
     if split_file:
@@ -170,7 +170,7 @@ def _read_splits(
                 seen[name] = split, place
                 ids.setdefault(split, []).append(name)
             elif seen[name][0] == split:
-                mends.add("ids listed twice in a split, taken once", place)
+                repairs.add("ids listed twice in a split, taken once", place)
             else:
                 raise InputError(f"{place}: {name} is also in {seen[name][1]}; keep it in one split")
     if not ids:
@@ -197,7 +197,7 @@ def _read_ids(path: Path, split: str) -> list[_Listed]:
     return ids
 
 
-def _read_boxes(path: Path, mends: Mends) -> tuple[int, int, dict[int, list[FrameBox]]]:
+def _read_boxes(path: Path, repairs: Repairs) -> tuple[int, int, dict[int, list[FrameBox]]]:
     text = read_text(path)
     if "<!ENTITY" in text:
         raise InputError(f"{path}: declares XML entities, which this format has no use for; remove them")
@@ -213,7 +213,7 @@ def _read_boxes(path: Path, mends: Mends) -> tuple[int, int, dict[int, list[Fram
         place = f"{path}, object {number}"
         for corners in item.findall("bndbox"):
             x1, y1, x2, y2 = (_number(corners.findtext(tag), f"{place}, <{tag}>") - 1 for tag in _CORNERS)
-            if box := unit_box((x1, y1, x2, y2), (width, height), place, mends):
+            if box := unit_box((x1, y1, x2, y2), (width, height), place, repairs):
                 for chain in item.findall("name"):
                     boxes.setdefault(int(_number(chain.text, f"{place}, <name>")), []).append(FrameBox(0, box))
     return width, height, boxes

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Mends, tokenize
+from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs, tokenize
 from rgl.data.annotation.repairs import unit_box
 from rgl.data.media import MediaInfo, probe
 from rgl.data.records import FRAMES, FrameBox, Mention, Segment, Sentence, Video
@@ -46,7 +46,7 @@ class Sample:
     time: float | None = None
 
 
-def read_samples(samples: Iterable[Sample], mends: Mends) -> tuple[Path, list[Video], list[str]]:
+def read_samples(samples: Iterable[Sample], repairs: Repairs) -> tuple[Path, list[Video], list[str]]:
     """The folder that holds all the files, their records, and a line for each file that cannot be read."""
     by_file: dict[Path, list[Sample]] = {}
     for sample in samples:
@@ -65,7 +65,7 @@ def read_samples(samples: Iterable[Sample], mends: Mends) -> tuple[Path, list[Vi
             failures.append(str(error))
             continue
         name = (file if stems[file.with_suffix("")] > 1 else file.with_suffix("")).relative_to(root).as_posix()
-        segments = _segments(file, info, own, mends)
+        segments = _segments(file, info, own, repairs)
         videos.append(Video(name, _split(file, own), segments, info.duration, info.width, info.height, file))
     return root, videos, failures
 
@@ -77,7 +77,7 @@ def _split(file: Path, samples: Sequence[Sample]) -> str:
     return first
 
 
-def _segments(file: Path, info: MediaInfo, samples: Sequence[Sample], mends: Mends) -> tuple[Segment, ...]:
+def _segments(file: Path, info: MediaInfo, samples: Sequence[Sample], repairs: Repairs) -> tuple[Segment, ...]:
     spans: dict[tuple[float, float], list[Sentence]] = {}
     for sample in samples:
         start, end, frame = 0.0, 0.0, 0
@@ -90,13 +90,13 @@ def _segments(file: Path, info: MediaInfo, samples: Sequence[Sample], mends: Men
                     f"give a start, a time and an end in that order, from 0 to {info.duration:g}"
                 )
             frame = min(int((time - start) / (end - start) * FRAMES), FRAMES - 1)
-        spans.setdefault((start, end), []).append(_sentence(file, info, sample, frame, mends))
+        spans.setdefault((start, end), []).append(_sentence(file, info, sample, frame, repairs))
     if len(spans) > MAX_SEGMENTS:
         raise InputError(f"{file}: has {len(spans):,} segments; divide it into videos of at most {MAX_SEGMENTS:,}")
     return tuple(Segment(str(key), *span, tuple(spans[span])) for key, span in enumerate(sorted(spans)))
 
 
-def _sentence(file: Path, info: MediaInfo, sample: Sample, frame: int, mends: Mends) -> Sentence:
+def _sentence(file: Path, info: MediaInfo, sample: Sample, frame: int, repairs: Repairs) -> Sentence:
     split = [(place, token) for place, word in enumerate(sample.sentence.split()) for token in tokenize(word)]
     if not 0 < len(split) <= MAX_TOKENS:
         raise InputError(f"{file}: has a sentence of {len(split)} tokens; give 1 to {MAX_TOKENS}")
@@ -111,6 +111,6 @@ def _sentence(file: Path, info: MediaInfo, sample: Sample, frame: int, mends: Me
         if max(box) <= 1 < min(info.width, info.height):
             raise InputError(f"{file}: has the box {box}, which looks like shares of the frame; give it in pixels")
         x1, y1, x2, y2 = map(float, box)
-        if unit := unit_box((x1, y1, x2, y2), (info.width, info.height), str(file), mends):
+        if unit := unit_box((x1, y1, x2, y2), (info.width, info.height), str(file), repairs):
             mentions.append(Mention(positions[place], split[positions[place]][1].lower(), (FrameBox(frame, unit),)))
     return Sentence(sample.sentence, tuple(token for _, token in split), tuple(mentions))

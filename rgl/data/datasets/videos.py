@@ -8,7 +8,7 @@ from graph_builders import parse_tokens
 from graph_builders.frames import DetectorSettings
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Mends, read_videos
+from rgl.data.annotation import Repairs, read_videos
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
 from rgl.data.datasets.samples import Sample, read_samples
 from rgl.data.records import FRAMES, Video
@@ -57,12 +57,12 @@ def read_own_samples(
     min_count: int | None = None,
 ) -> Dataset:
     """The same for samples that a program lists."""
-    root, videos, failures = read_samples(samples, mends := Mends())
+    root, videos, failures = read_samples(samples, repairs := Repairs())
     if not videos:
         raise InputError(failures[0])
     recipe, notes = _recipe(root, videos, detector, classes, min_count)
     chosen = selection.apply(videos, root)
-    return Dataset("samples", root, chosen, recipe, summary=[*mends.lines(), *notes], failures=failures)
+    return Dataset("samples", root, chosen, recipe, summary=[*repairs.lines(), *notes], failures=failures)
 
 
 def _recipe(

@@ -27,7 +27,7 @@ def sample_times(start: float, end: float, frames: int = 10) -> list[float]:
 
 
 def segment_frames(video: Video, frames: int = 10) -> Iterator[list[tuple[float, Image.Image]]]:
-    """For each segment, its `sample_times`, each with the frame that is on show then. A photo gives one, at time 0.
+    """For each segment, its `sample_times`, each with the frame that is displayed then. A photo gives one, at time 0.
 
     A segment with fewer frames than that repeats some, as the same image object.
     """
@@ -44,7 +44,7 @@ def segment_frames(video: Video, frames: int = 10) -> Iterator[list[tuple[float,
 
 
 def frames_at(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
-    """The frame on show at each time, in any order. A photo is on show at all times."""
+    """The frame that is displayed at each time, in any order. A photo is displayed at all times."""
     if probe_photo(path) is not None:
         photo = read_photo(path)
         yield from (photo for _ in times)
@@ -54,7 +54,7 @@ def frames_at(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
 
 
 def all_frames(path: Path) -> Iterator[tuple[float, Image.Image]]:
-    """Every frame, with the time at which it comes on show."""
+    """Every frame, with the time at which it is first displayed."""
     if probe_photo(path) is not None:
         yield 0.0, read_photo(path)
         return

@@ -3,5 +3,4 @@
 from rgl.data.preparation.updates import prepare_graphs, relocate
 from rgl.data.preparation.writer import write_store
 
-prepare = write_store
 __all__ = ["prepare_graphs", "relocate", "write_store"]

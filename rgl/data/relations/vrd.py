@@ -30,18 +30,18 @@ def read_triplets(path: Path) -> tuple[list[Example], tuple[str, ...]]:
     records = read_json(path)
     objects, predicates = (_read_names(path.with_name(name)) for name in ("objects.txt", "predicates.txt"))
     examples = []
-    mends: Counter[str] = Counter()
+    repairs: Counter[str] = Counter()
     for number, values in enumerate(records if isinstance(records, list) else [records], 1):
         if values is None:
-            mends["empty records, skipped"] += 1
+            repairs["empty records, skipped"] += 1
             continue
         where = f"{path}, record {number}"
         record = build(_Record, values, where)
         _check(record, len(objects), len(predicates), where)
         if record.boxes:
-            examples.append(_example(str(number), record, objects, predicates, mends))
-    if mends:
-        note(f"{path}: " + "; ".join(f"{count} {what}" for what, count in mends.items()))
+            examples.append(_example(str(number), record, objects, predicates, repairs))
+    if repairs:
+        note(f"{path}: " + "; ".join(f"{count} {what}" for what, count in repairs.items()))
     return examples, objects
 
 
@@ -77,19 +77,19 @@ def _check(record: _Record, objects: int, predicates: int, where: str) -> None:
 
 
 def _example(
-    name: str, record: _Record, objects: tuple[str, ...], predicates: tuple[str, ...], mends: Counter[str]
+    name: str, record: _Record, objects: tuple[str, ...], predicates: tuple[str, ...], repairs: Counter[str]
 ) -> Example:
     given = np.array(record.boxes).reshape(-1, 2, 2)
     corners = np.sort(given, axis=1).clip(min=0)
     if changed := int((corners != given).any(axis=(1, 2)).sum()):
-        mends["boxes reversed or outside the image, mended"] += changed
+        repairs["boxes reversed or outside the image, repaired"] += changed
     # The format has no image size, so the boxes' own reach stands in for it.
     reach = corners.max(axis=(0, 1))
     boxes = (corners / np.where(reach > 0, reach, 1)).reshape(-1, 4).astype(np.float32)
     triplets: Counter[tuple[int, str, int]] = Counter()
     for subject, target, entry in zip(record.ix1, record.ix2, _predicates(record), strict=True):
         if subject == target:
-            mends["pairs of a box with itself, skipped"] += 1
+            repairs["pairs of a box with itself, skipped"] += 1
         else:
             triplets.update((subject, predicates[place], target) for place in entry)
     entities = [Entity([region], Counter([objects[label]])) for region, label in enumerate(record.classes)]

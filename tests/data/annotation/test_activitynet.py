@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Mends, read_annotation, read_splits
+from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs, read_annotation, read_splits
 from rgl.data.records import FrameBox, Mention
 
 BOX = (0.1, 0.1, 0.5, 0.5)
@@ -31,8 +31,8 @@ def entities(**segments):
 def read(tmp_path):
     def run(value):
         (tmp_path / "a.json").write_text(json.dumps(value))
-        mends = Mends()
-        return read_annotation(tmp_path / "a.json", mends, lambda _: (720, 400))[0], " ".join(mends.lines())
+        repairs = Repairs()
+        return read_annotation(tmp_path / "a.json", repairs, lambda _: (720, 400))[0], " ".join(repairs.lines())
 
     return run
 
@@ -64,7 +64,7 @@ def test_skeletons(read):
 
 def test_without_a_frame_size_no_box_is_cut(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(entities(_0=segment(process_bnd_box=[[0, 640, 360, 1280]]))))
-    [video] = read_annotation(tmp_path / "a.json", Mends())
+    [video] = read_annotation(tmp_path / "a.json", Repairs())
     assert (video.height, video.segments[0].sentences[0].mentions[0].boxes[0].box) == (1280, (0, 0.5, 0.5, 1))
 
 
@@ -131,7 +131,7 @@ def test_captions_are_sorted_and_keep_their_keys(read):
 def test_json_lines(tmp_path):
     entry = {"duration": 9, "timestamps": [[0, 5]], "sentences": ["Hi."]}
     (tmp_path / "a.jsonl").write_text(f"{json.dumps({'a': entry})}\n\n{json.dumps({'video_id': 'b'} | entry)}\n")
-    first, second = read_annotation(tmp_path / "a.jsonl", Mends())
+    first, second = read_annotation(tmp_path / "a.jsonl", Repairs())
     assert (first.id, second.id, first.segments) == ("a", "b", second.segments)
 
 
@@ -156,8 +156,8 @@ def test_any_json_is_read_or_refused_in_one_line(read, key, value):
 
 
 def test_the_real_files_are_read(shared):
-    folder, mends = shared / "data/activitynet", Mends()
+    folder, repairs = shared / "data/activitynet", Repairs()
     splits = read_splits(folder / "split_ids_anet_entities.json")
-    videos = read_annotation(folder / "anet_entities_cleaned_class_thresh50_test_skeleton.json", mends)
+    videos = read_annotation(folder / "anet_entities_cleaned_class_thresh50_test_skeleton.json", repairs)
     assert [splits[video.id] for video in videos] == ["test"] * 2457
     assert all(0 <= s.start <= s.end <= video.duration for video in videos for s in video.segments)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import Mends, assign_splits, read_videos
+from rgl.data.annotation import Repairs, assign_splits, read_videos
 from rgl.data.media import segment_frames
 from tests.numbered_videos import write_numbered
 
@@ -109,10 +109,10 @@ def test_a_folder_of_subtitles_gives_each_video_its_segments(folder):
 
 def test_the_held_out_split_is_stable_as_videos_are_added():
     ids = [f"clip{number}" for number in range(1000)]
-    few, many = assign_splits(ids[:100], None, Mends()), assign_splits(ids[::-1], None, Mends())
+    few, many = assign_splits(ids[:100], None, Repairs()), assign_splits(ids[::-1], None, Repairs())
     assert few.items() <= many.items()
     assert 70 < list(many.values()).count("val") < 130
-    assert assign_splits(["only"], None, Mends()) == {"only": "train"}
+    assert assign_splits(["only"], None, Repairs()) == {"only": "train"}
 
 
 def test_the_real_clips(shared, tmp_path):

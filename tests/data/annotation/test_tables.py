@@ -1,7 +1,7 @@
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import Mends, read_annotation
+from rgl.data.annotation import Repairs, read_annotation
 
 ROWS = 'my café.mp4,0,4.5,"A man sits, then waves."\nmy café.mp4,4.5,62.5,He leaves.\n'
 CLEAN = "file,start,end,sentence\n" + ROWS
@@ -11,7 +11,7 @@ CLEAN = "file,start,end,sentence\n" + ROWS
 def read(tmp_path):
     def run(text, encoding="utf-8"):
         (tmp_path / "a.csv").write_bytes(text.encode(encoding))
-        return read_annotation(tmp_path / "a.csv", Mends())
+        return read_annotation(tmp_path / "a.csv", Repairs())
 
     return run
 

@@ -15,7 +15,7 @@ from rgl.data import Store
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.datasets.class_transfer import nearest_rows, read_array_pickle
 from rgl.data.datasets.dataset import Selection
-from rgl.data.preparation import prepare
+from rgl.data.preparation import write_store
 from rgl.data.relations import stage as relations
 from tests.data import miniature
 
@@ -28,7 +28,7 @@ def release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def store(release, tmp_path_factory):
     out = tmp_path_factory.mktemp("store")
-    prepare(read_anet(release), out)
+    write_store(read_anet(release), out)
     return Store(out)
 
 
@@ -85,7 +85,7 @@ def test_proposals_that_were_found_at_another_size_land_on_the_same_places(store
     with h5py.File(copy / "anet/anet_detection_vg_fc6_feat_100rois.h5", "r+") as file:
         file["hw"][:] = 2 * file["hw"][:]
         file["dets_labels"][:, :, :4] = 2 * file["dets_labels"][:, :, :4]
-    prepare(read_anet(copy, Selection(("val",), 1)), tmp_path / "store")
+    write_store(read_anet(copy, Selection(("val",), 1)), tmp_path / "store")
     doubled = Store(tmp_path / "store")
     video, expected = doubled.videos("val")[0], store.videos("val")[0]
     assert video == expected
@@ -95,7 +95,7 @@ def test_proposals_that_were_found_at_another_size_land_on_the_same_places(store
 def test_links_of_format_1_keep_the_order_that_their_graphs_point_into(release, tmp_path, capsys):
     dataset = read_anet(release, Selection(("val",), 1))
     old = {key: dataset.links[miniature.UPRIGHT][key] for key in ("detections", "rows", "features", "temporal")}
-    prepare(replace(dataset, links={miniature.UPRIGHT: old}), tmp_path / "store")
+    write_store(replace(dataset, links={miniature.UPRIGHT: old}), tmp_path / "store")
     store = Store(tmp_path / "store")
     regions = store.features(store.videos("val")[0]).regions[0]
     proposals, features = released(release, miniature.UPRIGHT, "0")
@@ -178,7 +178,7 @@ def test_a_segment_with_fewer_proposals_is_padded(copy, tmp_path):
         file["dets_labels"][0, :30], file["dets_num"][0] = few.reshape(30, 7), 30
     path = copy / "anet/fc6_feat_100rois/v_train0_segment_00.npy"
     np.save(path, features := np.load(path)[:, :3])
-    prepare(read_anet(copy, Selection(("train",), 1)), tmp_path / "store")
+    write_store(read_anet(copy, Selection(("train",), 1)), tmp_path / "store")
     store = Store(tmp_path / "store")
     regions = store.features(store.videos("train")[0]).regions[0]
     assert np.array_equal(regions.features[4, 0], features[4, 0])

@@ -1,7 +1,7 @@
 """A model from pixels: its CIDEr on a split of Flickr photos, or its time on videos beside the detector's own.
 
-    python benchmarks/describing.py photos STORE [--split test] [--cache DIR] [--model RUN]
-    python benchmarks/describing.py videos FILE... [--model RUN]
+    python benchmarks/describe.py photos STORE [--split test] [--cache DIR] [--model RUN]
+    python benchmarks/describe.py videos FILE... [--model RUN]
 
 For photos, the store gives only the files' paths and the references. `--cache` is that of `rgl prepare`: it spares the
 vision transformer's pass, whose output it holds, and changes no result.
@@ -12,8 +12,10 @@ import time
 from pathlib import Path
 
 import rgl
-from graph_builders.frames import load_detector
+from graph_builders.frames import Detector, load_detector
 from rgl.core.progress import track
+from rgl.core.recipe import Recipe
+from rgl.core.runs import open_run
 from rgl.data import Store
 from rgl.data.media import frames_at, probe, sample_times
 from rgl.evaluation.references import captions
@@ -21,21 +23,27 @@ from rgl.inference import Describer
 from rgl.metrics import score_captions
 
 
-def photos(model: Describer, store: Store, split: str, cache: Path | None) -> None:
-    model._detector = load_detector(model._settings, model._recipe.classes, cache=cache)
+def load(run: str | None, cache: Path | None = None) -> tuple[Describer, Detector]:
+    """A run's model, and a second copy of its detector, which shares no remembered frames with the model's."""
+    recipe = Recipe.load(open_run(run))
+    own, other = (load_detector(recipe.detector, recipe.classes, cache=cache) for _ in range(2))
+    return rgl.load(run, detector=own), other
+
+
+def photos(model: Describer, store: Store, split: str) -> None:
     videos = store.videos(split)
     written = {video.id: model.describe_file(video.path).paragraph for video in track(videos, "Photos", len(videos))}
     scores = score_captions(written, captions(videos))
     print(f"BLEU-4 {scores['BLEU-4']:.2f}  CIDEr {scores['CIDEr']:.2f}")
 
 
-def videos(model: Describer, files: list[Path]) -> None:
-    model.describe_file(files[0], [(0, 0.01)])  # Loads the detector.
+def videos(model: Describer, detector: Detector, files: list[Path]) -> None:
+    model.describe_file(files[0], [(0, 0.01)])  # A warm-up.
     for file in files:
         duration = probe(file).duration
         images = list(frames_at(file, sample_times(0, duration)))
         began = time.perf_counter()
-        model._detector.detect(images)
+        detector.detect(images)
         detected = time.perf_counter()
         sentence = model.describe_file(file, [(0, duration)]).paragraph
         alone, whole = detected - began, time.perf_counter() - detected
@@ -51,9 +59,9 @@ def main() -> None:
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     if options.kind == "photos":
-        photos(rgl.load(options.model), Store(options.paths[0]), options.split, options.cache)
+        photos(load(options.model, options.cache)[0], Store(options.paths[0]), options.split)
     else:
-        videos(rgl.load(options.model), options.paths)
+        videos(*load(options.model), options.paths)
 
 
 if __name__ == "__main__":
