@@ -55,16 +55,29 @@ class Words(nn.Module):
 
 
 class Graph(nn.Module):
-    """The pretrained encoder's vector for a caption's graph."""
+    """The pretrained encoder's vector for a caption's graph, plus a learnt embedding of each of its common labels.
 
-    def __init__(self) -> None:
+    The encoder has only read text. Those embeddings let it learn what a label looks like, as `Words` does for a word.
+    """
+
+    def __init__(self, captions: list[Caption]) -> None:
         super().__init__()
-        self.encoder = SceneGraphEncoder.pretrained()
+        self.encoder, self.labels = SceneGraphEncoder.pretrained(), Words(as_labels(captions))
         self.head = nn.Sequential(nn.LayerNorm(self.encoder.dim), nn.Dropout(0.2), nn.Linear(self.encoder.dim, DIM))
 
     def forward(self, captions: list[Caption]) -> Tensor:
         batch = to_batch([caption.graph for caption in captions], self.encoder.vocabulary)
-        return self.head(self.encoder(batch).vectors)
+        return self.head(self.encoder(batch).vectors) + self.labels(as_labels(captions))
+
+
+def as_labels(captions: list[Caption]) -> list[Caption]:
+    """The captions with their graphs' labels in place of their words."""
+
+    def labels(graph: SceneGraph) -> list[str]:
+        named = [label for item in graph.objects for label in (item.label, *item.attributes)]
+        return " ".join(named + [relation.predicate for relation in graph.relations]).split()
+
+    return [Caption(caption.photo, labels(caption.graph), caption.graph) for caption in captions]
 
 
 def read(store: Store, split: str) -> Split:
@@ -132,10 +145,10 @@ def main() -> None:
         parser.exit(2, f"{error}\n")
 
     scores = {}
-    for name, build in (("bag of words", lambda: Words(train.captions)), ("scene graph", Graph)):
+    for name, kind in (("bag of words", Words), ("scene graph", Graph)):
         random.seed(options.seed)
         torch.manual_seed(options.seed)
-        scores[name] = fit(build(), train, val, options.epochs, options.rate)
+        scores[name] = fit(kind(train.captions), train, val, options.epochs, options.rate)
     scores["the two, added"] = scores["bag of words"] + scores["scene graph"]
 
     print(f"Recall at 1, 5 and 10 among {len(val.photos)} validation photos and their {len(val.captions)} captions")

@@ -30,11 +30,11 @@ def test_a_photo_is_found_by_its_best_caption():
     assert at_1 == [50, 50]
 
 
-@pytest.mark.parametrize("build", [Words, lambda captions: Graph()])
-def test_the_example_learns_to_match(graphs, build):
+@pytest.mark.parametrize("kind", [Words, Graph])
+def test_the_example_learns_to_match(graphs, kind):
     captions = [Caption(photo, [item.label for item in graph.objects], graph) for photo, graph in enumerate(graphs)]
     split = Split(torch.randn(4, 16), captions * 2)
-    scores = fit(build(split.captions), split, split, epochs=6, rate=3e-3)
+    scores = fit(kind(split.captions), split, split, epochs=6, rate=3e-3)
     assert scores.argmax(dim=1).tolist() == [0, 1, 2, 3] * 2
 
 
