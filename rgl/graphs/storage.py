@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as serialize
 from torch import Tensor, nn
 
 from rgl.core import runs
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, write_bytes
+from rgl.core.files import write_bytes
+from rgl.core.weights import read_tensors
 
 FORMAT_VERSION = 2
 """Version 2 adds the checksum, and encoders with an open vocabulary."""
@@ -68,7 +68,7 @@ def read_folder(folder: Path) -> SavedEncoder:
         raise InputError(
             f"{folder}: has no {ENCODER_FILE}; give a folder that `save` wrote, or use `from_run` on a run"
         )
-    weights, header = _read_weights(path, prefix="")
+    weights, header = _read_weights(path)
     try:
         description = json.loads(header[_HEADER_KEY])
         version = description["format_version"]
@@ -84,28 +84,23 @@ def read_folder(folder: Path) -> SavedEncoder:
 
 
 def read_run(run: str | os.PathLike[str], side: str) -> SavedEncoder:
-    """One of a run's two encoders. The rest of the model is not read."""
+    """One of a run's two encoders. The whole model is read, because its checksum covers all of it."""
     if side not in ("language", "frame"):
         raise InputError(f"side is {side!r}; give 'language' or 'frame'")
     folder, name = runs.open_run(Path(run)), f"{side}_encoder"
-    vocabularies = read_json(folder / runs.VOCABULARY)
+    vocabularies = runs.read_vocabularies(folder)
     if not isinstance(vocabularies, dict) or vocabularies.get(name) is None:
         raise InputError(f"{folder}: this run has no {side} graph encoder; give a run that was trained with one")
-    weights, _ = _read_weights(folder / runs.WEIGHTS, prefix=f"{name}.")
-    return SavedEncoder(folder, vocabularies[name], weights)
+    weights, prefix = _read_weights(folder / runs.WEIGHTS)[0], f"{name}."
+    own = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+    return SavedEncoder(folder, vocabularies[name], own)
 
 
-def _read_weights(path: Path, prefix: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+def _read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
-        with safe_open(path, framework="pt") as file:
-            names = file.keys()
-            weights = {name.removeprefix(prefix): file.get_tensor(name) for name in names if name.startswith(prefix)}
-            header = file.metadata() or {}
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{path}: cannot be read ({str(error)[:120]!r}); copy it again") from error
-    if not all(value.float().isfinite().all() for value in weights.values()):
-        raise InputError(f"{path}: is damaged (it has weights that are not finite); copy it again, or train it again")
-    return weights, header
+        return read_tensors(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or 'it is missing'}); restore it") from error
 
 
 def _checksum(header: str, weights: Mapping[str, Tensor]) -> str:

@@ -11,6 +11,7 @@ from torch.testing import assert_close
 from graph_builders import InputError
 from rgl.core import runs
 from rgl.core.files import write_json
+from rgl.core.weights import write_tensors
 from rgl.graphs import GraphVocabulary, LabelEmbedder, SceneGraphEncoder, storage, to_batch
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -99,7 +100,7 @@ def test_a_truncated_file_is_refused(tmp_path, encoder):
     encoder.save(tmp_path)
     path = tmp_path / storage.ENCODER_FILE
     path.write_bytes(path.read_bytes()[:-10])
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match=r"encoder\.safetensors: is damaged"):
         SceneGraphEncoder.load(tmp_path)
 
 
@@ -164,3 +165,13 @@ def test_an_encoder_of_a_function_loads_only_with_that_function(tmp_path, embedd
         SceneGraphEncoder.load(tmp_path, LabelEmbedder(lambda labels: -embedder(labels)))
     with pytest.raises(InputError, match="takes no embedder"):
         SceneGraphEncoder.load(FIXTURES / "encoder-v1", embedder)
+
+
+def test_an_encoder_is_not_taken_from_a_run_that_fails_its_checksum(tmp_path, encoder):
+    write_run(tmp_path, language_encoder=encoder)
+    path = tmp_path / runs.WEIGHTS
+    write_tensors(path, {name: value.clone() for name, value in load_file(path).items()})
+    assert SceneGraphEncoder.from_run(tmp_path).vocabulary == encoder.vocabulary
+    path.write_bytes(path.read_bytes()[:-16] + bytes(16))
+    with pytest.raises(InputError, match=r"model\.safetensors: is damaged"):
+        SceneGraphEncoder.from_run(tmp_path)

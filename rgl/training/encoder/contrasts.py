@@ -166,7 +166,7 @@ def _predicate_paraphrases(pictures: Sequence[Picture]) -> dict[str, list[tuple[
             for ((one, first), i), ((other, second), j) in permutations(said.items(), 2):
                 if i != j and one != other:
                     counts[one, other, first != second] += 1
-    found = defaultdict(list)
+    found: dict[str, list[tuple[str, bool]]] = defaultdict(list)
     for (one, other, reverse), count in counts.items():
         if count >= _MIN_PARAPHRASES:
             found[one] += [(other, reverse)] * count

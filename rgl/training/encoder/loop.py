@@ -32,16 +32,16 @@ class EncoderSettings(Settings):
         seed: Decides the starting weights and the samples.
     """
 
-    binding_dim: int = Field(128, ge=1)
-    node_dim: int = Field(128, ge=1)
-    steps: int = Field(800, ge=1)
-    pictures: int = Field(144, ge=2)
-    triples: int = Field(72, ge=1)
-    lr: float = Field(2e-3, gt=0)
-    temperature: float = Field(0.07, gt=0)
-    swap_weight: float = Field(2.0, ge=0)
-    swap_margin: float = Field(0.15, ge=0)
-    seed: int = Field(0, ge=0)
+    binding_dim: int = Field(default=128, ge=1)
+    node_dim: int = Field(default=128, ge=1)
+    steps: int = Field(default=800, ge=1)
+    pictures: int = Field(default=144, ge=2)
+    triples: int = Field(default=72, ge=1)
+    lr: float = Field(default=2e-3, gt=0)
+    temperature: float = Field(default=0.07, gt=0)
+    swap_weight: float = Field(default=2.0, ge=0)
+    swap_margin: float = Field(default=0.15, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 def fit(
@@ -58,8 +58,10 @@ def fit(
         raise InputError("no caption has a relation or two attributes to swap; give captions in full sentences")
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        sizes = {"label_dim": settings.node_dim, "node_dim": settings.node_dim, "binding_dim": settings.binding_dim}
-        encoder = SceneGraphEncoder(embedder, embedder.dim + settings.binding_dim, **sizes).to(device)
+        nodes, binding = settings.node_dim, settings.binding_dim
+        encoder = SceneGraphEncoder(
+            embedder, embedder.dim + binding, label_dim=nodes, node_dim=nodes, binding_dim=binding
+        ).to(device)
     optimizer = torch.optim.Adam(encoder.parameters(), settings.lr)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / 20, 1 - step / settings.steps)
