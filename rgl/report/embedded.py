@@ -52,7 +52,7 @@ def temporary_clip(media: Media | None, span: Span) -> Iterator[Clip | None]:
     """Encode a span of a video, small enough for a page. It gives None for no video, or for a damaged one."""
     with tempfile.TemporaryDirectory(prefix="rgl-") as folder:
         try:
-            clip = media and _encode(media, span, Path(folder) / "clip.mp4")
+            clip = _encode(media, span, Path(folder) / "clip.mp4") if media else None
         except InputError as error:
             note(f"The page lacks the video. {error}")
             clip = None

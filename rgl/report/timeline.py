@@ -61,7 +61,7 @@ class Timeline:
         self.span = min((start for start, _ in spans), default=0.0), max((end for _, end in spans), default=0.0)
 
     def frame_times(self, number: int) -> list[float]:
-        """A segment's frames: those that the model saw, and one for each object that none of those shows."""
+        """A segment's frames: those that the model saw, and any other that one of its words leads to."""
         times = frame_times(self._description.segments[number])
         return sorted({*times, *(mention.time for mention in self.mentions[number].values())})
 
@@ -93,10 +93,9 @@ class Timeline:
         label, colour = bare(grounding.word), word_colours(segment)[grounding.index]
         if grounding.id is not None and is_tracked(grounding):
             item = self.tracked[place := self._places[grounding.id]]
-            times = [time for time in frame_times(segment) if box_at(item, time)] or [own.time for own in item.track]
-            return Mention(
-                place, min(times, key=lambda time: abs(time - grounding.time)), label, grounding.score, colour
-            )
+            nearest = min(item.track, key=lambda point: abs(point.time - grounding.time))
+            time = grounding.time if box_at(item, grounding.time) else nearest.time
+            return Mention(place, time, label, grounding.score, colour)
         time = frame_times(segment)[frame_of(segment, grounding.time)]
         spans, boxes = (moment(segment, grounding),), {time: grounding.box}
         self.objects.append(PageObject(label, grounding.score, colour, time, spans, boxes, segment=number))

@@ -10,7 +10,7 @@ from rgl.data.media import open_media
 from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 from rgl.report import write_page
-from tests.numbered_videos import numbered
+from tests.numbered_videos import numbered, write_numbered
 
 LAPTOP, PHONE = (1366, 768), (360, 640)
 BOTH = pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
@@ -310,6 +310,23 @@ def test_without_a_video_that_plays_the_words_and_the_tracks_still_work(show, cl
     assert page.locator(".play").count() == 1
     page.locator("#file-3 button.name").last.click()
     assert (frame_displayed(page, 3), boxes(page, 3)) == (37, [[48, 6, 72, 24]])
+
+
+def test_a_long_timeline_scrolls_to_the_chosen_object_and_sound_can_be_muted(show, tracked, tmp_path):
+    dog, ball = tracked.graph.objects
+    graph = replace(tracked.graph, objects=(dog, ball, *(replace(dog, id=number) for number in range(3, 15))))
+    first, second = tracked.segments
+    tracked = replace(tracked, segments=(first, replace(second, groundings=(replace(second.groundings[0], id=14),))))
+    page = show(replace(tracked, file=str(write_numbered(tmp_path / "a.mp4", 40, sound=4)), graph=graph))
+    assert page.locator(".fact:visible").count() == 0
+    word(page, 1, "dog").click()
+    assert page.locator(".fact:visible").all_inner_texts() == ["brown", "move right"]
+    assert is_uncovered(page.locator(".track.lit"))
+    assert frame_displayed(page) == 25
+    page.click(".mute")
+    page.keyboard.press("k")
+    page.wait_for_selector(".controls time:not(:text('0:02.5'))")
+    assert page.eval_on_selector("video", "(video) => [video.muted, video.webkitAudioDecodedByteCount > 0]") == [1, 1]
 
 
 def test_a_photo_is_stretched_to_the_described_size_and_has_no_player(show, tmp_path):

@@ -31,7 +31,7 @@ const stickyPart = (article) => all(article, ".viewer, .screen").find((part) => 
 // The picture sticks to the window while its sentences scroll, but at a file's two ends it may be partly outside.
 function revealStage(player) {
   const { top, bottom } = stickyPart(player.article).getBoundingClientRect();
-  scrollBy(0, Math.min(Math.floor(top), Math.max(0, Math.ceil(bottom - innerHeight))));
+  scrollBy(0, Math.min(Math.floor(top), Math.max(0, Math.ceil(bottom + 12 - innerHeight))));
 }
 
 function visibleHeight(element) {

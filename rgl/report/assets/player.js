@@ -116,10 +116,10 @@ class Player {
     }
     this.preview = null;
     Object.assign(this.chosen, change);
-    const row = "object" in change && this.article.querySelector(`.track[data-object="${change.object}"]`);
-    if (row) {
-      for (const other of row.parentElement.children) other.classList.toggle("open", other === row);
-      scrollWithin(row.parentElement, row);
+    if ("object" in change) {
+      const row = this.article.querySelector(`.track[data-object="${change.object}"]`);
+      for (const other of all(this.article, ".track")) other.classList.toggle("open", other === row);
+      if (row) scrollWithin(row.parentElement, row);
     }
     this.draw();
   }
