@@ -14,6 +14,17 @@ import typer
 from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_outputs, output_stems
+from rgl.cli.tracks import (
+    Coco,
+    KeyInterval,
+    Mot,
+    Track,
+    check_exports,
+    export_coco,
+    export_mot,
+    spans_as_text,
+    tracking,
+)
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 
@@ -43,10 +54,14 @@ def describe(
     detail: Annotated[
         str, typer.Option(metavar="short|long", help="A sentence a segment; or, from a video-language model, a few.")
     ] = "short",
+    track: Track = False,
+    key_interval: KeyInterval = None,
     as_json: Json = False,
     report: Report = None,
     subtitles: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each video's DIR/NAME.vtt.")] = None,
     annotate: Annotate = None,
+    coco: Coco = None,
+    mot: Mot = None,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A search setting, such as search.beam=5.")
     ] = None,
@@ -59,25 +74,31 @@ def describe(
     from rgl.data.media import files_in
 
     spans = None if segments is None else parse_spans(segments)
+    options = tracking(track, key_interval)
     check_outputs(report, subtitles, annotate)
+    check_exports(coco, mot)
     files = [file for path in files for file in files_in(path) or [path]]
     describer = load(model, overrides=overrides or [], detail=detail, device=device, precision=precision)
     described, failed = [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
             with nullcontext() if as_json else _printing(f"{file}: " if len(files) > 1 else "") as show:
-                description = describer.describe_file(file, spans, on_segment=show)
+                description = describer.describe_file(file, spans, on_segment=show, **options)
             if as_json:
                 print(json.dumps(description.to_dict()), flush=True)
+            elif track:
+                print(_as_lines(description, "  "), flush=True)
             _write_files(description, stem, subtitles, annotate)
+            export_mot(description, mot, stem)
         except InputError as error:
             if str(file) not in str(error):  # The fault is not this file's, so the others would meet it too.
                 raise
             note(f"rgl: {error}")
             failed = True
             continue
-        if report is not None:
+        if report is not None or coco is not None:
             described.append(description)
+    export_coco(described, coco)
     _write_report(described, report)
     if failed:
         raise typer.Exit(2)
@@ -89,9 +110,13 @@ def ground(
     sentence: Annotated[str, typer.Argument(help="A sentence about it, in English.")],
     model: Model = None,
     segment: Annotated[str | None, typer.Option(metavar="0-4.5", help="By default, the whole video.")] = None,
+    track: Track = False,
+    key_interval: KeyInterval = None,
     as_json: Json = False,
     report: Report = None,
     annotate: Annotate = None,
+    coco: Coco = None,
+    mot: Mot = None,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
@@ -102,10 +127,15 @@ def ground(
     span, *others = [None] if segment is None else parse_spans(segment)
     if others:
         raise InputError(f"--segment {segment}: names several segments; give one")
+    options = tracking(track, key_interval)
     check_outputs(report, annotate)
-    description = load(model, device=device, precision=precision).ground(file, sentence, span)
+    check_exports(coco, mot)
+    description = load(model, device=device, precision=precision).ground(file, sentence, span, **options)
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
-    _write_files(description, output_stems([file])[0], None, annotate)
+    (stem,) = output_stems([file])
+    _write_files(description, stem, None, annotate)
+    export_mot(description, mot, stem)
+    export_coco([description], coco)
     _write_report([description], report)
 
 
@@ -130,14 +160,16 @@ def _printing(prefix: str) -> Iterator[Callable[[SegmentDescription], None]]:
             print(flush=True)
 
 
-def _as_lines(description: Description) -> str:
-    (segment,) = description.segments
+def _as_lines(description: Description, indent: str = "") -> str:
+    spans = {item.id: item.spans for item in description.graph.objects} if description.graph else {}
     lines = [
         f"{found.score:.2f}  {found.word}  {[round(side) for side in found.box]}"
         + (f" at {found.time:.2f} s" if segment.end else "")
+        + (f"  #{found.id}, visible {spans_as_text(spans[found.id])}" if found.id and segment.end else "")
+        for segment in description.segments
         for found in segment.groundings
     ]
-    return "\n".join(map(printable, lines or ["no object word found"]))
+    return "\n".join(indent + printable(line) for line in lines or ["no object word found"])
 
 
 def _write_files(description: Description, stem: str, subtitles: Path | None, annotate: Path | None) -> None:

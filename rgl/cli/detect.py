@@ -1,8 +1,10 @@
 """`rgl detect`."""
 
+from __future__ import annotations
+
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,7 +12,21 @@ from graph_builders.scene_graph import SceneGraph
 from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
 from rgl.cli.outputs import check_folder, output_stems
+from rgl.cli.tracks import (
+    Coco,
+    KeyInterval,
+    Mot,
+    Track,
+    check_exports,
+    export_coco,
+    export_mot,
+    spans_as_text,
+    tracking,
+)
 from rgl.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rgl.inference import VideoGraph
 
 app = typer.Typer()
 
@@ -22,36 +38,56 @@ def detect(
     time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")
     ] = None,
+    track: Track = False,
+    key_interval: KeyInterval = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object a file.")] = False,
     picture: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each graph over its frame, as DIR/NAME.graph.png.")
     ] = None,
+    coco: Coco = None,
+    mot: Mot = None,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
-    """Find the objects, attributes and relations in photos or video frames."""
+    """Find the objects, attributes and relations in photos or video frames, or with --track in whole videos."""
     from graph_builders.frames import draw_frame_graph
     from rgl.core.files import replacing
     from rgl.core.progress import note
     from rgl.data.media import files_in
     from rgl.inference.detection import SceneGraphDetector, read_frame
 
+    options = tracking(track, key_interval)
+    if options.pop("track") and time is not None and picture is None:
+        raise InputError("--time names one frame, and --track covers the whole video; with both, give --picture")
     check_folder(picture)
+    check_exports(coco, mot)
     files = [file for path in files for file in files_in(path) or [path]]
     detector, failed = SceneGraphDetector(model, device, precision=precision), False
+    graphs: dict[str, SceneGraph | VideoGraph] = {}
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
             image, at = read_frame(file, time)
+            video = detector.track(file, **options) if track else None
         except InputError as error:
+            if str(file) not in str(error):  # The fault is not this file's, so the others would meet it too.
+                raise
             note(f"rgl: {error}")
             failed = True
             continue
-        graph = detector(image)
-        print(_as_json(file, at, graph) if as_json else _as_text(file, at, graph), flush=True)
+        if video is None:
+            graph = detector(image)
+            print(_as_json(file, at, graph) if as_json else _as_text(file, at, graph), flush=True)
+        else:
+            graph = video.to_scene_graph(at or 0.0)
+            print(json.dumps(video.to_dict()) if as_json else _video_as_text(video), flush=True)
+        export_mot(video or graph, mot, stem)
+        if coco is not None:
+            graphs[str(file)] = video or graph
         if picture is not None:
             with replacing(drawing := picture / f"{stem}.graph.png") as temporary:
                 draw_frame_graph(image, graph).save(temporary)
             note(f"Drew {drawing}")
+    export_coco(graphs, coco, time)
     if failed:
         raise typer.Exit(2)
 
@@ -72,3 +108,16 @@ def _as_text(file: Path, time: float | None, graph: SceneGraph) -> str:
     lines += [f"{r.score:.2f}  {names[r.subject]} - {r.predicate} -> {names[r.object]}" for r in graph.relations]
     title = f"{file}" if time is None else f"{file} at {time:.2f} s"
     return "\n  ".join(map(printable, [title, *(lines or ["no object found"])]))
+
+
+def _video_as_text(graph: VideoGraph) -> str:
+    names, lines = {item.id: f"{item.label} #{item.id}" for item in graph.objects}, []
+    for item in graph.objects:
+        lines.append(f"{item.score:.2f}  {names[item.id]}  {spans_as_text(item.spans)}")
+        lines += [f"        {own.label}  {spans_as_text(own.spans)}" for own in (*item.attributes, *item.motion)]
+        lines += [
+            f"        {own.predicate} -> {names[own.object]}  {spans_as_text(own.spans)}"
+            for own in graph.relations
+            if own.subject == item.id
+        ]
+    return "\n  ".join(map(printable, [graph.file, *(lines or ["no object found"])]))

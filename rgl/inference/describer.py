@@ -11,8 +11,10 @@ from rgl.data.extractor import Networks
 from rgl.data.media import Media, Source, Span, files_in, is_path, open_media
 from rgl.data.text import words_of
 from rgl.inference.description import Description, SegmentDescription
-from rgl.inference.shots import Shot, read_shots
-from rgl.inference.writers.run import RunWriter
+from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval, read_shots
+from rgl.inference.tracking.groundings import in_detector_words, with_tracks
+from rgl.inference.tracking.tracker import Tracker
+from rgl.inference.writers.run import OnRegions, RunWriter, split_sentence
 from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer
 
 
@@ -67,7 +69,13 @@ class Describer:
         self._writer = writer or self._run
 
     def describe(
-        self, path: Source, segments: Sequence[Span] | None = None, *, fps: float = 1.0
+        self,
+        path: Source,
+        segments: Sequence[Span] | None = None,
+        *,
+        fps: float = 1.0,
+        track: bool = False,
+        key_interval: float = KEY_INTERVAL,
     ) -> Description | list[Description]:
         """Describe a source as `describe_file` does, or each photo and video under a folder.
 
@@ -75,13 +83,15 @@ class Describer:
             path: A source, or a folder.
             segments: (start, end) in seconds.
             fps: The frame rate of frames in a list or an array.
+            track: Whether to follow the objects through the video. Each grounding then has an `id` and a `track`.
+            key_interval: With `track`, the seconds between the frames that the detector sees.
 
         Returns:
             A description; for a folder, a list of them in the order of the files' names.
         """
         if files := files_in(path):
-            return [self.describe_file(file, segments) for file in files]
-        return self.describe_file(path, segments, fps=fps)
+            return [self.describe_file(file, segments, track=track, key_interval=key_interval) for file in files]
+        return self.describe_file(path, segments, fps=fps, track=track, key_interval=key_interval)
 
     def describe_file(
         self,
@@ -89,6 +99,8 @@ class Describer:
         segments: Sequence[Span] | None = None,
         *,
         fps: float = 1.0,
+        track: bool = False,
+        key_interval: float = KEY_INTERVAL,
         on_segment: Callable[[SegmentDescription], None] | None = None,
     ) -> Description:
         """Write a sentence for each segment, with a box for each of its object words.
@@ -98,21 +110,36 @@ class Describer:
             segments: (start, end) in seconds. By default, a video file is divided where its shots change, and frames
                 in memory are one segment.
             fps: The frame rate of frames in a list or an array. At 1, a time's whole part is its frame's place.
-            on_segment: Called with each segment as soon as it is described.
+            track: Whether to follow the objects through the video. Each grounding then has an `id` and a `track`.
+            key_interval: With `track`, the seconds between the frames that the detector sees.
+            on_segment: Called with each segment as soon as it is described, which is before it has tracks.
 
         Returns:
-            The description, with boxes in the source's pixels as it is displayed.
+            The description, with boxes in the source's pixels as it is displayed. With `track`, its `graph` has a
+            node for each object that a word names, and for each other object that the detector follows.
         """
         media = open_media(path, fps)
         shots = read_shots(media, segments, self._writer.frames)
-        described = []
-        for segment in self._run.describe(shots) if self._writer is self._run else self._write_and_ground(shots):
+        tracker, described = self._tracker(media, key_interval) if track else None, []
+        describe = self._run.describe if self._writer is self._run else self._write_and_ground
+        for segment in describe(shots, tracker.reader.remember if tracker else None):
             described.append(segment)
             if on_segment is not None:
                 on_segment(segment)
-        return _description(path, media, described, self._writer.name)
+            if tracker is not None:
+                self._follow(tracker, segment)
+        return _description(path, media, described, tracker, self._writer.name)
 
-    def ground(self, path: Source, sentence: str, segment: Span | None = None, *, fps: float = 1.0) -> Description:
+    def ground(
+        self,
+        path: Source,
+        sentence: str,
+        segment: Span | None = None,
+        *,
+        fps: float = 1.0,
+        track: bool = False,
+        key_interval: float = KEY_INTERVAL,
+    ) -> Description:
         """Find a box for each object word of your own sentence.
 
         The model places the words of its classes, and the detector the other nouns that it knows.
@@ -122,15 +149,32 @@ class Describer:
             sentence: In English.
             segment: (start, end) in seconds. By default, the whole video.
             fps: The frame rate of frames in a list or an array.
+            track: Whether to follow the objects through the video. Each grounding then has an `id` and a `track`.
+            key_interval: With `track`, the seconds between the frames that the detector sees.
 
         Returns:
-            A description of one segment, with that sentence.
+            A description of one segment, with that sentence. With `track`, its `graph` has the objects that it names.
         """
         media = open_media(path, fps)
-        (shot,) = read_shots(media, [segment or (0.0, media.info.duration)], self._run.frames)
-        return _description(path, media, [self._run.ground(shot, sentence)])
+        split_sentence(sentence)
+        tracker = self._tracker(media, key_interval, named_only=True) if track else None
+        among = key_interval if track and self._run.reads_photos else None
+        (shot,) = read_shots(media, [segment or (0.0, media.info.duration)], self._run.frames, among)
+        grounded = self._run.ground(shot, sentence, tracker.reader.remember if tracker else None)
+        if tracker is not None:
+            self._follow(tracker, grounded)
+        return _description(path, media, [grounded], tracker)
 
-    def _write_and_ground(self, shots: Iterator[Shot]) -> Iterator[SegmentDescription]:
+    def _tracker(self, media: Media, interval: float, named_only: bool = False) -> Tracker:
+        check_interval(interval)
+        _ = media.info  # A bad file is refused before the detector is loaded.
+        return Tracker(media, self._run.extractor.detector, self._run.frame_graphs, interval, named_only=named_only)
+
+    def _follow(self, tracker: Tracker, segment: SegmentDescription) -> None:
+        phrases = in_detector_words(self._run.phrases(segment), segment, self._run.extractor.detector, tracker.reader)
+        tracker.add(segment.start, segment.end, phrases)
+
+    def _write_and_ground(self, shots: Iterator[Shot], on_regions: OnRegions | None) -> Iterator[SegmentDescription]:
         waiting: deque[Shot] = deque()
 
         def handed_over() -> Iterator[Shot]:
@@ -144,13 +188,18 @@ class Describer:
                 raise miscount
             shot = waiting.popleft()
             if words_of(tokenize(text)):
-                yield self._run.ground(shot, text.strip())
+                yield self._run.ground(shot, text.strip(), on_regions)
             else:
                 yield SegmentDescription(shot.start, shot.end, text.strip(), times=shot.times)
         if waiting or next(shots, None):
             raise miscount
 
 
-def _description(source: Source, media: Media, segments: Iterable[SegmentDescription], writer: str = "") -> Description:
-    kept = None if is_path(source) else media
-    return Description(media.name, media.info.width, media.info.height, tuple(segments), writer, kept)
+def _description(
+    source: Source, media: Media, segments: Iterable[SegmentDescription], tracker: Tracker | None, writer: str = ""
+) -> Description:
+    kept, graph = None if is_path(source) else media, None
+    if tracker is not None:
+        graph, mentions = tracker.finish(keep_media=kept is not None)
+        segments = [with_tracks(*pair, graph.times) for pair in zip(segments, mentions, strict=True)]
+    return Description(media.name, media.info.width, media.info.height, tuple(segments), writer, kept, graph)

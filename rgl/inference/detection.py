@@ -1,19 +1,23 @@
-"""The scene graph of a photo, or of a video's frame."""
+"""The scene graph of a photo, or of a video's frame; or, with tracking, of a whole video."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 
 from graph_builders.devices import choose_device
-from graph_builders.frames import Detector
+from graph_builders.frames import Detector, Regions
 from graph_builders.scene_graph import SceneGraph, SceneObject
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
 from rgl.data.extractor import Networks, RegionExtractor
 from rgl.data.features import load_head, video_features
-from rgl.data.media import Source, files_in, open_media
+from rgl.data.media import Source, files_in, is_path, open_media
+from rgl.inference.shots import KEY_INTERVAL, check_interval
+from rgl.inference.tracking.tracker import Tracker
+from rgl.inference.video_graph import VideoGraph
 
 
 class SceneGraphDetector:
@@ -69,8 +73,29 @@ class SceneGraphDetector:
             The graph, with boxes in the source's pixels.
         """
         image, _ = read_frame(source, time, fps)
-        graph = video_features([self._extractor([image])], self._recipe, self._head).frame_graphs[0][0]
+        (graph,) = self._frame_graphs(self._extractor([image]))
         return replace(graph, objects=tuple(_in_pixels(item, image) for item in graph.objects))
+
+    def track(self, source: Source, *, fps: float = 1.0, key_interval: float = KEY_INTERVAL) -> VideoGraph:
+        """Follow a video's objects, and find their attributes, relations and motion, each with its spans of time.
+
+        Args:
+            source: Any source that a `Describer` takes. A photo is tracked as a video of one frame.
+            fps: The frame rate of frames in a list or an array.
+            key_interval: The seconds between the frames that the detector sees.
+
+        Returns:
+            One graph for the whole video, with boxes in the source's pixels.
+        """
+        check_interval(key_interval)
+        media = open_media(source, fps)
+        duration = media.info.duration  # A bad file is refused before the detector is loaded.
+        tracker = Tracker(media, self.detector, self._frame_graphs, key_interval)
+        tracker.add(0.0, duration)
+        return tracker.finish(keep_media=not is_path(source))[0]
+
+    def _frame_graphs(self, regions: Sequence[Regions]) -> Sequence[SceneGraph]:
+        return video_features([regions], self._recipe, self._head).frame_graphs[0]
 
 
 def detect(
@@ -81,7 +106,9 @@ def detect(
     fps: float = 1.0,
     device: str | None = None,
     precision: str | None = None,
-) -> SceneGraph | dict[str, SceneGraph]:
+    track: bool = False,
+    key_interval: float = KEY_INTERVAL,
+) -> SceneGraph | VideoGraph | dict[str, SceneGraph | VideoGraph]:
     """Find the scene graph of a photo, of one frame of a video, or of each photo and video under a folder.
 
     Args:
@@ -91,9 +118,12 @@ def detect(
         fps: The frame rate of frames in a list or an array.
         device: Where the detector runs. By default, the machine's accelerator or the CPU.
         precision: The detector's: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        track: Whether to follow the objects through the whole video, instead of looking at one frame.
+        key_interval: With `track`, the seconds between the frames that the detector sees.
 
     Returns:
-        The graph, with boxes in the source's pixels; for a folder, each file's graph by its path.
+        The graph, with boxes in the source's pixels; for a folder, each file's graph by its path. With `track`, a
+        graph is a `VideoGraph`.
 
     Example:
         >>> from PIL import Image
@@ -102,10 +132,14 @@ def detect(
         >>> list(detect("."))
         ['photo.png']
     """
+    if track and time is not None:
+        raise InputError("a time names one frame, and tracking covers the whole video; give only one of them")
     detector = SceneGraphDetector(model, device, precision=precision)
-    if files := files_in(source):
-        return {str(file): detector(file, time) for file in files}
-    return detector(source, time, fps=fps)
+
+    def graph_of(own: Source) -> SceneGraph | VideoGraph:
+        return detector.track(own, fps=fps, key_interval=key_interval) if track else detector(own, time, fps=fps)
+
+    return {str(file): graph_of(file) for file in files} if (files := files_in(source)) else graph_of(source)
 
 
 def read_frame(source: Source, time: float | None = None, fps: float = 1.0) -> tuple[Image.Image, float | None]:

@@ -1,5 +1,6 @@
 """From a model's scores to a description with boxes in the file's pixels."""
 
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from rgl.data.text import as_sentence, join_words
 from rgl.inference.captioner import Captioner
 from rgl.inference.captions import Caption
 from rgl.inference.description import Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.phrases import phrase_start
 
 
 @dataclass(frozen=True)
@@ -58,16 +60,24 @@ def describe_written(captioner: Captioner, caption: Caption, frames: SegmentFram
 
 
 def describe_segment(
-    caption: Caption, frames: SegmentFrames, sentence: str, places: Sequence[int], found: Mapping[int, Localization]
+    caption: Caption,
+    frames: SegmentFrames,
+    sentence: str,
+    places: Sequence[int],
+    found: Mapping[int, Localization],
+    starts: Mapping[int, int] | None = None,
 ) -> SegmentDescription:
-    """A sentence with its evidence. `places` gives each of the model's words its place in `sentence.split()`."""
-    words = sentence.split()
-    groundings = {
-        places[step]: Grounding(
-            caption.words[step], places[step], frames.times[own.frame], frames.in_pixels(own.box), own.score, own.frame
-        )
-        for step, own in sorted(found.items())
-    }
+    """A sentence with its evidence.
+
+    `places` gives each of the model's words its place in `sentence.split()`. `starts` gives, for the object words of a
+    parsed sentence, the first of the attributes before them.
+    """
+    words, groundings = sentence.split(), {}
+    for step, own in sorted(found.items()):
+        start = phrase_start(caption.words, step, found, (starts or {}).get(step))
+        phrase = " ".join(words[places[start] : places[step] + 1]).strip(string.punctuation + "“”‘’…")
+        time, box = frames.times[own.frame], frames.in_pixels(own.box)
+        groundings[places[step]] = Grounding(caption.words[step], places[step], time, box, own.score, own.frame, phrase)
     selection = None
     if caption.selection.size:  # A word with a clitic shows its stem's choice, and lone punctuation the next word's.
         steps = np.searchsorted(places, range(len(words))).clip(max=len(places) - 1)

@@ -1,5 +1,6 @@
 """The first step of inference: a photo or a video becomes shots, each with a few frames."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,6 +11,10 @@ from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.data.annotation import MAX_SEGMENTS
 from rgl.data.media import Media, Span, sample_times
+
+KEY_INTERVAL = 0.6
+"""The seconds between the frames that the detector sees when it tracks, unless the caller gives others."""
+_LEAST_INTERVAL = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,17 +43,37 @@ class Shot:
     video_duration: float = 0.0
 
 
-def read_shots(media: Media, spans: Sequence[Span] | None, frames: int) -> Iterator[Shot]:
-    """The given segments in order of time, or else the video's own shots. Each is decoded when it is asked for."""
+def read_shots(media: Media, spans: Sequence[Span] | None, frames: int, among: float | None = None) -> Iterator[Shot]:
+    """The given segments in order of time, or else the video's own shots. Each is decoded when it is asked for.
+
+    With `among`, a shot's frames are chosen among key frames that many seconds apart, so a short one may have fewer.
+    """
     info = media.info
     spans = [(0.0, 0.0)] if info.is_photo else _checked(media, media.shots() if spans is None else spans)
-    times = [sample_times(start, end, 1 if info.is_photo else frames) for start, end in spans]
+    times = [_times(start, end, 1 if info.is_photo else frames, among) for start, end in spans]
     images = media.frames_at(chain.from_iterable(times))
     shots = (
         Shot(start, end, tuple(own), tuple(islice(images, len(own))), info.duration)
         for (start, end), own in zip(spans, times, strict=True)
     )
     return track(shots, f"Describing {media.name}", len(spans))
+
+
+def key_count(start: float, end: float, interval: float) -> int:
+    """How many key frames a stretch of time gets, at about `interval` seconds apart."""
+    return max(1, round((end - start) / interval))
+
+
+def check_interval(interval: float) -> None:
+    """Refuse a time between key frames that is not a positive number."""
+    if not _LEAST_INTERVAL <= interval < math.inf:
+        raise InputError(f"the time between key frames is {interval:g} s; give at least {_LEAST_INTERVAL:g}")
+
+
+def _times(start: float, end: float, frames: int, interval: float | None) -> list[float]:
+    count = frames if interval is None else key_count(start, end, interval)
+    places = sample_times(0, count, min(frames, count))
+    return [start + (int(place) + 0.5) * (end - start) / count for place in places]
 
 
 def _checked(media: Media, spans: Sequence[Span]) -> list[Span]:

@@ -126,7 +126,7 @@ def test_among_many_files_a_bad_one_is_reported_and_the_rest_are_done(photo_run,
     assert done.status == 2 and "broken.jpg" in done.err
     lines = [json.loads(line) for line in done.out.splitlines()]
     assert [line["file"] for line in lines] == [str(folder / "photo.png"), str(folder / "still.mkv")]
-    assert set(lines[0]["segments"][0]["groundings"][0]) == {"word", "index", "time", "box", "score"}
+    assert set(lines[0]["segments"][0]["groundings"][0]) == {"word", "index", "time", "box", "score", "phrase"}
     assert lines[1]["paragraph"] in (tmp_path / "still.vtt").read_text()
     assert all((tmp_path / name).stat().st_size for name in ("page.html", "photo.boxes.png", "still.boxes.mp4"))
 

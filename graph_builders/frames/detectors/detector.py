@@ -97,6 +97,34 @@ class Detector(Protocol):
                     boxes[frame, place], scores[frame, place] = regions.boxes[named[0]], regions.scores[named[0]]
         return boxes, scores
 
+    def propose(self, image: Image.Image, regions: Regions) -> Regions:
+        """Give every box that a phrase might name, including those that `detect` drops as unlike any class.
+
+        Args:
+            image: An RGB frame that `detect` has just been given.
+            regions: What `detect` found in it.
+
+        Returns:
+            The same regions in the same order, whose boxes may be refined, and then any others. By default, `regions`.
+        """
+        return regions
+
+    def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
+        """Score regions against phrases. By default, a region matches a phrase that ends with its label or the plural.
+
+        Args:
+            regions: From `detect` or `propose`.
+            phrases: Nouns with any modifiers before them, in lower case, such as "dog" or "small brown dogs".
+
+        Returns:
+            [regions, phrases] scores in 0-1.
+        """
+        scores = np.zeros((len(regions.boxes), len(phrases)))
+        for row, label in enumerate(self.labels[place] for place in regions.labels):
+            endings = (" ".join(phrase.split()[-len(label.split()) :]) for phrase in phrases)
+            scores[row] = [regions.scores[row] * is_name_of(ending, label) for ending in endings]
+        return scores
+
     def class_transfer(self) -> dict[str, np.ndarray]:
         """Give the head that scores regions for the K classes, from which the captioner's region classifier starts.
 

@@ -1,11 +1,13 @@
 """Regions from OWL-ViT (Minderer et al. 2022), which predicts a box and a text-space embedding for every patch."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
 from transformers import CLIPTokenizer, OwlViTForObjectDetection
@@ -63,6 +65,7 @@ class OwlVitDetector(Detector):
                 f"{vision.patch_size}, and at least {vision.patch_size * settings.grid}"
             )
         self._box_bias = network.compute_box_bias(self._side, self._side).to(self._device)
+        self._size_correction = _size_correction(self._side, vision.image_size // vision.patch_size).to(self._device)
         self._preprocess = Preprocessor(settings.size, _PIXEL_MEAN, _PIXEL_STD)
         self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
         self._word_vectors: dict[str, Tensor] = {}
@@ -91,6 +94,22 @@ class OwlVitDetector(Detector):
             boxes.append(self._boxes(patches, best))
             scores.append(logits.sigmoid().cpu().numpy())
         return np.stack(boxes), np.stack(scores)
+
+    @torch.no_grad()
+    def propose(self, image: Image.Image, regions: Regions) -> Regions:
+        """Every patch's box, corrected for the input's size. The image is not encoded again, as it is in the cache."""
+        (states,) = self._cache.states([image])
+        patches = torch.from_numpy(states[1:]).to(self._device).float()
+        logits, labels = self._logits(patches, self._class_vectors).max(dim=1)
+        kept, order = self._best_boxes(patches, logits)[0], logits.argsort(descending=True, stable=True)
+        order = torch.cat([kept, order[~torch.isin(order, kept)]])
+        boxes, features = self._boxes(patches, order, self._size_correction), states[1:][order.cpu().numpy()]
+        scores = logits[order].sigmoid().cpu().numpy()
+        return Regions(boxes, features, labels[order].cpu().numpy(), scores, regions.frame)
+
+    def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
+        """[regions, phrases] scores in 0-1, for any phrases."""
+        return expit(self.score(regions.features, phrases))
 
     def class_transfer(self) -> dict[str, np.ndarray]:
         """OWL-ViT's class head, with the classes' text embeddings as its weights."""
@@ -140,8 +159,9 @@ class OwlVitDetector(Detector):
             frame=torch.cat([pooled.cpu().expand(len(cells), -1), cells], dim=1).numpy(),
         )
 
-    def _boxes(self, patches: Tensor, chosen: Tensor) -> np.ndarray:
-        return box_corners((self._network.box_head(patches[chosen]) + self._box_bias[chosen]).sigmoid().cpu().numpy())
+    def _boxes(self, patches: Tensor, chosen: Tensor, correction: Tensor | float = 0.0) -> np.ndarray:
+        logits = self._network.box_head(patches[chosen]) + self._box_bias[chosen] + correction
+        return box_corners(logits.sigmoid().cpu().numpy())
 
     def _best_boxes(self, patches: Tensor, logits: Tensor) -> tuple[Tensor, np.ndarray]:
         """The patches that NMS keeps, and their boxes.
@@ -158,3 +178,15 @@ class OwlVitDetector(Detector):
             if len(kept) == wanted:
                 break
         return order[torch.from_numpy(kept).to(self._device)], boxes[kept]
+
+
+def _size_correction(side: int, trained_side: int) -> Tensor:
+    """What to add to the logits of (centre x, centre y, width, height) on a grid other than the one of training.
+
+    The box head predicts an offset from a prior box, which is one patch in size and centred on the patch's lower right
+    corner. With larger patches, boxes therefore come out too large and too far down and right. The centre moves back by
+    the change in half a patch, at the sigmoid's slope of 1/4. The size moves back by half of the prior's change, which
+    is the median error measured on photos. `detect` leaves its boxes uncorrected, since runs were trained on those.
+    """
+    centre, size = 2 * (1 / trained_side - 1 / side), math.log(side / trained_side) / 2
+    return torch.tensor([centre, centre, size, size])

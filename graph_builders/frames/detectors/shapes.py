@@ -64,6 +64,15 @@ class ShapeDetector(Detector):
             boxes[place], scores[place] = regions.boxes[logits.argmax(axis=0)], expit(logits.max(axis=0))
         return boxes, scores
 
+    def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
+        """[regions, phrases] scores in 0-1: the product of the scores of a phrase's last word and of its colours."""
+        scores = np.zeros((len(regions.boxes), len(phrases)))
+        for place, (*modifiers, head) in enumerate(map(str.split, phrases)):
+            if _word_weights([head]).any():
+                words = [head, *(word for word in modifiers if word in COLOURS)]
+                scores[:, place] = expit(self.score(regions.features, words)).prod(axis=1)
+        return scores
+
     def class_transfer(self) -> dict[str, np.ndarray]:
         """`score` for the classes, as a linear classifier."""
         bias = np.full(len(self.classes), -_SLOPE / 2, np.float32)

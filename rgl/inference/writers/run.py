@@ -1,11 +1,13 @@
 """An RGL run as a writer: from shots to regions, to frame graphs, to sentences whose words point at regions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from graph_builders import parse_tokens
+from PIL import Image
+
+from graph_builders import SceneGraph, parse_tokens
 from graph_builders.devices import choose_device
 from graph_builders.frames import Regions
 from rgl.core.errors import InputError
@@ -20,11 +22,15 @@ from rgl.inference.captioner import Captioner
 from rgl.inference.description import SegmentDescription
 from rgl.inference.evidence import Localization, SegmentFrames, describe_segment, describe_written, localize
 from rgl.inference.examples import with_sentences
+from rgl.inference.phrases import Phrase, read_phrases
 from rgl.inference.shots import Shot
 
 _FRAMES_FOR_A_PHOTO_MODEL = 10
 _PARAGRAPH = 32  # The most segments held at once: more than any ActivityNet video has.
 _PRONOUN_LIKE = frozenset(["he", "him", "she", "her", "it", "they", "them", "we", "us", "i", "me", "you"])
+
+OnRegions = Callable[[Sequence[float], Sequence[Image.Image], Sequence[Regions]], None]
+"""Called with the times, the images and the regions of each shot's frames, as soon as the detector has seen them."""
 
 
 @dataclass(frozen=True)
@@ -46,33 +52,51 @@ class RunWriter:
         if self.captioner.model.reads_language:
             raise InputError(f"{folder}: reads a sentence's graph, not pixels; give a run of the visual-mapping stage")
         self.extractor, self._head = RegionExtractor.of_run(folder, self._recipe, networks), load_head(folder)
-        self.frames = _FRAMES_FOR_A_PHOTO_MODEL if self._recipe.kind == "photos" else self._recipe.frames
+        self.reads_photos = self._recipe.kind == "photos"
+        self.frames = _FRAMES_FOR_A_PHOTO_MODEL if self.reads_photos else self._recipe.frames
 
     def write(self, shots: Iterable[Shot]) -> Iterator[str]:
         """A sentence for each shot."""
         return (segment.sentence for segment in self.describe(shots))
 
-    def describe(self, shots: Iterable[Shot]) -> Iterator[SegmentDescription]:
+    def describe(self, shots: Iterable[Shot], on_regions: OnRegions | None = None) -> Iterator[SegmentDescription]:
         """A sentence for each shot, with its boxes. A model of videos reads a paragraph's shots together."""
-        detected = map(self._detect, shots)
-        while paragraph := list(islice(detected, 1 if self._recipe.kind == "photos" else _PARAGRAPH)):
+        detected = (self._detect(shot, on_regions) for shot in shots)
+        while paragraph := list(islice(detected, 1 if self.reads_photos else _PARAGRAPH)):
             example, frames = self._example(paragraph)
             (captions,) = self.captioner.write([example], self._search)
             yield from (describe_written(self.captioner, *pair) for pair in zip(captions, frames, strict=True))
 
-    def ground(self, shot: Shot, sentence: str) -> SegmentDescription:
+    def ground(self, shot: Shot, sentence: str, on_regions: OnRegions | None = None) -> SegmentDescription:
         """A given sentence's boxes. The model places the words of its classes, and the detector the other nouns."""
         places, tokens = split_sentence(sentence)
-        example, (frames,) = self._example([self._detect(shot)])
+        example, (frames,) = self._example([self._detect(shot, on_regions)])
         (caption,) = self.captioner.read([with_sentences(example, [Sentence(sentence, tokens)])]).values()
-        known, others = self._nouns(tokens)
+        known, others = self._nouns(tokens, graph := parse_tokens([list(tokens)])[0])
         found = localize(self.captioner, caption, known) | self._find(shot, others)
-        return describe_segment(caption, frames, sentence, [places[position] for position in words_of(tokens)], found)
+        places = [places[position] for position in words_of(tokens)]
+        return describe_segment(caption, frames, sentence, places, found, _first_attributes(tokens, graph))
 
-    def _detect(self, shot: Shot) -> _ShotRegions:
+    def phrases(self, segment: SegmentDescription) -> list[Phrase]:
+        """A phrase for each of a segment's groundings."""
+        if not segment.groundings:
+            return []
+        places, tokens = split_sentence(segment.sentence)
+        positions = {(places[position], word): position for position, word in words_of(tokens).items()}
+        heads = [positions.get((own.index, own.word), places.index(own.index)) for own in segment.groundings]
+        return read_phrases(tokens, heads, parse_tokens([list(tokens)])[0])
+
+    def frame_graphs(self, regions: Sequence[Regions]) -> Sequence[SceneGraph]:
+        """The graphs of frames, from their regions."""
+        return video_features([regions], self._recipe, self._head).frame_graphs[0]
+
+    def _detect(self, shot: Shot, on_regions: OnRegions | None) -> _ShotRegions:
         copies = self._recipe.frames if len(shot.images) == 1 else 1  # A model of videos sees a photo as a still.
         frames = SegmentFrames(Segment("0", shot.start, shot.end), shot.times * copies, (), shot.images[0].size)
-        return _ShotRegions(frames, self.extractor(shot.images * copies), shot.video_duration)
+        regions = self.extractor(shot.images * copies)
+        if on_regions is not None:
+            on_regions(shot.times, shot.images, regions[: len(shot.images)])
+        return _ShotRegions(frames, regions, shot.video_duration)
 
     def _example(self, shots: Sequence[_ShotRegions]) -> tuple[Example, list[SegmentFrames]]:
         features = video_features([shot.regions for shot in shots], self._recipe, self._head)
@@ -80,12 +104,12 @@ class RunWriter:
         video = Video("", "", tuple(own.segment for own in frames), shots[0].video_duration, *frames[0].size)
         return Example(video, features), frames
 
-    def _nouns(self, tokens: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
+    def _nouns(self, tokens: Sequence[str], graph: SceneGraph) -> tuple[dict[int, str], dict[int, str]]:
         """By step: the classes of the object words that have one, and the other nouns as the detector is asked."""
         words, vocabulary = words_of(tokens), self.captioner.vocabulary
         steps = {position: step for step, position in enumerate(words)}
         known, others = vocabulary.object_words(list(words.values())), {}
-        for item in parse_tokens([list(tokens)])[0].objects:
+        for item in graph.objects:
             if item.span is None or (head := item.span[1] - 1) not in steps:
                 continue
             for position in range(item.span[0], head):
@@ -105,6 +129,18 @@ class RunWriter:
             for word, (step, frame) in enumerate(zip(nouns, scores.argmax(0).tolist(), strict=True))
             if scores[frame, word] > 0
         }
+
+
+def _first_attributes(tokens: Sequence[str], graph: SceneGraph) -> dict[int, int]:
+    """By the step of each object's last head word, the step at which its noun or its attributes before it start."""
+    steps, starts = {position: step for step, position in enumerate(words_of(tokens))}, {}
+    for item in graph.objects:
+        if item.span is not None and (head := item.span[1] - 1) in steps:
+            start = item.span[0]
+            while start - 1 in (item.attribute_positions or ()):
+                start -= 1
+            starts[steps[head]] = steps.get(start, steps[head])
+    return starts
 
 
 def split_sentence(sentence: str) -> tuple[list[int], tuple[str, ...]]:
