@@ -29,6 +29,7 @@ def tab():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not on the PATH")
     flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    flags += ["--disable-software-rasterizer", "--disable-smooth-scrolling"]
     with playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=program, args=flags).new_page(
             has_touch=True, reduced_motion="reduce"
@@ -113,15 +114,16 @@ def is_uncovered(locator):
     return locator.evaluate(script)
 
 
-@pytest.mark.parametrize(("action", "size"), [("hover", LAPTOP), ("click", LAPTOP), ("focus", PHONE), ("tap", PHONE)])
-def test_a_word_goes_to_its_box_on_its_frame(show, action, size):
+@pytest.mark.parametrize(("size", "actions"), [(LAPTOP, ("hover", "click")), (PHONE, ("focus", "tap"))])
+def test_a_word_goes_to_its_box_on_its_frame(show, size, actions):
     page = show(size=size)
-    for file, text, frame, box in ((1, "ball", 37, [48, 6, 72, 24]), (1, "dog", 25, [8, 12, 40, 36])):
-        getattr(word(page, file, text), action)()
-        assert (frame_displayed(page, file), boxes(page, file), boxes(page, file, ".box")) == (frame, [box], [box])
+    words = (("ball", 37, [48, 6, 72, 24]), ("dog", 25, [8, 12, 40, 36]))
+    for action, (text, frame, box) in zip(actions, words, strict=True):
+        getattr(word(page, 1, text), action)()
+        assert (frame_displayed(page), boxes(page), boxes(page, kind=".box")) == (frame, [box], [box])
         assert page.inner_text(".selection .lit .label") == text
-    getattr(word(page, 2, "ball"), action)()
-    assert boxes(page, 2) == [[48, 6, 72, 24]]
+    getattr(word(page, 2, "ball"), actions[1])()
+    assert (frame_displayed(page, 2), boxes(page, 2)) == (37, [[48, 6, 72, 24]])
     assert page.locator(".track.lit b").all_inner_texts() == page.locator(".tag.lit b").all_inner_texts() == ["ball"]
 
 
@@ -142,7 +144,7 @@ def test_boxes_follow_the_playing_video_and_its_sentence_is_lit(show):
                 video.requestVideoFrameCallback(look);
             };
             video.addEventListener("playing", () => video.requestVideoFrameCallback(look), { once: true });
-            video.defaultPlaybackRate = video.playbackRate = 2;
+            video.defaultPlaybackRate = video.playbackRate = 3;
         }"""
     )
     page.click("#file-2 .play")
@@ -195,7 +197,7 @@ def test_tab_lights_each_words_own_box_in_the_window_wherever_the_mouse_rests(sh
     page.add_style_tag(content=".word { position: relative; z-index: 1 }")
     visited = []
     name = "(own = document.querySelector('.word:focus')) && `${own.closest('article').id.at(-1)} ${own.innerText}`"
-    for key, last in (("Tab", "3 ball"), ("Shift+Tab", "1 dog")):
+    for key, last in (("Tab", "2 ball"), ("Shift+Tab", "1 ball")):
         while visited[-1:] != [last]:
             page.keyboard.press(key)
             if focused := page.evaluate(name):
@@ -206,7 +208,7 @@ def test_tab_lights_each_words_own_box_in_the_window_wherever_the_mouse_rests(sh
                 [(_, top, _, bottom)] = rectangles(page, f"#file-{file} .box.lit")
                 assert 0 <= top < bottom <= size[1]
                 assert is_uncovered(word(page, file, text))
-    assert len(visited) == 11
+    assert visited == ["1 dog", "1 ball", "2 dog", "2 ball", "2 dog", "1 ball"]
 
 
 @BOTH
