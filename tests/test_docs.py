@@ -9,7 +9,7 @@ from rgl.core.config import flatten, presets
 from rgl.training.config import Config
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "rgl/bundled/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "rgl").rglob("README.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):

@@ -47,7 +47,7 @@ def train_graph_encoder(
 
     Example:
         >>> import json, pathlib
-        >>> from rgl.training.encoder import train_graph_encoder
+        >>> from rgl.training import train_graph_encoder
         >>> captions = {"a": ["a dog chases a cat", "a puppy runs"], "b": ["a man rides a horse", "a guy on a pony"]}
         >>> _ = pathlib.Path("captions.json").write_text(json.dumps(captions))
         >>> train_graph_encoder(["captions.json"], "my-encoder", overrides=["steps=2"]).dim
