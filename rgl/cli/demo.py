@@ -45,5 +45,5 @@ def demo(
     print(f"On unseen videos:\n{table_row(scores)}")
     for name, value in words.items():
         print(f"{name}: {value:.1f}% of the words right (chance: {TOY_CHANCE[name.partition(',')[0]]:.0f}%)")
-    write_split_page(run, store, "test", page, scores=words | headline(scores))
+    write_split_page(run, store, "test", page, scores=words | headline(scores), device=device)
     print(f"Grounded paragraphs: {page}")

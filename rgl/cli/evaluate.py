@@ -85,7 +85,9 @@ def evaluate(
     if report is not None:
         from rgl.report.splits import write_split_page
 
-        write_split_page(run, data, split, report, scores=headline(scores), overrides=overrides or [], oracle=oracle)
+        write_split_page(
+            run, data, split, report, scores=headline(scores), overrides=overrides or [], oracle=oracle, device=device
+        )
 
 
 def headline(scores: Mapping[str, float]) -> dict[str, float]:

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rgl.core.errors import InputError
-from rgl.core.files import check_writable
-
-_LONGEST_STEM = 232  # A name may have 255 bytes, and a number and a suffix such as `.boxes.mp4` are added.
+from rgl.core.files import check_writable, distinct_stems
 
 
 def check_folder(folder: Path | None) -> None:
@@ -33,15 +31,5 @@ def check_outputs(report: Path | None, *folders: Path | None) -> None:
 
 
 def output_stems(files: Sequence[Path]) -> list[str]:
-    """A name for each file's outputs, cut to leave room for a suffix. Files of one name are numbered."""
-    stems: dict[str, str] = {}
-    for file in files:
-        own = file.stem[:_LONGEST_STEM]
-        while len(os.fsencode(own)) > _LONGEST_STEM:
-            own = own[:-1]
-        stem, number = own, 1
-        while stem.casefold() in stems:
-            number += 1
-            stem = f"{own}-{number}"
-        stems[stem.casefold()] = stem
-    return list(stems.values())
+    """A name for each file's outputs."""
+    return distinct_stems(file.stem for file in files)

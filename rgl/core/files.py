@@ -7,7 +7,7 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from rgl.core.errors import InputError
 
 LOCK_FILE = ".lock"
+_LONGEST_STEM = 232  # A name may have 255 bytes, and a number and a suffix such as `.boxes.mp4` are added.
 _MOST_ZIPPED_BYTES = 2 * 10**9
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 # The share of unlikely characters at which the library rules an encoding out. Nearly any bytes decode as Windows-1252.
@@ -124,6 +125,20 @@ def check_writable(path: Path) -> None:
             trial.write_bytes(b"\n")
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}); choose another name or folder") from error
+
+
+def distinct_stems(stems: Iterable[str]) -> list[str]:
+    """Names for outputs in one folder: cut to leave room for a suffix, and numbered where several are the same."""
+    names: dict[str, str] = {}
+    for stem in (stem[:_LONGEST_STEM] for stem in stems):
+        while len(os.fsencode(stem)) > _LONGEST_STEM:
+            stem = stem[:-1]
+        name, number = stem, 1
+        while name.casefold() in names:
+            number += 1
+            name = f"{stem}-{number}"
+        names[name.casefold()] = name
+    return list(names.values())
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from graph_builders.devices import default_device
+from graph_builders.devices import choose_device
 from rgl.data.batch.loader import load_example
 from rgl.data.media import sample_times
 from rgl.data.records import Video
@@ -29,10 +29,11 @@ def write_split_page(
     scores: Mapping[str, float],
     overrides: Sequence[str] = (),
     oracle: bool = False,
+    device: str | None = None,
 ) -> None:
     """Describe the split's first videos, up to some two dozen segments, and write their page."""
     store = Store(data)
-    captioner = load_for(run, store, default_device(), oracle=oracle)
+    captioner = load_for(run, store, choose_device(device), oracle=oracle)
     descriptions: list[Description] = []
     for video in store.videos(split):
         segments = tuple(_segments(captioner, store, video, overrides))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
-from rgl.core.files import replacing, write_json
+from rgl.core.files import distinct_stems, replacing, write_json
 from rgl.data.media import Media, Source, open_media
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
@@ -88,15 +88,7 @@ def _files(results: Any, source: Source | None, time: float | None) -> Iterator[
 
 def _stems(files: list[_File]) -> list[str]:
     """A name for each file's images. Files of one name, from several folders, are numbered."""
-    stems: dict[str, str] = {}
-    for file in files:
-        name = stem = PurePath(file.name).stem.strip("<>.") or "file"
-        number = 1
-        while name.casefold() in stems:
-            number += 1
-            name = f"{stem}-{number}"
-        stems[name.casefold()] = name
-    return list(stems.values())
+    return distinct_stems(PurePath(file.name).stem.strip("<>.") or "file" for file in files)
 
 
 def _image_name(file: _File, stem: str, frame: Frame, is_saved: bool) -> str:
