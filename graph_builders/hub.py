@@ -48,7 +48,7 @@ def fetch(model: str, files: Sequence[str], role: str, others: Sequence[str] = (
     if isinstance(config, str) and not _missing(Path(config).parent, files):
         return Path(config).parent
     patterns = [*files, *others, *((_INDEX, "model-*.safetensors") if WEIGHTS in files else ())]
-    download = partial(snapshot_download, model, revision=revision, allow_patterns=patterns)
+    download: Any = partial(snapshot_download, model, revision=revision, allow_patterns=patterns)
     try:
         if WEIGHTS in files:
             with _quiet():

@@ -50,6 +50,8 @@ def test_a_function_documents_its_arguments_and_result(name):
 
 @pytest.mark.parametrize("name", {value: name for name, value in PUBLIC.items()}.values())
 def test_its_example_runs(name, tmp_path, monkeypatch):
+    for extra in (extra for extra in ("dgl", "supervision") if name.endswith(extra)):
+        pytest.importorskip(extra)
     monkeypatch.chdir(tmp_path)
     tests = doctest.DocTestFinder().find(PUBLIC[name], name, globs={"__name__": "__main__"})
     runner, report = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS), []

@@ -29,11 +29,11 @@ def train_graph_encoder(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the encoder that is there.")] = False,
 ) -> None:
     """Train a scene graph encoder that takes any words, on captions."""
+    from rgl import training
     from rgl.graphs import LabelEmbedder
-    from rgl.training import encoder
 
     embedder = LabelEmbedder(text_model, device=device, cache=cache) if text_model else None
-    encoder.train_graph_encoder(
+    training.train_graph_encoder(
         sources, out, embedder=embedder, overrides=overrides or [], cache=cache, device=device, overwrite=overwrite
     )
     note(f"Saved the encoder. Open it with SceneGraphEncoder.load({str(out)!r}).")

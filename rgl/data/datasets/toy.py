@@ -34,7 +34,7 @@ _SIDE = SETTINGS.size
 _RATE = 5
 _SECONDS = ANNOTATED_FRAMES / _RATE
 _SPLIT_NAMES = {"train": "training", "val": "validation", "test": "testing"}
-_ENCODER = {"preset": "ultrafast", "qp": "18", "threads": "1"}
+_ENCODER: dict[str, Any] = {"preset": "ultrafast", "qp": "18", "threads": "1"}
 _MOVER_WORD, _STILL_WORD = -9, -4  # Counted from the sentence's end.
 
 
