@@ -9,8 +9,9 @@ from graph_builders.frames.boxes import box_area
 from rgl.inference.tracking.camera import unwarp, warp
 from rgl.inference.tracking.footage import Footage, object_weights
 
-_LEAST_VISIBLE = 0.25  # An object is hidden or gone when less than this share of it can be seen.
+_LEAST_VISIBLE = 0.15  # An object is hidden or gone when less than this share of it can be seen.
 _LEAST_CONTRAST = 0.15  # Below this, an object's colours are too like its surroundings' to say whether it is there.
+_MOSTLY = 0.8  # Missed key frames are bridged if the object shows on this share of the way.
 
 Sighting = tuple[int, np.ndarray]
 """A key frame and the object's box on it."""
@@ -57,7 +58,7 @@ def fill_path(
         if not frames:
             continue
         boxes, visible = _between(footage, cameras, first, last)
-        if visible.all() or after[first[0]] == last[0]:
+        if visible.mean() >= _MOSTLY or after[first[0]] == last[0]:
             found |= {frame: box for frame, box, shown in zip(frames, boxes, visible, strict=True) if shown}
         else:
             found |= _beyond(footage, cameras, first, after[first[0]], sightings)
@@ -77,7 +78,11 @@ def _between(footage: Footage, cameras: np.ndarray, first: Sighting, last: Sight
     # Each direction's drift is known from the sighting that it arrives at, and is spread over the way there.
     forward = forward[:-1] + share * (last[1] - forward[-1])
     backward = backward[1:] + (1 - share) * (first[1] - backward[0])
-    options = [(1 - share) * forward + share * backward, _line(footage, cameras, first, last, frames)]
+    options = [
+        (1 - share) * forward + share * backward,
+        _line(footage, cameras, first, last, frames),
+        (1 - share) * first[1] + share * last[1],  # For a camera that follows the object.
+    ]
     visibilities = [model.visibility(frames, boxes) for boxes in options]
     best = int(np.argmax([visibility.mean() for visibility in visibilities]))
     return options[best], np.max(visibilities, axis=0) >= _LEAST_VISIBLE

@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from rgl.inference.tracking.camera import STILL, camera_step
+from graph_builders.frames.boxes import box_centre
+from rgl.inference.tracking.camera import STILL, camera_step, warp
 
 _SIDE, _LEAST_SIDE = 256, 32
 _COLOUR_BITS = 3
 COLOURS = 1 << 3 * _COLOUR_BITS
 _FLOW_STRIDE = 2
+_SAMPLES = 16
 _SURROUND = 0.5  # How far an object's surroundings reach on each side, as a share of its box.
 
 
@@ -41,6 +43,7 @@ class Footage:
         self._flows: list[np.ndarray] = []  # From each frame to the next.
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(1)
+        self._dis.setPatchStride(6)
 
     def add(self, time: float, image: Image.Image) -> None:
         """Append a frame."""
@@ -69,15 +72,20 @@ class Footage:
 
     def mean_weight(self, frame: int, box: np.ndarray, weights: np.ndarray) -> float:
         """The mean over a box's pixels of a weight for each colour."""
-        return float(weights[_crop(self._colours[frame], box)].mean())
+        own = weights.take(_sample(self._colours[frame], box))
+        return float(own.sum()) / own.size
 
     def shift(self, frame: int, box: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[4], how a box moves from a frame to the next: the median flow of its pixels whose colours weigh most."""
-        colours = _crop(self._colours[frame][::_FLOW_STRIDE, ::_FLOW_STRIDE], box / _FLOW_STRIDE)
-        own = weights[colours]
-        flow = _crop(self._flows[frame], box / _FLOW_STRIDE)[own >= min(own.mean(), own.max())]
+        own = weights.take(_sample(self._colours[frame][::_FLOW_STRIDE, ::_FLOW_STRIDE], box / _FLOW_STRIDE))
+        flow = _sample(self._flows[frame], box / _FLOW_STRIDE)[own >= own.sum() / own.size - 1e-9]
         middle = len(flow) // 2
         return np.partition(flow, middle, axis=0)[middle, [0, 1, 0, 1]]
+
+    def activity(self, frame: int, box: np.ndarray) -> float:
+        """How far a box's pixels move on average, in any direction, from a frame to the next, beyond the camera."""
+        own = _sample(self._flows[frame], box / _FLOW_STRIDE) - box_centre(warp(box, self.steps[frame + 1]) - box)
+        return float(np.linalg.norm(own, axis=2).mean())
 
 
 def object_weights(inside: np.ndarray, around: np.ndarray) -> np.ndarray:
@@ -92,3 +100,9 @@ def _crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
     x1, y1, x2, y2 = map(round, box.tolist())
     x1, y1 = min(max(x1, 0), width - 1), min(max(y1, 0), height - 1)
     return pixels[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)]
+
+
+def _sample(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The same on a grid of a few hundred points, which is enough for a mean or a median."""
+    crop = _crop(pixels, box)
+    return crop[:: max(1, crop.shape[0] // _SAMPLES), :: max(1, crop.shape[1] // _SAMPLES)]

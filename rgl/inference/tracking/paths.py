@@ -19,6 +19,7 @@ WORST_LINK = 6.0  # Two boxes whose link would cost more are different objects.
 _USUAL_LINK, _REFUND = 2.0, 0.3
 _MISS = 0.3  # For each key frame on which the object is not found.
 _RIVAL_MARGIN = 2.0
+_MEMORY = 0.7  # The share of a path's looks that comes from before its last box.
 # An object may stray from its predicted place by a share of its size, by a share of its size for each second, and by a
 # share of the distance that it was predicted to cover.
 _JITTER, _WANDER, _SWERVE = 0.15, 0.7, 0.3
@@ -33,7 +34,8 @@ class Candidates:
         times: [N].
         boxes: [N, 4].
         velocities: [N, 2], from the optical flow, in pixels a second.
-        colours: [N, colours], the square roots of their colour histograms.
+        activities: [N], the mean speed of their pixels, which a spin has too.
+        colours: [N, colours], the square roots of their objects' colour histograms.
         features: [N, D], the detector's, scaled so that two unrelated boxes lie about 1 apart.
     """
 
@@ -41,6 +43,7 @@ class Candidates:
     times: np.ndarray
     boxes: np.ndarray
     velocities: np.ndarray
+    activities: np.ndarray
     colours: np.ndarray
     features: np.ndarray
 
@@ -52,33 +55,16 @@ class Candidates:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def appearance_costs(earlier: Candidates, later: Candidates) -> np.ndarray:
-    """[earlier, later]: how unlike two boxes are in shape, in colours and in the detector's features."""
-    first, second = (np.log((own.boxes[:, 2:] - own.boxes[:, :2]).clip(min=1e-6)) for own in (earlier, later))
-    shape = np.abs(first[:, None] - second).sum(axis=2)
-    colours = -2 * np.log((earlier.colours @ later.colours.T).clip(min=1e-3))
-    squares = [np.square(own.features).sum(axis=1) for own in (earlier, later)]
-    features = squares[0][:, None] + squares[1] - 2 * earlier.features @ later.features.T
-    return shape + colours + features
+def link_costs(earlier: Candidates, later: Candidates) -> np.ndarray:
+    """[earlier, later]: what it costs to take two boxes for one object."""
+    return _appearance_costs(earlier, later) + _motion_costs(earlier, later)
 
 
-def motion_costs(boxes: np.ndarray, times: np.ndarray, velocities: np.ndarray, later: Candidates) -> np.ndarray:
-    """[boxes, later]: how far two boxes are from where each one's velocity would put the other."""
-    elapsed = (later.times - times[:, None])[..., None]
-    moved = box_centre(later.boxes) - box_centre(boxes)[:, None]
-    size = (np.sqrt(box_area(boxes))[:, None] + np.sqrt(box_area(later.boxes))) / 2
-    predictions = velocities[:, None] * elapsed, later.velocities * elapsed
-    error = sum(np.linalg.norm(moved - predicted, axis=2) for predicted in predictions) / 2
-    covered = sum(np.linalg.norm(predicted, axis=2) for predicted in predictions) / 2
-    return error / (size * (_JITTER + _WANDER * elapsed[..., 0]) + _SWERVE * covered + 1e-9)
-
-
-def best_path(candidates: Candidates, unlike: np.ndarray, gains: np.ndarray) -> tuple[list[int], float]:
+def best_path(candidates: Candidates, gains: np.ndarray) -> tuple[list[int], float]:
     """The path with the greatest sum of gains less costs. It may start and end anywhere, and may skip key frames.
 
     Args:
         candidates: All the boxes.
-        unlike: Their `appearance_costs` with each other.
         gains: What each is worth to the path; minus infinity for those that it must not take.
 
     Returns:
@@ -87,28 +73,54 @@ def best_path(candidates: Candidates, unlike: np.ndarray, gains: np.ndarray) -> 
     rows = np.flatnonzero(np.isfinite(gains))
     if not len(rows):
         return [], 0.0
-    keys, times, boxes = candidates.keys[rows], candidates.times[rows], candidates.boxes[rows]
+    # Each box comes to hold the velocity and the looks of the best path to it. So a path keeps its course through a
+    # crossing, and cannot pass from one object to another by way of a box that holds both.
+    states = candidates[rows]
+    keys, times, centres = states.keys, states.times, box_centre(states.boxes)
     worth, previous = gains[rows].astype(float), np.full(len(rows), -1)
-    # Each candidate carries the velocity of the best path to it, which takes that path through a crossing.
-    velocities = candidates.velocities[rows]
     for key in np.unique(keys)[1:]:
-        now = slice(*np.searchsorted(keys, [key, key + 1]))
-        recent = (times >= times[now.start] - LONGEST_GAP) | (keys == key - 1)
-        if not len(past := np.flatnonzero(recent & (keys < key))):
+        start, stop = np.searchsorted(keys, [key, key + 1])
+        first = min(np.searchsorted(times, times[start] - LONGEST_GAP), np.searchsorted(keys, key - 1))
+        if first == start:
             continue
-        costs = motion_costs(boxes[past], times[past], velocities[past], candidates[rows[now]])
-        costs += unlike[np.ix_(rows[past], rows[now])] + _MISS * (key - 1 - keys[past, None])
+        costs = link_costs(states[first:start], states[start:stop]) + _MISS * (key - 1 - keys[first:start, None])
         # A box that continues some other box much better is that object's, however much this path would gain by it.
         costs[costs > np.minimum(WORST_LINK, costs.min(axis=0) + _RIVAL_MARGIN)] = np.inf
         excess = costs - _USUAL_LINK
-        totals = worth[past, None] - np.maximum(excess, _REFUND * excess)
+        totals = worth[first:start, None] - np.maximum(excess, _REFUND * excess)
         linked = np.flatnonzero(totals.max(axis=0) > 0)
-        here, before = now.start + linked, past[totals.argmax(axis=0)[linked]]
+        here, before = start + linked, first + totals.argmax(axis=0)[linked]
         worth[here] += totals.max(axis=0)[linked]
         previous[here] = before
-        moved = (box_centre(boxes[here]) - box_centre(boxes[before])) / (times[here] - times[before])[:, None]
-        velocities[here] = (moved + velocities[before]) / 2
+        moved = (centres[here] - centres[before]) / (times[here] - times[before])[:, None]
+        states.velocities[here] = (moved + states.velocities[before]) / 2
+        states.features[here] += _MEMORY * (states.features[before] - states.features[here])
+        states.colours[here] = np.sqrt(
+            _MEMORY * states.colours[before] ** 2 + (1 - _MEMORY) * states.colours[here] ** 2
+        )
     path = [int(worth.argmax())]
     while previous[path[-1]] >= 0:
         path.append(previous[path[-1]])
     return rows[path[::-1]].tolist(), float(worth.max())
+
+
+def _appearance_costs(earlier: Candidates, later: Candidates) -> np.ndarray:
+    """How unlike two boxes are in shape, in colours and in the detector's features."""
+    first, second = (np.log((own.boxes[:, 2:] - own.boxes[:, :2]).clip(min=1e-6)) for own in (earlier, later))
+    shape = np.abs(first[:, None] - second).sum(axis=2)
+    colours = -3 * np.log((earlier.colours @ later.colours.T).clip(min=1e-3))
+    squares = [np.square(own.features).sum(axis=1) for own in (earlier, later)]
+    features = squares[0][:, None] + squares[1] - 2 * earlier.features @ later.features.T
+    return shape + colours + features
+
+
+def _motion_costs(earlier: Candidates, later: Candidates) -> np.ndarray:
+    """How far two boxes are from where each one's velocity would put the other."""
+    boxes, times, velocities = earlier.boxes, earlier.times, earlier.velocities
+    elapsed = (later.times - times[:, None])[..., None]
+    moved = box_centre(later.boxes) - box_centre(boxes)[:, None]
+    size = (np.sqrt(box_area(boxes))[:, None] + np.sqrt(box_area(later.boxes))) / 2
+    predictions = velocities[:, None] * elapsed, later.velocities * elapsed
+    error = sum(np.linalg.norm(moved - predicted, axis=2) for predicted in predictions) / 2
+    covered = sum(np.linalg.norm(predicted, axis=2) for predicted in predictions) / 2
+    return error / (size * (_JITTER + _WANDER * elapsed[..., 0]) + _SWERVE * covered + 1e-9)

@@ -11,7 +11,7 @@ from graph_builders.scene_graph import SceneGraph
 from rgl.inference.phrases import LONE_PART, Phrase
 from rgl.inference.tracking.camera import to_first_frame, warp
 from rgl.inference.tracking.footage import COLOURS, object_weights
-from rgl.inference.tracking.paths import Candidates, appearance_costs, best_path
+from rgl.inference.tracking.paths import WORST_LINK, Candidates, best_path, link_costs
 from rgl.inference.tracking.tracks import PhraseId
 from rgl.inference.tracking.windows import KeyFrame, Window
 
@@ -78,14 +78,12 @@ class PathSearch:
         self.scores = {phrase: gathered(own) for phrase, own in scores.items()}
         self.weighted = {phrase: own * gathered(priors) for phrase, own in self.scores.items()}
         self._in_graph = np.concatenate([np.isin(own, objects[p] if graphs else []) for p, own in enumerate(rows)])
-        self._unlike = appearance_costs(self.candidates, self.candidates)
         self._taken = np.zeros(len(self.boxes))  # Each candidate's greatest IoU with a path's box.
         self._paths: list[list[int]] = []
 
     def paths(self, phrases: Mapping[PhraseId, Phrase]) -> list[list[int]]:
         """All the paths, as lists of candidates."""
-        speeds = np.linalg.norm(self.candidates.velocities, axis=1) / self.cameras[self.frames, 0]
-        moving = (speeds / (_BRISK * np.hypot(*self._footage.size))).clip(max=1)
+        moving = (self.candidates.activities / (_BRISK * np.hypot(*self._footage.size))).clip(max=1)
         for phrase in filter(lambda own: phrases[own].acts, self.weighted):
             self.weighted[phrase] = self.weighted[phrase] * _MOTION_PRIOR**moving
         owners = {key: (key[0], own.owner) for key, own in phrases.items() if own.owner is not None}
@@ -96,7 +94,7 @@ class PathSearch:
                 inside = self._compare(best[owner][0], box_inside) > SAME_OBJECT
                 self.weighted[phrase] = self.weighted[phrase] * np.where(inside, 1, LONE_PART)
             # Where another phrase has taken the only object that fits, this one shares it.
-            best[phrase] = best_path(self.candidates, self._unlike, self._gains(phrase))
+            best[phrase] = best_path(self.candidates, self._gains(phrase))
             self._take(self._gains(phrase), _SAME_BOX, best[phrase][1] / 2)
         # The best path of this window may not be the best of the shot, and two phrases may need two look-alikes.
         for phrase in order * (_PATHS - 1):
@@ -104,6 +102,7 @@ class PathSearch:
         while self._in_graph[self._taken <= SAME_OBJECT].any():
             if not self._take(np.where(self._in_graph, _OBJECT_GAIN, _REGION_GAIN), SAME_OBJECT, 0):
                 break
+            self._close_gap()
         return self._paths
 
     def on_path(self, path: Sequence[int], values: np.ndarray) -> np.ndarray:
@@ -125,12 +124,24 @@ class PathSearch:
 
     def _take(self, gains: np.ndarray, overlap: float, least: float) -> bool:
         """Add the best path that overlaps no other by more than `overlap`, if it is worth more than `least`."""
-        path, worth = best_path(self.candidates, self._unlike, np.where(self._taken > overlap, -np.inf, gains))
+        path, worth = best_path(self.candidates, np.where(self._taken > overlap, -np.inf, gains))
         if worth > least:
             self._paths.append(path)
             self._taken = np.maximum(self._taken, self._compare(path, box_iou))
             self._taken[path] = 1
         return worth > least
+
+    def _close_gap(self) -> None:
+        """Put the newest path into an older one whose gap it fits, as a runner's fall fits between two strides."""
+        *others, piece = self._paths
+        start, end = self.frames[[piece[0], piece[-1]]]
+        for path in others:
+            place = int(np.searchsorted(self.frames[path], start))
+            if 0 < place < len(path) and self.frames[path[place]] > end:
+                earlier, later = self.candidates[[path[place - 1], piece[-1]]], self.candidates[[piece[0], path[place]]]
+                if (link_costs(earlier[:1], later[:1]) + link_costs(earlier[1:], later[1:])).item() < 2 * WORST_LINK:
+                    path[place:place] = self._paths.pop()
+                    return
 
     def _compare(self, path: Sequence[int], overlap: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """Each candidate's overlap with a path's box on the same key frame."""
@@ -140,19 +151,27 @@ class PathSearch:
     def _describe(self, place: int, key: KeyFrame, rows: np.ndarray) -> Candidates:
         footage, frame = self._footage, key.frame
         boxes = key.proposals.boxes[rows] * (footage.size * 2)
-        histograms = np.array([footage.histogram(frame, box) for box in boxes]).reshape(len(rows), COLOURS)
-        velocities = np.zeros((len(rows), 2))
-        if frame + 1 < len(footage.times):
-            for row, (box, inside) in enumerate(zip(boxes, histograms, strict=True)):
-                moved = box + footage.shift(frame, box, object_weights(inside, footage.surround(frame, box)))
-                velocities[row] = box_centre(warp(moved, self.cameras[frame + 1]) - warp(box, self.cameras[frame]))
-            velocities /= footage.times[frame + 1] - footage.times[frame]
+        colours, velocities, activities = np.zeros((len(rows), COLOURS)), np.zeros((len(rows), 2)), np.zeros(len(rows))
+        for row, box in enumerate(boxes):
+            inside = footage.histogram(frame, box)
+            weights = object_weights(inside, footage.surround(frame, box))
+            colours[row] = inside * weights**2  # Without the background that shows in the box.
+            if frame + 1 < len(footage.times):
+                seconds, moved = (
+                    footage.times[frame + 1] - footage.times[frame],
+                    box + footage.shift(frame, box, weights),
+                )
+                velocities[row] = (
+                    box_centre(warp(moved, self.cameras[frame + 1]) - warp(box, self.cameras[frame])) / seconds
+                )
+                activities[row] = footage.activity(frame, box) / seconds
         return Candidates(
             np.full(len(rows), place),
             np.full(len(rows), footage.times[frame]),
             warp(boxes, self.cameras[frame]),
             velocities,
-            np.sqrt(histograms / histograms.sum(axis=1, keepdims=True), dtype=np.float32),
+            activities,
+            np.sqrt(colours / colours.sum(axis=1, keepdims=True), dtype=np.float32),
             _directions(key.proposals.features[rows]) / self._spread,
         )
 

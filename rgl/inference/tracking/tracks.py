@@ -12,9 +12,9 @@ from scipy.optimize import linear_sum_assignment
 from graph_builders.frames.boxes import box_inside
 from graph_builders.scene_graph import SceneObject
 from rgl.inference.tracking.camera import unwarp, warp
-from rgl.inference.tracking.paths import LONGEST_GAP, Candidates, appearance_costs, motion_costs
+from rgl.inference.tracking.paths import LONGEST_GAP, Candidates, link_costs
 
-_WORST_JOIN = 4.0
+_WORST_JOIN = 5.0
 
 PhraseId = tuple[int, int]
 """A sentence's place in the video, and a phrase's place in the sentence."""
@@ -70,7 +70,7 @@ class OpenTracks:
         if not heads or not self._tails:
             return {}
         earlier, later, tracks = Candidates.join(list(self._tails.values())), Candidates.join(heads), list(self._tails)
-        costs = appearance_costs(earlier, later) + motion_costs(earlier.boxes, earlier.times, earlier.velocities, later)
+        costs = link_costs(earlier, later)
         costs[later.times - earlier.times[:, None] > LONGEST_GAP] = np.inf
         pairs = zip(*linear_sum_assignment(costs.clip(max=_WORST_JOIN)), strict=True)
         return {int(path): tracks[row] for row, path in pairs if costs[row, path] < _WORST_JOIN}
