@@ -1,21 +1,21 @@
 """Tracking: its accuracy on DAVIS, its time beside the bare detector's, and how time and memory grow with a video.
 
-    python benchmarks/tracks.py davis FOLDER [--key-interval SECONDS] [--cache DIR]
-    python benchmarks/tracks.py scaling VIDEO SENTENCE [--key-interval SECONDS] [--cache DIR]
+    python benchmarks/tracks.py davis FOLDER [--key-interval SECONDS]
+    python benchmarks/tracks.py scaling VIDEO SENTENCE [--key-interval SECONDS]
 
 FOLDER holds videos and a `tracks.json`, which gives each file its "sentence", its "word", and that word's "boxes", one
 for each frame. The times are those of a whole `ground(..., track=True)`, with the models already loaded.
 
-`scaling` plays VIDEO forward and backward, so that it stays one shot, to 20 s and to 200 s. It gives the time of each,
-and in a second pass the most memory that Python and NumPy held. Its frames repeat, so with `--cache`, which keeps the
-detector's states, it measures everything but the detector's network, whose cost is the same for each key frame.
+`scaling` plays VIDEO's first twelve frames forward and backward, as one shot of 20 s and one of 200 s. It gives the CPU
+time of each, and the process's peak memory so far. The detector remembers those few frames, so the time is that of
+everything but its network, whose cost is the same for each key frame.
 """
 
 import argparse
 import json
+import resource
 import tempfile
 import time
-import tracemalloc
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -33,11 +33,12 @@ from rgl.inference.shots import KEY_INTERVAL
 
 def davis(model: Describer, detector: Detector, folder: Path, interval: float) -> None:
     videos = json.loads((folder / "tracks.json").read_text())
-    images = [image.rotate(1) for _, image in islice(all_frames(folder / next(iter(videos))), 5)]  # In no cache.
+    images = [image.rotate(1) for _, image in islice(all_frames(folder / next(iter(videos))), 5)]  # Turned, to be new.
     model.ground(images[0], "A dog.", track=True)  # Loads the parser.
     began = time.perf_counter()
     detector.detect(images[1:])
     bare = (time.perf_counter() - began) / len(images[1:])
+    print(f"The bare detector takes {bare:.2f} s a frame", flush=True)
     rows = []
     for name, wanted in videos.items():
         began = time.perf_counter()
@@ -50,28 +51,24 @@ def davis(model: Describer, detector: Detector, folder: Path, interval: float) -
         print(f"{name:20} IoU {iou:.1f}, {took:.2f} s, {took / segment.end:.2f}× its length", flush=True)
     iou, took, length, frames = np.mean(rows, axis=0)
     print(f"Mean IoU {iou:.1f}; {took / length:.2f}× the videos' length")
-    print(f"{took / (bare * frames):.3f}× the bare detector on every frame, at {bare:.2f} s a frame")
+    print(f"{took / (bare * frames):.3f}× the bare detector on every frame")
 
 
 def scaling(model: Describer, video: Path, sentence: str, interval: float) -> None:
-    info, images = probe(video), [image for _, image in all_frames(video)]
-    model.ground(images[0], sentence, track=True)
+    rate, images = probe(video).rate, [image for _, image in islice(all_frames(video), 12)]
     with tempfile.TemporaryDirectory() as folder:
-        for seconds in (20, 200):
-            looped = islice(cycle(images + images[-2:0:-1]), round(seconds * info.rate))
-            frames = ((number / info.rate, image) for number, image in enumerate(looped))
-            path = Path(folder) / "looped.mp4"
+        for seconds, step in ((1, 1 / rate), (20, interval), (200, interval)):  # The first fills the detector's cache.
+            looped = islice(cycle(images + images[-2:0:-1]), round(seconds * rate))
+            frames = ((number / rate, image) for number, image in enumerate(looped))
             # With no prediction between frames, a frame that repeats is decoded to the same pixels.
-            write_frames(path, frames, images[0].size, info.rate, preset="ultrafast", g="1", qp="28")
+            write_frames(
+                path := Path(folder) / "looped.mp4", frames, images[0].size, rate, preset="ultrafast", g="1", qp="32"
+            )
             began = time.process_time()
-            model.ground(path, sentence, track=True, key_interval=interval)
-            took = time.process_time() - began
-            tracemalloc.start()
-            result = model.ground(path, sentence, track=True, key_interval=interval)
-            kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
-            tracemalloc.stop()
-            boxes = sum(len(own.track) for own in result.segments[0].groundings)
-            print(f"{seconds} s: {boxes} boxes in {took:.1f} s of CPU; at most {peak:.0f} MB, and {kept:.0f} MB kept")
+            (segment,) = model.ground(path, sentence, track=True, key_interval=step).segments
+            took, peak = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            boxes = sum(len(own.track) for own in segment.groundings)
+            print(f"{seconds} s: {boxes} boxes, {took:.1f} s of CPU, peak memory {peak:.0f} MiB", flush=True)
 
 
 def main() -> None:
@@ -80,10 +77,9 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     parser.add_argument("sentence", nargs="?")
     parser.add_argument("--key-interval", type=float, default=KEY_INTERVAL)
-    parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     recipe = Recipe.load(open_run("bundled"))
-    detector = load_detector(recipe.detector, recipe.classes, cache=options.cache)
+    detector = load_detector(recipe.detector, recipe.classes)
     model = rgl.load("bundled", detector=detector)
     if options.kind == "davis":
         davis(model, detector, options.path, options.key_interval)

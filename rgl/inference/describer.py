@@ -191,7 +191,7 @@ class Describer:
                 yield self._run.ground(shot, text.strip(), on_regions)
             else:
                 yield SegmentDescription(shot.start, shot.end, text.strip(), times=shot.times)
-        if waiting or next(shots, None):
+        if waiting or any(True for _ in shots):
             raise miscount
 
 

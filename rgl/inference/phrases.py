@@ -74,7 +74,8 @@ def read_phrases(tokens: Sequence[str], heads: Sequence[int], graph: SceneGraph)
     phrases = []
     for head in heads:
         if head not in objects:
-            phrases.append(Phrase(*[tokens[head].lower()] * 3))
+            word = tokens[head].lower()
+            phrases.append(Phrase(word, word, word))
             continue
         item = graph.objects[objects[head]]
         written = [tokens[position].lower() for position in sorted(set(item.attribute_positions or ()))]

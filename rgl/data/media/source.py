@@ -7,9 +7,9 @@ import shutil
 import tempfile
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,11 +20,14 @@ from rgl.core.errors import InputError
 from rgl.data.media.frames import all_frames, frames_at, probe
 from rgl.data.media.info import MediaInfo, media_files
 from rgl.data.media.photos import _to_rgb
+from rgl.data.media.reader import VideoReader
 from rgl.data.media.shots import find_cuts, find_shots
 from rgl.data.media.writer import write_frames
 
 Span = tuple[float, float]
 Source = str | os.PathLike[str] | IO[bytes] | Image.Image | np.ndarray | Sequence[Image.Image | np.ndarray]
+LazyFrame = Callable[[tuple[int, int] | None], Image.Image]
+"""Gives a frame at a size, or with None as it is displayed."""
 _THUMBNAIL = (192, 144)
 
 
@@ -64,6 +67,10 @@ class Media(ABC):
     def all_frames(self) -> Iterator[tuple[float, Image.Image]]:
         """Every frame, with the time at which it is first displayed."""
 
+    def lazy_frames(self) -> Iterator[tuple[float, LazyFrame]]:
+        """The same, for a caller that skips frames or wants them small, which spares converting them whole."""
+        return ((time, partial(_resized, image)) for time, image in self.all_frames())
+
 
 class MediaFile(Media):
     """A file on disk. Messages call it `name`, which is its path unless it is a temporary copy."""
@@ -96,6 +103,13 @@ class MediaFile(Media):
     def all_frames(self) -> Iterator[tuple[float, Image.Image]]:
         with self._named():
             yield from all_frames(self._path)
+
+    def lazy_frames(self) -> Iterator[tuple[float, LazyFrame]]:
+        if self.info.is_photo:
+            yield from super().lazy_frames()
+            return
+        with self._named(), VideoReader(self._path) as reader:
+            yield from ((time, partial(reader.image, frame)) for time, frame in reader)
 
     @contextmanager
     def _named(self) -> Iterator[None]:
@@ -165,6 +179,10 @@ def open_media(source: Source, fps: float = 1.0) -> Media:
             "of one size, and give separate photos one at a time"
         )
     return Frames(images, fps)
+
+
+def _resized(image: Image.Image, size: tuple[int, int] | None) -> Image.Image:
+    return image.resize(size, Image.Resampling.BOX) if size else image
 
 
 def _copied(file: Any) -> MediaFile:

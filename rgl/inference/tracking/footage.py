@@ -46,9 +46,8 @@ class Footage:
         self._dis.setPatchStride(6)
 
     def add(self, time: float, image: Image.Image) -> None:
-        """Append a frame."""
-        small = np.asarray(image.reduce(max(1, image.width // self.size[0])))
-        small = cv2.resize(small, self.size)
+        """Append a frame, which has the maps' size."""
+        small = np.asarray(image)
         grey, step = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), STILL
         if self.grey is not None:
             flow = self._dis.calc(self.grey, grey, None)  # type: ignore[call-overload]

@@ -56,7 +56,8 @@ class GraphBuilder:
     ) -> tuple[tuple[TrackedObject, ...], tuple[TimedRelation, ...]]:
         """Number tracks from 1, in their order, which is by shot. `names` has the labels and scores given by words."""
         ids, clock = {track: number for number, track in enumerate(tracks, 1)}, np.array(self._times)
-        objects, relations = [], []
+        objects: list[TrackedObject] = []
+        relations: list[TimedRelation] = []
         for first, members in groupby(tracks, lambda track: track.shot):
             shot = self._shots[first]
             steps = np.concatenate(shot.steps)

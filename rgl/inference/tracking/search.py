@@ -18,7 +18,8 @@ from rgl.inference.tracking.windows import KeyFrame, Window
 SAME_OBJECT = 0.5  # The IoU above which two boxes are taken for one object.
 _SAME_BOX = 0.7  # Two phrases may overlap up to this, as a rider and a horse do.
 _SIZE_PRIOR = 0.25  # A phrase's score is weighted by this power of the box's area, as captions favour large things.
-_MOTION_PRIOR, _BRISK = 3.0, 0.05  # What acts is weighted by this if it moves by that many frame diagonals a second.
+# For a phrase that acts, the box that moves most is weighted by this, if it reaches that many diagonals a second.
+_MOTION_PRIOR, _BRISK = 3.0, 0.05
 _LEAST_SCORE = 0.02  # A phrase that reaches this on no key frame is not there.
 # A box is a phrase's candidate if it is within the first factor of the phrase's best. Beyond the second it is a loss to
 # a path, which takes it only where it continues the path well.
@@ -56,7 +57,7 @@ class PathSearch:
         variances = [_directions(key.proposals.features).var(axis=0).sum() for key in keys if len(key.proposals.boxes)]
         self._spread = max(math.sqrt(2 * max(variances, default=0)), _LEAST_SPREAD)
         priors = [box_area(key.proposals.boxes).clip(min=1e-6) ** _SIZE_PRIOR for key in keys]
-        objects = [[item.region for item in graph.objects] for graph in graphs]
+        objects = [regions_of(graph) for graph in graphs]
         chosen = [
             {*objects[place], *range(min(len(key.regions.boxes), _CANDIDATES))} if graphs else set()
             for place, key in enumerate(keys)
@@ -83,7 +84,8 @@ class PathSearch:
 
     def paths(self, phrases: Mapping[PhraseId, Phrase]) -> list[list[int]]:
         """All the paths, as lists of candidates."""
-        moving = (self.candidates.activities / (_BRISK * np.hypot(*self._footage.size))).clip(max=1)
+        activities = self.candidates.activities
+        moving = activities / activities.max(initial=_BRISK * np.hypot(*self._footage.size))
         for phrase in filter(lambda own: phrases[own].acts, self.weighted):
             self.weighted[phrase] = self.weighted[phrase] * _MOTION_PRIOR**moving
         owners = {key: (key[0], own.owner) for key, own in phrases.items() if own.owner is not None}
@@ -174,6 +176,11 @@ class PathSearch:
             np.sqrt(colours / colours.sum(axis=1, keepdims=True), dtype=np.float32),
             _directions(key.proposals.features[rows]) / self._spread,
         )
+
+
+def regions_of(graph: SceneGraph) -> list[int]:
+    """The places of a frame graph's objects among the frame's regions, and so among its proposals."""
+    return [item.region for item in graph.objects if item.region is not None]
 
 
 def _directions(features: np.ndarray) -> np.ndarray:

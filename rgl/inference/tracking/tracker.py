@@ -16,7 +16,7 @@ from rgl.data.media import Media
 from rgl.inference.phrases import Phrase, PhraseScorer, score_phrases
 from rgl.inference.tracking.fill import fill_path
 from rgl.inference.tracking.graph import GraphBuilder, TrackedShot, is_object
-from rgl.inference.tracking.search import SAME_OBJECT, PathSearch
+from rgl.inference.tracking.search import SAME_OBJECT, PathSearch, regions_of
 from rgl.inference.tracking.tracks import OpenTracks, PhraseId, Track
 from rgl.inference.tracking.windows import Window, WindowReader
 from rgl.inference.video_graph import TrackedObject, VideoGraph
@@ -133,7 +133,8 @@ class Tracker:
         if not window.keys:
             return
         graphs = self._frame_graphs([key.regions for key in window.keys])
-        phrases, scores = {}, {}
+        phrases: dict[PhraseId, Phrase] = {}
+        scores: dict[PhraseId, list[np.ndarray]] = {}
         for sentence in sentences:
             if own := self._sentences[sentence].phrases:
                 by_key = [self._scorer(key.proposals, own) for key in window.keys]
@@ -155,7 +156,7 @@ class Tracker:
         lasting = [track for track, path in zip(tracks, paths, strict=True) if len(path) > 1]
         whole = [track for track in tracks if track in lasting or not any(map(track.lies_within, lasting))]
         for key, graph in zip(window.keys, graphs, strict=True):
-            boxes = key.proposals.boxes[[item.region for item in graph.objects]] * (self.reader.size * 2)
+            boxes = key.proposals.boxes[regions_of(graph)] * (self.reader.size * 2)
             _record(graph, boxes, window.first + key.frame, whole)
 
     def _extend(self, window: Window, shot: TrackedShot, search: PathSearch, paths: list[list[int]]) -> list[Track]:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from graph_builders.frames import Detector, Regions
 from rgl.data.media import Media, Span, sample_times
+from rgl.data.media.source import LazyFrame
 from rgl.inference.shots import key_count
 from rgl.inference.tracking.footage import Footage, map_size
 
@@ -66,7 +67,7 @@ class WindowReader:
         self.size, self.cuts = map_size(info.width, info.height), media.cuts
         self.frame_size = info.width, info.height
         self.times: list[float] = []
-        self._frames = pairwise(chain(media.all_frames(), [(math.inf, Image.Image())]))
+        self._frames = pairwise(chain(media.lazy_frames(), [(math.inf, lambda size: Image.Image())]))
         self._pending = next(self._frames, None)
         self._known: dict[float, tuple[Regions, Regions]] = {}
         self._grey: np.ndarray | None = None
@@ -97,30 +98,30 @@ class WindowReader:
         first, footage, keys = len(self.times), Footage(self.size, continued), []
         known = sorted(time for time in self._known if start <= time < end or time == start)
         planned = key_times(start, end, self._interval, known)
-        for time, until, image in self._advance(max(end, start + 2 * _ROUNDING)):
-            footage.add(time, image)
+        for time, until, frame in self._advance(max(end, start + 2 * _ROUNDING)):
+            footage.add(time, frame(self.size))
             if due := planned[: bisect_left(planned, until - _ROUNDING)]:
                 del planned[: len(due)]
-                keys.append(KeyFrame(len(footage.times) - 1, *self._detect(image, due, time)))
+                keys.append(KeyFrame(len(footage.times) - 1, *self._detect(frame, due, time)))
         self._known = {time: own for time, own in self._known.items() if time >= end}
         if not footage.times:
             return None
         self._grey = footage.grey
         return Window(first, footage, keys, continued is None)
 
-    def _advance(self, limit: float, whole: bool = False) -> Iterator[tuple[float, float, Image.Image]]:
+    def _advance(self, limit: float, whole: bool = False) -> Iterator[tuple[float, float, LazyFrame]]:
         """The frames that start before `limit`, or if `whole` that also end by then, with the times of both."""
         while self._pending is not None:
-            (time, image), (until, _) = self._pending
+            (time, frame), (until, _) = self._pending
             if until > limit + _ROUNDING if whole else time >= limit - _ROUNDING:
                 return
             self.times.append(time)
             self._pending = next(self._frames, None)
-            yield time, until, image
+            yield time, until, frame
 
-    def _detect(self, image: Image.Image, due: Sequence[float], shown_from: float) -> tuple[Regions, Regions]:
+    def _detect(self, frame: LazyFrame, due: Sequence[float], shown_from: float) -> tuple[Regions, Regions]:
         for time in due:
             if time in self._known and (time + _ROUNDING >= shown_from or len(self.times) == 1):
                 return self._known[time]
-        (regions,) = self._detector.detect([image])
+        (regions,) = self._detector.detect([image := frame(None)])
         return regions, self._detector.propose(image, regions)
