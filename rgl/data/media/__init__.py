@@ -3,7 +3,6 @@
 from rgl.data.media.frames import all_frames, frames_at, probe, sample_times, segment_frames
 from rgl.data.media.info import MEDIA_SUFFIXES, MediaInfo, media_files
 from rgl.data.media.photos import read_photo
-from rgl.data.media.shots import find_shots
 from rgl.data.media.source import Media, Source, Span, files_in, is_path, open_media
 from rgl.data.media.writer import write_frames
 
@@ -15,7 +14,6 @@ __all__ = [
     "Span",
     "all_frames",
     "files_in",
-    "find_shots",
     "frames_at",
     "is_path",
     "media_files",

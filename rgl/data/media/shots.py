@@ -4,13 +4,9 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, product
-from pathlib import Path
 
 import numpy as np
-
-from rgl.core.errors import InputError
-from rgl.data.media.frames import probe
-from rgl.data.media.reader import VideoReader
+from PIL import Image
 
 SHORTEST, MONTAGE, LONGEST = 2.0, 8.0, 120.0
 _THUMBNAIL_SIDE = 256
@@ -19,44 +15,45 @@ _CONTRAST = 2.25  # Of a change to the mean of its neighbours. The sudden start 
 _NEIGHBOURS = 2
 
 
-def find_shots(path: Path, shortest: float = SHORTEST, longest: float = LONGEST) -> list[tuple[float, float]]:
-    """Spans (start, end) that tile a video, divided at its cuts. A still or continuous clip is one; a photo is (0, 0).
+def divide(
+    cuts: Iterable[float], duration: float, shortest: float = SHORTEST, longest: float = LONGEST
+) -> list[tuple[float, float]]:
+    """Spans (start, end) that tile a video, divided at its cuts. A still or continuous clip is one.
 
     No span is shorter than `shortest` seconds, and a shot of more than `longest` is divided evenly.
     """
-    if not 0 <= 2 * shortest <= longest or longest <= 0:
-        raise InputError(f"shots of {shortest} to {longest} s: make the longest at least twice the shortest")
-    info = probe(path)
-    if info.is_photo:
-        return [(0.0, 0.0)]
     spans: list[tuple[float, float]] = []
-    for start, end in pairwise(_edges(find_cuts(path), info.duration, shortest)):
+    for start, end in pairwise(_edges(cuts, duration, shortest)):
         spans += pairwise(np.linspace(start, end, math.ceil((end - start) / longest) + 1).tolist())
     return spans
 
 
-def find_cuts(path: Path) -> Iterator[float]:
-    """The time of each new shot's first frame, however short the shot is.
+def thumbnail_size(width: int, height: int) -> tuple[int, int]:
+    """The size at which `find_cuts` wants a video's frames."""
+    scale = min(1, _THUMBNAIL_SIDE / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def find_cuts(thumbnails: Iterable[tuple[float, Image.Image]]) -> Iterator[float]:
+    """The time of each new shot's first frame, however short the shot is, from every frame with its time.
 
     A cut is a change of content that stands out from the changes around it, unlike a pan's, and that lasts, unlike a
     flash's.
     """
+    import cv2
     from scenedetect import AdaptiveDetector, FrameTimecode
 
     detector = AdaptiveDetector(_CONTRAST, min_scene_len=0, window_width=_NEIGHBOURS, min_content_val=_LEAST_CHANGE)
     times: deque[float] = deque(maxlen=_NEIGHBOURS + 1)
     pictures: deque[np.ndarray] = deque(maxlen=2 * _NEIGHBOURS + 1)
-    with VideoReader(path) as reader:
-        scale = min(1, _THUMBNAIL_SIDE / max(reader.size))
-        width, height = (max(1, round(side * scale)) for side in reader.size)
-        for number, (time, frame) in enumerate(reader):
-            times.append(time)
-            pictures.append(np.asarray(reader.image(frame, (width, height)))[..., ::-1].copy())  # OpenCV's order.
-            # The detector reports a cut once it has seen the frames after it.
-            if detector.process_frame(FrameTimecode(number, 1.0), pictures[-1]):
-                before, after = list(pictures)[:_NEIGHBOURS], list(pictures)[_NEIGHBOURS:]
-                if all(_differ(*pair) for pair in product(before, after)):
-                    yield round(times[0], 6)
+    for number, (time, thumbnail) in enumerate(thumbnails):
+        times.append(time)
+        pictures.append(cv2.cvtColor(np.asarray(thumbnail), cv2.COLOR_RGB2BGR))
+        # The detector reports a cut once it has seen the frames after it.
+        if detector.process_frame(FrameTimecode(number, 1.0), pictures[-1]):
+            before, after = list(pictures)[:_NEIGHBOURS], list(pictures)[_NEIGHBOURS:]
+            if all(_differ(*pair) for pair in product(before, after)):
+                yield round(times[0], 6)
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> bool:

@@ -21,14 +21,12 @@ from rgl.data.media.frames import all_frames, frames_at, probe
 from rgl.data.media.info import MediaInfo, media_files
 from rgl.data.media.photos import _to_rgb
 from rgl.data.media.reader import VideoReader
-from rgl.data.media.shots import find_cuts, find_shots
-from rgl.data.media.writer import write_frames
+from rgl.data.media.shots import divide, find_cuts, thumbnail_size
 
 Span = tuple[float, float]
 Source = str | os.PathLike[str] | IO[bytes] | Image.Image | np.ndarray | Sequence[Image.Image | np.ndarray]
 LazyFrame = Callable[[tuple[int, int] | None], Image.Image]
 """Gives a frame at a size, or with None as it is displayed."""
-_THUMBNAIL = (192, 144)
 
 
 class Media(ABC):
@@ -50,14 +48,17 @@ class Media(ABC):
     def info(self) -> MediaInfo:
         """Its size and duration."""
 
-    @property
-    @abstractmethod
+    @cached_property
     def cuts(self) -> tuple[float, ...]:
         """The time of each new shot's first frame, however short the shot is."""
+        if self.info.is_photo:
+            return ()
+        size = thumbnail_size(self.info.width, self.info.height)
+        return tuple(find_cuts((time, frame(size)) for time, frame in self.lazy_frames()))
 
-    @abstractmethod
     def shots(self) -> list[Span]:
-        """Its segments, where the caller gives none."""
+        """Its segments, where the caller gives none. A photo's is (0, 0)."""
+        return [(0.0, 0.0)] if self.info.is_photo else divide(self.cuts, self.info.duration)
 
     @abstractmethod
     def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
@@ -86,15 +87,6 @@ class MediaFile(Media):
     def info(self) -> MediaInfo:
         with self._named():
             return probe(self._path)
-
-    @cached_property
-    def cuts(self) -> tuple[float, ...]:
-        with self._named():
-            return () if self.info.is_photo else tuple(find_cuts(self._path))
-
-    def shots(self) -> list[Span]:
-        with self._named():
-            return find_shots(self._path)
 
     def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
         with self._named():
@@ -128,16 +120,6 @@ class Frames(Media):
     @property
     def info(self) -> MediaInfo:
         return MediaInfo(*self._images[0].size, self._rate and len(self._images) / self._rate, self._rate)
-
-    @cached_property
-    def cuts(self) -> tuple[float, ...]:
-        """Cuts are found in files, so the frames are written to a small temporary one."""
-        if len(self._images) < 2:
-            return ()
-        with tempfile.TemporaryDirectory(prefix="rgl-") as folder:
-            small = ((float(place), image.resize(_THUMBNAIL)) for place, image in enumerate(self._images))
-            write_frames(path := Path(folder) / "frames.mp4", small, _THUMBNAIL, 1, preset="ultrafast", qp="0")
-            return tuple(round(place) / self._rate for place in find_cuts(path))
 
     def shots(self) -> list[Span]:
         """One segment, since frames that were sampled far apart would all look like cuts."""

@@ -218,10 +218,10 @@ def test_memory_is_flat_in_the_length(tmp_path):
     script = """
 import sys
 from pathlib import Path
-from rgl.data.media import find_shots, frames_at
+from rgl.data.media import frames_at, open_media
 for path in map(Path, sys.argv[1:]):
     for image in frames_at(path, [n / 10 for n in range(int(path.stem))]): pass
-    find_shots(path)
+    open_media(path).shots()
     print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
     short, long = map(int, subprocess.check_output([sys.executable, "-c", script, *paths]).split())

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rgl.data.media import find_shots
-from rgl.data.media.shots import find_cuts
+from rgl.data.media import open_media
+from rgl.data.media.shots import divide
 from tests.numbered_videos import write_numbered
 
 
@@ -15,7 +15,8 @@ def shot(seed, frames, speed=0):
 
 
 def shots(tmp_path, pictures, **limits):
-    return np.round(find_shots(write_numbered(tmp_path / "a.mp4", pictures=pictures), **limits), 3).tolist()
+    media = open_media(write_numbered(tmp_path / "a.mp4", pictures=pictures))
+    return np.round(divide(media.cuts, media.info.duration, **limits) if limits else media.shots(), 3).tolist()
 
 
 def test_cuts_divide_a_video(tmp_path):
@@ -40,7 +41,7 @@ def test_shots_keep_within_their_limits(tmp_path):
 def test_one_frame_and_a_photo(tmp_path):
     assert shots(tmp_path, shot(0, 1)) == [[0, 0.1]]
     Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
-    assert find_shots(tmp_path / "a.png") == [(0, 0)]
+    assert open_media(tmp_path / "a.png").shots() == [(0, 0)]
 
 
 def test_a_fade_through_black_and_a_cut_between_dark_scenes_divide_a_video(tmp_path):
@@ -60,10 +61,10 @@ def test_a_nudge_of_the_camera_is_no_cut(tmp_path):
 def test_a_fast_montage_is_a_few_segments(tmp_path):
     pictures = [picture for seed in range(50) for picture in shot(seed, 5)]
     assert shots(tmp_path, pictures + shot(99, 30)) == [[0, 8], [8, 16], [16, 24], [24, 28]]
-    assert list(find_cuts(tmp_path / "a.mp4")) == pytest.approx(np.arange(1, 51) / 2)
+    assert open_media(tmp_path / "a.mp4").cuts == pytest.approx(np.arange(1, 51) / 2)
 
 
 @pytest.mark.parametrize(("name", "cuts"), [("fade", [3.6]), ("movingcut", [3]), ("darkcut", [3]), ("jolt", [])])
 def test_the_shared_cases(shared, name, cuts):
-    spans = find_shots(shared / "cases" / "media" / f"{name}.mp4")
+    spans = open_media(shared / "cases" / "media" / f"{name}.mp4").shots()
     assert [start for start, _ in spans[1:]] == pytest.approx(cuts, abs=0.05)
