@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 PRESETS = ("gvd", "rgl", "rgl-fast")
-SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout", "allocator")
+SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout", "chunks", "allocator")
 WORDS, BATCH_VIDEOS = 4905, 2
 
 

@@ -46,7 +46,7 @@ def own_accelerator(device: str | torch.device | None = None, precision: str | N
         stack.callback(_restore_threads, torch.get_num_threads())
         with patch_environment(**{"ACCELERATE_TORCH_DEVICE": str(chosen)} if device and processes == 1 else {}):
             accelerator = Accelerator(cpu=chosen.type == "cpu", mixed_precision=mixed, kwargs_handlers=handlers)
-        if accelerator.num_processes < processes:
+        if processes > 1 and (accelerator.num_processes < processes or accelerator.device.type != chosen.type):
             raise InputError(f"{processes} processes cannot work together on {chosen.type}; start one, or use the CPU")
         own = accelerator.device.type
         devices = [] if own == "cpu" else range(torch.get_device_module(own).device_count())

@@ -2,9 +2,11 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_sequence
 
+from rgl.training.speedups import chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
 from rgl.training.speedups.operand import SharedKeys, SharedMatrices
+from tests import synthetic
 
 
 @pytest.mark.parametrize("lengths", [[1], [4, 4], [2, 7, 1, 7, 3]])
@@ -60,3 +62,14 @@ def test_dropout_follows_the_seed_drops_its_share_of_every_column_and_keeps_the_
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
     assert torch.equal(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
     assert torch.equal(dropout(layer.eval(), ones), ones)
+
+
+def test_chunks_of_segments_give_the_whole_batchs_encodings(monkeypatch):
+    captioner, calls = synthetic.captioner(), []
+    encoder, visual = captioner.model.region_encoder, captioner.collator.for_writing(synthetic.examples()).visual
+    expected = encoder(visual.features, visual.places, visual.regions)
+    monkeypatch.setattr(chunks, "MOST_ROWS", 22)
+    encoder.project.register_forward_hook(lambda *_: calls.append(1))
+    found = chunks.encode_in_chunks(encoder, visual.features, visual.places, visual.regions)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    assert 1 < len(calls) < len(visual.regions.sizes)

@@ -15,5 +15,5 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] != "glibc" or "MALLOC_TRIM_THRESHOLD_" in os.environ:
         return
     mallopt = ctypes.CDLL(None).mallopt
-    if mallopt(_M_MMAP_THRESHOLD, 128 << 20) or mallopt(_M_MMAP_THRESHOLD, 32 << 20):  # The most that old ones allow.
+    if mallopt(_M_MMAP_THRESHOLD, 30 << 20):  # Larger blocks are given back, as keeping them fragments the heap.
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

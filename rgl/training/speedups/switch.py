@@ -12,11 +12,12 @@ from rgl.models.attention import Attention
 from rgl.models.decoder import Decoder
 from rgl.models.model import Model
 from rgl.models.regions import SelfAttention
+from rgl.training.speedups.chunks import encode_in_chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
 from rgl.training.speedups.operand import SharedKeys, SharedMatrices
 
-SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout")
+SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout", "chunks")
 LEAST_SHARED = 100_000
 """For a tensor of fewer values, the Python of sharing it costs more than the traffic that it saves."""
 
@@ -38,6 +39,8 @@ def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Mod
         return
     if "dropout" in names:
         yield from ((own, "forward", partial(dropout, own)) for own in model.modules() if type(own) is nn.Dropout)
+    if "chunks" in names and model.region_encoder is not None:
+        yield model.region_encoder, "forward", partial(encode_in_chunks, model.region_encoder)
     gru = None if model.temporal_encoder is None else model.temporal_encoder.gru
     if "gru" in names and gru is not None and 3 * gru.hidden_size**2 >= LEAST_SHARED:
         yield gru, "forward", partial(run_gru, gru)
