@@ -75,10 +75,18 @@ def model_type(model: str, role: str) -> str:
         return str(PreTrainedConfig.get_config_dict(folder)[0]["model_type"])
 
 
-def load_network(architecture: Any, folder: Path, dtype: torch.dtype = torch.float32) -> Any:
-    """A network, frozen and in evaluation mode. Call it under `opening`."""
+def load_network(architecture: Any, folder: Path, dtype: torch.dtype = torch.float32, **instead: Any) -> Any:
+    """A network, frozen and in evaluation mode. Call it under `opening`.
+
+    With a `config` and a `state_dict` in `instead`, those are loaded in the place of the folder's.
+    """
     network, loaded = architecture.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, dtype=dtype, output_loading_info=True
+        None if instead else folder,
+        use_safetensors=True,
+        trust_remote_code=False,
+        dtype=dtype,
+        output_loading_info=True,
+        **instead,
     )
     if loaded["missing_keys"]:
         raise ValueError(f"its weights lack {min(loaded['missing_keys'])}")

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from scipy.special import expit, softmax
 from torch import Tensor, nn
-from transformers import AutoModelForObjectDetection
+from transformers import MODEL_FOR_OBJECT_DETECTION_MAPPING, AutoConfig
 
 from graph_builders import hub
 from graph_builders.devices import choose_device, choose_dtype
@@ -17,6 +17,7 @@ from graph_builders.errors import InputError
 from graph_builders.frames.boxes import box_corners, nms
 from graph_builders.frames.cache import StateCache
 from graph_builders.frames.detectors.detector import Detector, DetectorSettings, is_name_of
+from graph_builders.frames.detectors.resnet import without_timm
 from graph_builders.frames.pixels import PREPROCESSOR, Preprocessor, autocast, cast_products, images_at_once
 from graph_builders.frames.regions import Regions
 
@@ -45,7 +46,9 @@ class DetrDetector(Detector):
         self._dtype = choose_dtype(precision, self._device)
         folder = hub.fetch(settings.model, _FILES, "detector")
         with hub.opening(folder, "detector", _FILES):
-            self._network = hub.load_network(AutoModelForObjectDetection, folder).to(self._device)
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            architecture = MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
+            self._network = hub.load_network(architecture, folder, **without_timm(config, folder)).to(self._device)
             self._preprocess = Preprocessor.of(folder, settings.size)
         names = self._network.config.id2label
         self._labels = tuple(names[place].lower() for place in range(len(names)))

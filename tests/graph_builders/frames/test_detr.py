@@ -1,11 +1,14 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from graph_builders import InputError, hub
 from graph_builders.frames import DetectorSettings, Regions, load_detector, load_frame_encoder
+from graph_builders.frames.boxes import box_iou
 from tests.graph_builders.frames import tiny_networks
 
 
@@ -76,3 +79,9 @@ def test_a_package_offers_a_detector_as_an_entry_point(tmp_path, monkeypatch):
 def test_regions_of_unequal_counts_are_refused():
     with pytest.raises(InputError, match=r"give \[N, 4\]"):
         Regions(np.zeros((2, 4)), np.zeros((2, 8)), np.zeros(1), np.zeros(2))
+
+
+def test_the_real_detr_finds_the_astronaut():
+    real = load_detector(DetectorSettings(model="facebook/detr-resnet-50"), ["woman"])
+    boxes, scores = real.find([Image.open(Path(__file__).parents[3] / "docs/images/astronaut.jpg")], ["person", "dog"])
+    assert scores[0, 0] > 0.9 > 0.5 > scores[0, 1] and box_iou(boxes[0, :1] * 512, np.array([[20, 15, 365, 512]])) > 0.8
