@@ -57,7 +57,7 @@ def test_a_model_sees_each_distinct_frame_in_order_and_keeps_to_the_search_setti
     convolution = next(layer for layer in writer._model[0].modules() if isinstance(layer, torch.nn.Conv2d))
     convolution.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].mean((2, 3)).argmax(1).tolist()))
     (text,) = writer.write([shot(BLUE, BLUE, RED)])
-    assert seen[0][:2] == [2, 0] and len(seen[0]) <= 4  # At most once for each beam.
+    assert seen[0] in ([2, 0], [2, 0, 2, 0], [2, 2, 0, 0])  # Some versions of transformers copy them for each beam.
     assert text.startswith("Word") and text.endswith(".") and len(set(text.lower().split())) == 6
 
 

@@ -111,4 +111,5 @@ class DetrDetector(Detector):
         chances = softmax(logits, axis=1)[:, :-1] if logits.shape[1] > len(self.labels) else expit(logits)
         kept = nms(boxes, chances.max(axis=1), self.settings.nms, self.settings.regions)
         frame = features.mean(axis=0, keepdims=True)
-        return Regions(boxes[kept], features[kept], chances[kept].argmax(axis=1), chances[kept].max(axis=1), frame)
+        labels = logits[kept, : len(self.labels)].argmax(axis=1)  # Probabilities can tie at 1.
+        return Regions(boxes[kept], features[kept], labels, chances[kept].max(axis=1), frame)

@@ -23,15 +23,20 @@ def test_regions_and_class_head_are_those_of_the_whole_model(tmp_path, kind):
     with torch.no_grad():
         output = network(pixels)
     logits = output.logits[0]
-    scores, labels = (logits.sigmoid() if kind == "conditional_detr" else logits.softmax(-1)[:, :-1]).max(-1)
-    order = scores.argsort(descending=True)
-    centre, size = output.pred_boxes[0, order].split(2, dim=1)
+    scores = (logits.sigmoid() if kind == "conditional_detr" else logits.softmax(-1)[:, :-1]).amax(-1)
+    labels = logits[:, :3].argmax(-1)
+    centre, size = output.pred_boxes[0].split(2, dim=1)
+    boxes = torch.cat([centre - size / 2, centre + size / 2], 1).clamp(0, 1)
 
     ours = detector(tmp_path, nms=1)
     [found], head = ours.detect([image]), ours.class_transfer()
+    # Each region's query is found by its values, as half precision can reorder scores that nearly tie.
+    values = torch.tensor(np.column_stack([found.boxes, found.scores]), dtype=torch.float32)
+    order = torch.cdist(values, torch.column_stack([boxes, scores])).argmin(1)
+    assert len(order) == len(scores) and (np.diff(found.scores) <= 0).all()
     assert ours.labels == ("dog", "bus", "tennis racket") and found.labels.tolist() == labels[order].tolist()
     assert found.scores == pytest.approx(scores[order].numpy(), abs=3e-3)
-    assert found.boxes == pytest.approx(torch.cat([centre - size / 2, centre + size / 2], 1).clamp(0, 1), abs=2e-3)
+    assert found.boxes == pytest.approx(boxes[order].numpy(), abs=2e-3)
     expected = torch.stack([logits[order, 0], logits[order, :3].mean(1)], dim=1).numpy()
     assert found.features @ head["class_weight"].T + head["class_bias"] == pytest.approx(expected, abs=0.02)
 
