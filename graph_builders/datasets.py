@@ -1,6 +1,7 @@
 """The scene graphs of Visual Genome and GQA, read from the JSON files that they are published as."""
 
 import json
+import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -96,6 +97,8 @@ class _Image:
         names = item["names"] if "names" in item else item["name"]
         name = next((name.strip() for name in _strings(names) if name.strip()), "")
         x, y, width, height = (float(item[side]) for side in "xywh")
+        if not math.isfinite(x + y + width + height):
+            raise ValueError(f"the box of object {key} is not finite")
         if name:
             self.objects.setdefault(str(key), (name, (x, y, x + width, y + height)))
         said = [attribute.strip() for attribute in _strings(item.get("attributes") or [])]

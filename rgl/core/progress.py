@@ -30,7 +30,7 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
     began = told = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) - told >= _SECONDS_BETWEEN_LINES:
+        if done < total and (now := time.monotonic()) - told >= _SECONDS_BETWEEN_LINES:
             left = timedelta(seconds=round((now - began) * (total - done) / done))
             note(f"{description}: {done}/{total}, about {left} left")
             told = now

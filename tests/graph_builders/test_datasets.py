@@ -94,6 +94,7 @@ def test_predicates_are_the_parsers(saved, subject, predicate, target):
         (read_visual_genome, {"7": {"objects": {}}}, "entry 1: has no 'image_id'"),
         (read_visual_genome, [{"image_id": 1, "url": "a.jpg"}], "has no 'objects'"),
         (read_visual_genome, [{"image_id": 1, "objects": [thing(1, "cat", x="far")]}], "not in Visual Genome's layout"),
+        (read_visual_genome, [{"image_id": 1, "objects": [thing(1, "cat", x=float("nan"))]}], "1 is not finite"),
         (read_gqa, [{"image_id": 1}], "not in GQA's layout"),
         (read_gqa, {"7": {"question": "Who?"}}, "image 7: has no 'objects'"),
     ],
