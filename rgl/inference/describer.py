@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from graph_builders.frames import Detector, FrameEncoder
@@ -188,7 +189,8 @@ class Describer:
                 raise miscount
             shot = waiting.popleft()
             if words_of(tokenize(text)):
-                yield self._run.ground(shot, text.strip(), on_regions)
+                # The run's choice between regions and graph says nothing of how another writer chose its words.
+                yield replace(self._run.ground(shot, text.strip(), on_regions), selection=None)
             else:
                 yield SegmentDescription(shot.start, shot.end, text.strip(), times=shot.times)
         if waiting or any(True for _ in shots):

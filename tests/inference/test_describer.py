@@ -225,7 +225,7 @@ def test_another_writers_sentences_are_grounded(photo_run, still):
     assert writer.shots[0].times == (0.5, 1.5, 2.5) and described.writer == "scripted"
     assert [segment.sentence for segment in described.segments] == ["Above a triangle!", ""]
     (found,) = described.segments[0].groundings
-    assert found.index == 2 and overlap(found.box, TRIANGLE) > 0.8
+    assert found.index == 2 and overlap(found.box, TRIANGLE) > 0.8 and described.segments[0].selection is None
 
 
 def test_a_writer_is_chosen_by_name(photo_run, photo):
