@@ -142,7 +142,7 @@ class Tracker:
                 scores |= {(sentence, place): [values[:, place] for values in by_key] for place in range(len(own))}
         search = PathSearch(window, scores, () if self._named_only else graphs)
         paths = search.paths(phrases)
-        tracks = self._extend(window, shot, search, paths)
+        tracks = self._extend(window, shot, search, paths, _best_words(search, paths, phrases))
         for track, path in zip(tracks, paths, strict=True):
             frames = (window.first + search.frames[path]).tolist()
             for phrase, weighted in search.weighted.items():
@@ -159,10 +159,12 @@ class Tracker:
             boxes = key.proposals.boxes[regions_of(graph)] * (self.reader.size * 2)
             _record(graph, boxes, window.first + key.frame, whole)
 
-    def _extend(self, window: Window, shot: TrackedShot, search: PathSearch, paths: list[list[int]]) -> list[Track]:
+    def _extend(
+        self, window: Window, shot: TrackedShot, search: PathSearch, paths: list[list[int]], words: list[set[str]]
+    ) -> list[Track]:
         """Fill in each path's frames, and add them to the track that it continues, or to a new one."""
         footage, keys, tracks = window.footage, [key.frame for key in window.keys], []
-        continued = self._open.match([search.end(path) for path in paths], footage.steps[0])
+        continued = self._open.match([search.end(path) for path in paths], words, footage.steps[0])
         for place, path in enumerate(paths):
             sightings = list(zip(search.frames[path].tolist(), search.boxes[path], strict=True))
             filled = fill_path(footage, search.cameras, keys, sightings)
@@ -171,6 +173,7 @@ class Tracker:
                 track.extend(frames, boxes)
             else:
                 self._tracks.append(track := Track(shot.first, frames, boxes))
+            track.words |= words[place]
             tracks.append(track)
         tails = {track: search.end(path[::-1]) for track, path in zip(tracks, paths, strict=True)}
         self._open.update(tails, search.cameras[-1], footage.times[-1])
@@ -198,6 +201,16 @@ class Tracker:
                 if fits[row, column]:
                     named[phrase] = tracks[column]
         return named
+
+
+def _best_words(search: PathSearch, paths: Sequence[list[int]], phrases: dict[PhraseId, Phrase]) -> list[set[str]]:
+    """For each path, the head words of the phrases that fit it better than any other path."""
+    words: list[set[str]] = [set() for _ in paths]
+    for phrase, weighted in search.weighted.items():
+        evidence = [float(np.square(search.on_path(path, weighted)).sum()) for path in paths]
+        if any(evidence):
+            words[int(np.argmax(evidence))].add(phrases[phrase].head)
+    return words
 
 
 def _record(graph: SceneGraph, boxes: np.ndarray, frame: int, tracks: Sequence[Track]) -> None:

@@ -15,6 +15,7 @@ from rgl.inference.tracking.camera import unwarp, warp
 from rgl.inference.tracking.paths import LONGEST_GAP, Candidates, link_costs
 
 _WORST_JOIN = 5.0
+_SAME_WORD = _WORST_JOIN / 2  # What a join gains if one word names both sides, as a person and her shirt can overlap.
 
 PhraseId = tuple[int, int]
 """A sentence's place in the video, and a phrase's place in the sentence."""
@@ -30,6 +31,7 @@ class Track:
         boxes: [n, 4], in the maps' pixels.
         scores: For each phrase, its score for this object on each key frame.
         evidence: For each phrase, how well this object fits it over all key frames.
+        words: The head words that it has fitted best of all the paths in some window.
         sightings: What each key frame's graph says of it.
         relations: Those that it is the subject of: for each predicate and object, the score on each key frame.
     """
@@ -39,6 +41,7 @@ class Track:
     boxes: np.ndarray
     scores: dict[PhraseId, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
     evidence: dict[PhraseId, float] = field(default_factory=lambda: defaultdict(float))
+    words: set[str] = field(default_factory=set)
     sightings: dict[int, SceneObject] = field(default_factory=dict)
     relations: dict[tuple[str, Track], dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
 
@@ -58,11 +61,12 @@ class OpenTracks:
     def __init__(self) -> None:
         self._tails: dict[Track, Candidates] = {}
 
-    def match(self, heads: Sequence[Candidates], step: np.ndarray) -> dict[int, Track]:
+    def match(self, heads: Sequence[Candidates], words: Sequence[set[str]], step: np.ndarray) -> dict[int, Track]:
         """The track that each of a window's paths continues, by the path's place.
 
         Args:
             heads: Each path's first candidate.
+            words: The head words that each path fits best.
             step: The camera's motion from the last window's last frame to this one's first.
         """
         for track, tail in self._tails.items():
@@ -71,6 +75,7 @@ class OpenTracks:
             return {}
         earlier, later, tracks = Candidates.join(list(self._tails.values())), Candidates.join(heads), list(self._tails)
         costs = link_costs(earlier, later)
+        costs -= _SAME_WORD * np.array([[bool(track.words & own) for own in words] for track in tracks])
         costs[later.times - earlier.times[:, None] > LONGEST_GAP] = np.inf
         pairs = zip(*linear_sum_assignment(costs.clip(max=_WORST_JOIN)), strict=True)
         return {int(path): tracks[row] for row, path in pairs if costs[row, path] < _WORST_JOIN}
