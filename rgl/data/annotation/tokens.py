@@ -42,3 +42,8 @@ def tokenize(text: str) -> list[str]:
         parts = _CLITIC.fullmatch(token) if "'" in token else None
         tokens += parts.groups() if parts else [token]
     return tokens
+
+
+def placed_tokens(sentence: str) -> list[tuple[int, str]]:
+    """Each token, after the place in `sentence.split()` of the word that it is part of."""
+    return [(place, token) for place, word in enumerate(sentence.split()) for token in tokenize(word)]

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs, tokenize
+from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs
 from rgl.data.annotation.repairs import unit_box
+from rgl.data.annotation.tokens import placed_tokens
 from rgl.data.media import MediaInfo, probe
 from rgl.data.records import FRAMES, FrameBox, Mention, Segment, Sentence, Video
 from rgl.data.store.manifest import SPLITS, split_name
@@ -97,7 +98,7 @@ def _segments(file: Path, info: MediaInfo, samples: Sequence[Sample], repairs: R
 
 
 def _sentence(file: Path, info: MediaInfo, sample: Sample, frame: int, repairs: Repairs) -> Sentence:
-    split = [(place, token) for place, word in enumerate(sample.sentence.split()) for token in tokenize(word)]
+    split = placed_tokens(sample.sentence)
     if not 0 < len(split) <= MAX_TOKENS:
         raise InputError(f"{file}: has a sentence of {len(split)} tokens; give 1 to {MAX_TOKENS}")
     # A word's first token with a letter in it: "dog" of '"dog's,'.

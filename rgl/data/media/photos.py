@@ -39,7 +39,7 @@ def read_photo(path: Path) -> Image.Image:
     with _opened(path) as image:
         if image is None:
             raise InputError(f"{path}: is not a photo in a format that is read; save it as JPEG or PNG")
-        return _to_rgb(_pixels(path, image))
+        return to_rgb(_pixels(path, image))
 
 
 def probe_photo(path: Path) -> MediaInfo | None:
@@ -89,7 +89,7 @@ def _pixels(path: Path, image: Image.Image) -> Image.Image:
     return ImageOps.exif_transpose(image)
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:

@@ -19,7 +19,7 @@ from PIL import Image, ImageOps
 from rgl.core.errors import InputError
 from rgl.data.media.frames import all_frames, frames_at, probe
 from rgl.data.media.info import MediaInfo, media_files
-from rgl.data.media.photos import _to_rgb
+from rgl.data.media.photos import to_rgb
 from rgl.data.media.reader import VideoReader
 from rgl.data.media.shots import divide, find_cuts, thumbnail_size
 
@@ -185,11 +185,11 @@ def _copied(file: Any) -> MediaFile:
 def _image(frame: Any, name: str) -> Image.Image:
     """A copy as a photo's file would be read: turned by its EXIF tag, and with any transparency laid over white."""
     if not isinstance(frame, Image.Image):
-        return _to_rgb(Image.fromarray(_levels(frame, name)))
+        return to_rgb(Image.fromarray(_levels(frame, name)))
     if 0 in frame.size:
         raise InputError(f"{name} has no pixels; check the box that it was cropped to")
     try:
-        return _to_rgb(ImageOps.exif_transpose(frame))
+        return to_rgb(ImageOps.exif_transpose(frame))
     except (OSError, ValueError) as error:
         raise InputError(f"{name} cannot be read ({error}); check that its file is whole, and still open") from error
 

@@ -12,7 +12,8 @@ from graph_builders.devices import choose_device
 from graph_builders.frames import Regions
 from rgl.core.errors import InputError
 from rgl.core.runs import BUNDLED, open_run
-from rgl.data.annotation import MAX_TOKENS, tokenize
+from rgl.data.annotation import MAX_TOKENS
+from rgl.data.annotation.tokens import placed_tokens
 from rgl.data.batch.collator import Example
 from rgl.data.extractor import Networks, RegionExtractor
 from rgl.data.features import load_head, video_features
@@ -145,7 +146,7 @@ def _first_attributes(tokens: Sequence[str], graph: SceneGraph) -> dict[int, int
 
 def split_sentence(sentence: str) -> tuple[list[int], tuple[str, ...]]:
     """Each token's place in `sentence.split()`, and the tokens. An empty or endless sentence is refused."""
-    split = [(place, token) for place, word in enumerate(sentence.split()) for token in tokenize(word)]
+    split = placed_tokens(sentence)
     tokens = tuple(token for _, token in split)
     if not (words := words_of(tokens)) or len(tokens) > MAX_TOKENS:
         raise InputError(f"the sentence has {len(words)} words; give one of 1 to {MAX_TOKENS}")
