@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from rgl.core.lazy import lazy_names
-from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.description import Absence, Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from rgl.inference.writers.writer import Writer, register_writer
 
 __all__ = [
+    "Absence",
+    "CheckedCaption",
+    "CheckedClaim",
     "Describer",
     "Description",
     "Grounding",

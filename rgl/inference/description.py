@@ -21,11 +21,13 @@ class Grounding:
         index: Its place there.
         time: When the box is seen; 0 in a photo.
         box: Where.
-        score: The model's confidence, in 0-1.
+        score: The probability that the object is there. From a run's own grounding, it is instead the box's share of
+            the run's softmax over the frame's regions.
         frame: The place of `time` in the segment's `times`.
         phrase: The words that describe the object, such as "a brown dog". A model always gives them.
         id: With tracking, the id of the object's node in the description's `graph`. Otherwise None.
         track: With tracking, the object's box on each frame that shows it, in order.
+        members: Where a plural names several objects, the box of each. `box` is then the box around them all.
 
     Example:
         >>> from rgl.inference import Grounding
@@ -42,12 +44,14 @@ class Grounding:
     phrase: str = ""
     id: int | None = None
     track: tuple[TrackPoint, ...] = field(default=(), repr=False)
+    members: tuple[Box, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the grounding to JSON values.
 
         Returns:
-            Its `word`, `index`, `time`, `box`, `score` and `phrase`; with tracking, also its `id` and `track`.
+            Its `word`, `index`, `time`, `box`, `score` and `phrase`; any `members`; and with tracking, its `id` and
+            `track`.
         """
         tracked = {} if self.id is None else {"id": self.id, "track": [point.to_dict() for point in self.track]}
         return {
@@ -57,8 +61,37 @@ class Grounding:
             "box": [round(float(edge), 2) for edge in self.box],
             "score": round(float(self.score), 4),
             **({"phrase": self.phrase} if self.phrase else {}),
+            **({"members": [[round(float(edge), 2) for edge in box] for box in self.members]} if self.members else {}),
             **tracked,
         }
+
+
+@dataclass(frozen=True)
+class Absence:
+    """An object word whose object is not found. It has no box.
+
+    Attributes:
+        word: The word, in lower case.
+        index: Its place in the segment's `words`.
+        score: The probability that the object is there all the same.
+
+    Example:
+        >>> from rgl.inference import Absence
+        >>> Absence("giraffe", index=4, score=0.01).to_dict()
+        {'word': 'giraffe', 'index': 4, 'score': 0.01}
+    """
+
+    word: str
+    index: int
+    score: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Convert the absence to JSON values.
+
+        Returns:
+            Its `word`, `index` and `score`.
+        """
+        return {"word": self.word, "index": int(self.index), "score": round(float(self.score), 4)}
 
 
 @dataclass(frozen=True)
@@ -102,11 +135,12 @@ class SegmentDescription:
         selection: (s_r, s_sg) for each word: how much it drew on the regions, and how much on the scene graph.
             None if the model makes no such choice.
         graphs: One for each of `times`, or none.
+        absent: The object words whose objects are not found, in order. They are not among `groundings`.
 
     Example:
         >>> from rgl.inference import SegmentDescription
         >>> SegmentDescription(0, 4, "A dog runs.").to_dict()
-        {'start': 0.0, 'end': 4.0, 'sentence': 'A dog runs.', 'groundings': []}
+        {'start': 0.0, 'end': 4.0, 'sentence': 'A dog runs.', 'groundings': [], 'absent': []}
     """
 
     start: float
@@ -118,18 +152,20 @@ class SegmentDescription:
     times: tuple[float, ...] = ()
     selection: tuple[tuple[float, float], ...] | None = None
     graphs: tuple[WeightedGraph, ...] = ()
+    absent: tuple[Absence, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the segment to JSON values.
 
         Returns:
-            Its `start`, `end`, `sentence` and `groundings`.
+            Its `start`, `end`, `sentence`, `groundings` and `absent`.
         """
         return {
             "start": round(float(self.start), 3),
             "end": round(float(self.end), 3),
             "sentence": self.sentence,
             "groundings": [grounding.to_dict() for grounding in self.groundings],
+            "absent": [absence.to_dict() for absence in self.absent],
         }
 
 
