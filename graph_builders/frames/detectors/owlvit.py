@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,6 @@ class OwlVitDetector(Detector):
         self._preprocess = Preprocessor(settings.size, _PIXEL_MEAN, _PIXEL_STD)
         self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
         self._word_vectors: dict[str, Tensor] = {}
-        self._class_vectors = self._embed_words(self.classes)
 
     @torch.no_grad()
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
@@ -82,7 +82,7 @@ class OwlVitDetector(Detector):
         if len(words) == 0:
             return np.zeros((len(features), 0), dtype=np.float32)
         states = torch.tensor(features, dtype=torch.float32, device=self._device)
-        return self._logits(states, self._embed_words(words)).cpu().numpy()
+        return self._logits(states, self.embed(words)).cpu().numpy()
 
     @torch.no_grad()
     def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +90,7 @@ class OwlVitDetector(Detector):
         boxes, scores = [], []
         for states in self._cache.states(images):
             patches = torch.from_numpy(states[1:]).to(self._device).float()
-            logits, best = self._logits(patches, self._embed_words(words)).max(dim=0)
+            logits, best = self._logits(patches, self.embed(words)).max(dim=0)
             boxes.append(self._boxes(patches, best))
             scores.append(logits.sigmoid().cpu().numpy())
         return np.stack(boxes), np.stack(scores)
@@ -107,6 +107,23 @@ class OwlVitDetector(Detector):
         scores = logits[order].sigmoid().cpu().numpy()
         return Regions(boxes, features, labels[order].cpu().numpy(), scores, regions.frame)
 
+    @torch.no_grad()
+    def patches(self, images: Sequence[Image.Image]) -> list[tuple[Tensor, Tensor]]:
+        """Each image's patch states [patches, D], and their corrected boxes [patches, 4]. No class plays a part."""
+        found = []
+        for states in self._cache.states(images):
+            patches = torch.from_numpy(states[1:]).to(self._device).float()
+            boxes = self._boxes(patches, torch.arange(len(patches)), self._size_correction)
+            found.append((patches, torch.from_numpy(boxes).to(self._device)))
+        return found
+
+    @torch.no_grad()
+    def text_space(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Regions as linear scorers of text: weights [N, E] and biases [N], whose logit for t is `weights @ t + bias`."""
+        head = self._network.class_head
+        scale = head.elu(head.logit_scale(features)) + 1
+        return functional.normalize(head.dense0(features)) * scale, (head.logit_shift(features) * scale)[:, 0]
+
     def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
         """[regions, phrases] scores in 0-1, for any phrases."""
         return expit(self.score(regions.features, phrases))
@@ -119,7 +136,9 @@ class OwlVitDetector(Detector):
             weights |= {f"{name}_weight": layer.weight, f"{name}_bias": layer.bias}
         return {name: value.cpu().numpy().copy() for name, value in weights.items()}
 
-    def _embed_words(self, words: Sequence[str]) -> Tensor:
+    @torch.no_grad()
+    def embed(self, words: Sequence[str]) -> Tensor:
+        """[words, E] text vectors of length 1, for at least one word or phrase. Each is computed once."""
         new = [word for word in dict.fromkeys(words) if word not in self._word_vectors]
         new.sort(key=lambda word: len(self._tokenizer.tokenize(word)))  # Alike in length, they need no padding.
         longest = self._network.config.text_config.max_position_embeddings
@@ -132,6 +151,10 @@ class OwlVitDetector(Detector):
             pooled = model.text_model(tokens["input_ids"], tokens["attention_mask"]).pooler_output
             self._word_vectors.update(zip(batch, functional.normalize(model.text_projection(pooled)), strict=True))
         return torch.stack([self._word_vectors[word] for word in words])
+
+    @cached_property
+    def _class_vectors(self) -> Tensor:
+        return self.embed(self.classes)
 
     def _logits(self, states: Tensor, word_vectors: Tensor) -> Tensor:
         return self._network.class_head(states, word_vectors, None)[0]
