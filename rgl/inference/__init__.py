@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING
 
 from rgl.core.lazy import lazy_names
+from rgl.inference.check_job.results import CheckResult, CheckSummary, summarize_checks
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Absence, Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
+    from rgl.inference.check_job.job import check_captions
     from rgl.inference.describer import Describer
     from rgl.inference.detection import SceneGraphDetector, detect
     from rgl.inference.shots import Shot
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Absence",
+    "CheckResult",
+    "CheckSummary",
     "CheckedCaption",
     "CheckedClaim",
     "Describer",
@@ -30,11 +34,14 @@ __all__ = [
     "VideoGraph",
     "WeightedGraph",
     "Writer",
+    "check_captions",
     "detect",
     "register_writer",
+    "summarize_checks",
 ]
 __getattr__ = lazy_names(
     __name__,
+    check_captions=".check_job.job",
     Describer=".describer",
     SceneGraphDetector=".detection",
     detect=".detection",
