@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from graph_builders.scene_graph import Box
 from rgl.inference.description import Description, SegmentDescription
 from rgl.report.frames import even
-from rgl.report.words import pieces, word_colours
+from rgl.report.words import ABSENT_COLOUR, bare, pieces, word_colours
 
 _LONG_SIDE = (720, 1280)
 _NARROWEST = 400
@@ -66,17 +66,26 @@ class Canvas:
         return canvas
 
     def _lines(self, segments: list[SegmentDescription]) -> list[_Line]:
+        """The sentences, and below them the words whose objects are not found."""
+        absent = dict.fromkeys(bare(absence.word) for segment in segments for absence in segment.absent)
+        not_found = f"Not found: {', '.join(absent)}".split() if absent else []
+        return [
+            *self._wrapped(map(_coloured_words, segments), _MOST_LINES),
+            *self._wrapped([[[(word, ABSENT_COLOUR)] for word in not_found]], _MOST_LINES // 2),
+        ]
+
+    def _wrapped(self, paragraphs: Iterable[list[_Line]], most: int) -> list[_Line]:
         lines: list[_Line] = []
-        for segment in segments:
+        for words in paragraphs:
             used = float("inf")
-            for word in _coloured_words(segment):
+            for word in words:
                 length = sum(self._font.getlength(text) for text, _ in word)
                 if used + length > self._room:
                     lines.append([])
                     used = 0
                 lines[-1] += [*word, (" ", _INK)]
                 used += length + self._font.getlength(" ")
-        return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], [("…", _INK)]]
+        return lines if len(lines) <= most else [*lines[: most - 1], [("…", _INK)]]
 
     def _draw_boxes(self, pen: ImageDraw.ImageDraw, boxes: list[LabelledBox]) -> None:
         font = _font(round(self._font.size * 0.8))
@@ -113,7 +122,7 @@ def place_label(box: Box, size: tuple[float, float], picture: tuple[int, int], t
 
 def _coloured_words(segment: SegmentDescription) -> list[_Line]:
     """The stretches between spaces, each as its (text, colour) parts: the stop after `dog` is not in its colour."""
-    colours = word_colours(segment)
+    colours = word_colours(segment) | {absence.index: ABSENT_COLOUR for absence in segment.absent}
     words: list[_Line] = [[]]
     for piece in pieces(segment):
         for text in re.findall(r"\s+|\S+", piece.text):

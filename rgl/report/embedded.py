@@ -16,7 +16,7 @@ from rgl.core.errors import InputError
 from rgl.core.progress import note, track
 from rgl.data.media import Media, Span, write_frames
 from rgl.data.media.sound import Sound, has_sound
-from rgl.report.frames import even, frames_between
+from rgl.report.frames import even, find_media, frames_between
 
 _VIDEO_SIDE = 720
 _SOUND_BITS = 48_000
@@ -57,6 +57,16 @@ def temporary_clip(media: Media | None, span: Span) -> Iterator[Clip | None]:
             note(f"The page lacks the video. {error}")
             clip = None
         yield clip
+
+
+def readable_media(file: str, media: Media | None) -> Media | None:
+    """A result's photo or video, or None if it is gone or damaged."""
+    media = find_media(file, media)
+    try:
+        return media if media and media.info else None
+    except InputError as error:
+        note(f"The page lacks frames. {error}")
+        return None
 
 
 def stills(media: Media | None, times: Sequence[float]) -> Iterator[Image.Image | None]:

@@ -21,6 +21,11 @@ def is_tracked(grounding: Grounding) -> bool:
     return grounding.id is not None and bool(grounding.track)
 
 
+def boxes_of(grounding: Grounding) -> tuple[Box, ...]:
+    """An untracked word's boxes: one for each member of a plural, and otherwise its one box."""
+    return grounding.members or (grounding.box,)
+
+
 def label_of(grounding: Grounding) -> str:
     """A word as a class name."""
     return bare(grounding.word).lower()

@@ -4,26 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from rgl.core.errors import InputError
-from rgl.core.files import replacing
 from rgl.core.progress import note
-from rgl.data.media import Media, Span
+from rgl.data.media import Media
 from rgl.inference.description import Description, SegmentDescription
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
-from rgl.report.embedded import Clip, as_jpeg, stills, temporary_clip
-from rgl.report.frames import find_media
+from rgl.report.document import USUAL_SHAPE, write_document
+from rgl.report.embedded import Clip, as_jpeg, readable_media, stills, temporary_clip
 from rgl.report.objects import key_frame
-from rgl.report.timeline import Timeline, in_thousandths
-from rgl.report.words import frame_times, pieces
+from rgl.report.timeline import Timeline
+from rgl.report.words import frame_times, is_runs_own, pieces
 
 # The longest side of a frame that has a box on it, and of one that has none. Beside a video, the frames are only
 # thumbnails, and a stand-in for a browser that cannot play it.
 _SIDES, _SIDES_BESIDE_VIDEO = (800, 480), (480, 160)
-_USUAL_SHAPE = 16, 9
 
 
 def write_page(
@@ -49,27 +45,23 @@ def write_page(
         >>> from rgl.report import write_page
         >>> write_page([Description("clip.mp4", 640, 360, (SegmentDescription(0, 4, "A dog runs."),))], "page.html")
     """
-    environment = Environment(
-        loader=PackageLoader("rgl.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(clock=_clock, thousandths=in_thousandths, within=_within)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    segments = [segment for description in descriptions for segment in description.segments]
+    # The footer explains only what the page has.
+    has = {
+        "probabilities": any(own.absent or (own.groundings and not is_runs_own(own)) for own in segments),
+        "shares": any(own.groundings and is_runs_own(own) for own in segments),
+        "selection": any(own.selection for own in segments),
+        "weights": any(graph.objects is not None for own in segments for graph in own.graphs),
+    }
     # Generators all the way down: only one segment's frames, or one part of a video, are in memory at once.
-    parts = environment.get_template("page.html").generate(
-        title=title, scores=scores or {}, files=_files(descriptions, video_seconds)
-    )
-    with replacing(Path(path)) as temporary, temporary.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(parts)
+    files = _files(descriptions, video_seconds)
+    write_document("page.html", path, title=title, scores=scores or {}, has=has, files=files)
 
 
 def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterator[dict[str, Any]]:
     room, too_long = video_seconds, 0
     for description in descriptions:
-        media, timeline = _readable_media(description), Timeline(description)
+        media, timeline = readable_media(description.file, description.media), Timeline(description)
         start, end = timeline.span
         seconds = max(0, min(end, media.info.duration) - start) if media and description.segments else 0
         too_long += seconds > room
@@ -80,18 +72,9 @@ def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterato
         note(f"The page holds at most {video_seconds:g} s of video, so it shows {too_long} of its videos as stills.")
 
 
-def _readable_media(description: Description) -> Media | None:
-    media = find_media(description.file, description.media)
-    try:
-        return media if media and media.info else None
-    except InputError as error:
-        note(f"The page lacks frames. {error}")
-        return None
-
-
 def _file(description: Description, timeline: Timeline, media: Media | None, clip: Clip | None) -> dict[str, Any]:
     segments = description.segments
-    size = (description.width, description.height) if description.width and description.height else _USUAL_SHAPE
+    size = (description.width, description.height) if description.width and description.height else USUAL_SHAPE
     span = (clip.start, clip.end) if clip else timeline.span
     images = stills(media, [time for number in range(len(segments)) for time in timeline.frame_times(number)])
     sides = _SIDES_BESIDE_VIDEO if clip else _SIDES
@@ -126,20 +109,11 @@ def _segment(
         "described": segment,
         "pieces": pieces(segment),
         "mentions": mentions,
+        "absent": {absence.index: absence for absence in segment.absent},
+        "lists_found": not is_runs_own(segment),
         "frames": frames,
         "first": first,
         "selection": list(zip(segment.words, segment.selection or (), strict=False)),
         "diagrams": [(time, lay_out(weighted.graph, nodes)) for time, weighted, nodes in weighed],
         "concepts": concepts(segment.graphs),
     }
-
-
-def _within(span: Span, whole: Span) -> str:
-    """A span as CSS, in shares of the timeline."""
-    start, end = (100 * min(max((time - whole[0]) / (whole[1] - whole[0] or 1), 0), 1) for time in span)
-    return f"left:{start:.2f}%;width:{end - start:.2f}%"
-
-
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"

@@ -15,7 +15,7 @@ from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
 from rgl.report.canvas import Canvas, LabelledBox
 from rgl.report.frames import frames_between
-from rgl.report.objects import box_at, is_tracked, key_frame, moment, tracked_objects
+from rgl.report.objects import box_at, boxes_of, is_tracked, key_frame, moment, tracked_objects
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
@@ -41,9 +41,10 @@ def write_picture(description: Description, path: Path | str, segment: int = 0) 
     time = frame_times(shown)[frame]
     [image] = (description.media or open_media(description.file)).frames_at([time])
     boxes = _tracked_boxes(objects, [shown], time) + [
-        LabelledBox(own.box, own.word, word_colours(shown)[own.index])
+        LabelledBox(box, own.word, word_colours(shown)[own.index])
         for own in shown.groundings
         if not is_tracked(own) and frame_of(shown, own.time) == frame
+        for box in boxes_of(own)
     ]
     with replacing(path) as temporary:
         Canvas(description, [[shown]]).draw(image, [shown], boxes).save(temporary, optimize=True, quality=90)
@@ -113,5 +114,5 @@ def _untracked_boxes(segments: list[SegmentDescription], time: float, frame_seco
             start, end = moment(segment, own)
             is_displayed = start <= time + frame_seconds / 2 <= end or time <= own.time < time + frame_seconds
             if is_displayed and not is_tracked(own):
-                boxes.append(LabelledBox(own.box, own.word, word_colours(segment)[own.index]))
+                boxes += [LabelledBox(box, own.word, word_colours(segment)[own.index]) for box in boxes_of(own)]
     return boxes

@@ -21,7 +21,10 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True)
 class PageObject:
-    """A tracked object, or an untracked word's one box. `time` is where choosing it goes to."""
+    """A tracked object, or an untracked word's one box. `time` is where choosing it goes to.
+
+    `members` has the boxes of a plural's objects, in thousandths of the box around them.
+    """
 
     label: str
     score: float
@@ -32,6 +35,7 @@ class PageObject:
     id: int | None = None
     segment: int | None = None
     facts: tuple[Fact, ...] = ()
+    members: tuple[list[int], ...] = ()
 
 
 class Mention(NamedTuple):
@@ -42,6 +46,7 @@ class Mention(NamedTuple):
     label: str
     score: float
     colour: str
+    phrase: str
 
 
 class Timeline:
@@ -95,13 +100,23 @@ class Timeline:
             item = self.tracked[place := self._places[grounding.id]]
             nearest = min(item.track, key=lambda point: abs(point.time - grounding.time))
             time = grounding.time if box_at(item, grounding.time) else nearest.time
-            return Mention(place, time, label, grounding.score, colour)
+            return Mention(place, time, label, grounding.score, colour, grounding.phrase or label)
         time = frame_times(segment)[frame_of(segment, grounding.time)]
         spans, boxes = (moment(segment, grounding),), {time: grounding.box}
-        self.objects.append(PageObject(label, grounding.score, colour, time, spans, boxes, segment=number))
-        return Mention(len(self.objects) - 1, time, label, grounding.score, colour)
+        members = tuple(_inside(member, grounding.box) for member in grounding.members)
+        self.objects.append(
+            PageObject(label, grounding.score, colour, time, spans, boxes, segment=number, members=members)
+        )
+        return Mention(len(self.objects) - 1, time, label, grounding.score, colour, grounding.phrase or label)
 
 
-def in_thousandths(box: Box, size: tuple[int, int]) -> list[int]:
+def _inside(box: Box, around: Box) -> list[int]:
+    left, top, right, bottom = around
+    return in_thousandths(
+        (box[0] - left, box[1] - top, box[2] - left, box[3] - top), (right - left or 1, bottom - top or 1)
+    )
+
+
+def in_thousandths(box: Box, size: tuple[float, float]) -> list[int]:
     """A box in thousandths of the frame, cut at its edges."""
     return [round(1000 * min(max(float(edge) / side, 0), 1)) for edge, side in zip(box, size * 2, strict=True)]

@@ -8,6 +8,7 @@ from rgl.inference.description import SegmentDescription
 
 # Light enough for dark text to be read on them, and to be seen on a dark frame.
 _COLOURS = ("#ffc53d", "#4ccbf5", "#ff8fb8", "#6fdc8c", "#c0a5ff", "#ff9f5a", "#5fe0d0", "#d4e157")
+ABSENT_COLOUR = "#ff7b72"
 _PUNCTUATION = '.,;:!?"()“”'
 
 
@@ -36,9 +37,14 @@ def word_colours(segment: SegmentDescription) -> dict[int, str]:
     return {place: colours.get(place) or next(free) for place in places}
 
 
+def is_runs_own(segment: SegmentDescription) -> bool:
+    """Whether a run placed the words itself, so that their scores are shares of its attention and not probabilities."""
+    return bool(segment.selection or segment.graphs) and not segment.absent
+
+
 def pieces(segment: SegmentDescription) -> list[Piece]:
     """The sentence as it is written, cut at its words. Where the words are not all in it, they stand in for it."""
-    words = dict(enumerate(segment.words)) or {grounding.index: grounding.word for grounding in segment.groundings}
+    words = dict(enumerate(segment.words)) or {own.index: own.word for own in (*segment.groundings, *segment.absent)}
     text, found, place = segment.sentence, [], 0
     for index, word in sorted(words.items()):
         match = re.compile(re.escape(bare(word)), re.IGNORECASE).search(text, place)

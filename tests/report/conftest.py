@@ -1,10 +1,12 @@
+import shutil
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.data.media import sample_times
-from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.description import Absence, Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 from tests.numbered_videos import write_numbered
 
@@ -52,3 +54,35 @@ def tracked(clip):
         for own, item in zip(second.groundings, graph.objects, strict=True)
     )
     return replace(clip, segments=(first, replace(second, groundings=groundings)), graph=graph)
+
+
+@pytest.fixture(scope="module")
+def tab():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on the PATH")
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    flags += ["--disable-software-rasterizer", "--disable-smooth-scrolling"]
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=flags).new_page(
+            has_touch=True, reduced_motion="reduce"
+        )
+        page.problems = []
+        page.on("pageerror", lambda error: page.problems.append(error))
+        page.on("console", lambda message: page.problems.append(message.text))
+        page.on(
+            "request", lambda r: r.url.startswith("blob:") or r.url.endswith(".html") or page.problems.append(r.url)
+        )
+        yield page
+
+
+@pytest.fixture(scope="session")
+def doubted(tmp_path_factory):
+    """A photo as the grounder sees a sentence: a plural with two members, an absent object, and no run's evidence."""
+    Image.new("RGB", (80, 48), "black").save(path := tmp_path_factory.mktemp("photo") / "dogs.png")
+    members = ((8, 12, 24, 36), (48, 16, 72, 40))
+    dogs = Grounding("dogs", 1, 0, (8, 12, 72, 40), 0.9, phrase="Two dogs", members=members)
+    sentence = "Two dogs watch a giraffe."
+    absent = (Absence("giraffe", 4, 0.02),)
+    segment = SegmentDescription(0, 0, sentence, tuple(sentence.split()), (dogs,), times=(0,), absent=absent)
+    return Description(str(path), 80, 48, (segment,))

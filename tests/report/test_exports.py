@@ -143,3 +143,9 @@ def test_what_cannot_be_exported_is_refused(clip, tmp_path):
     with pytest.raises(InputError, match="its copy would replace"):
         write_coco({photo: GRAPH}, tmp_path / "a.json", images=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
+
+
+def test_a_plurals_members_are_exported_and_an_absent_word_is_not(coco, doubted):
+    data = coco(doubted)
+    assert rows(data) == [(None, None, "dogs", [8, 12, 16, 24]), (None, None, "dogs", [48, 16, 24, 24])]
+    assert len(data.cats) == 1

@@ -28,7 +28,7 @@ def is_amber(image, x, y):
 def test_json(clip):
     value = clip.to_dict()
     assert value["paragraph"] == "Nothing happens. A dog chases a ball."
-    assert list(value["segments"][1]) == ["start", "end", "sentence", "groundings"]
+    assert list(value["segments"][1]) == ["start", "end", "sentence", "groundings", "absent"]
     dog = {"word": "dog", "index": 1, "time": 2.5, "box": [8, 12, 40, 36], "score": 0.9}
     assert value["segments"][1]["groundings"][0] == dog
 
@@ -54,6 +54,14 @@ def test_the_annotated_video_has_every_frame_and_each_box_at_its_time(clip, tmp_
     assert [n for n, image in enumerate(images) if is_amber(image, 200, 36 * 9 - 1)] == [24, 25]
     captioned = [np.asarray(image)[440:].max() > 200 for image in images]
     assert captioned == [True] * 15 + [False] * 5 + [True] * 20
+
+
+def test_a_picture_has_a_box_for_each_member_and_lists_what_is_not_found(doubted, tmp_path):
+    write_picture(doubted, tmp_path / "a.png")
+    image = Image.open(tmp_path / "a.png")
+    assert [is_amber(image, x * 9, y * 9 - 1) for x, y in ((16, 36), (60, 40), (36, 40))] == [True, True, False]
+    is_red = (np.abs(np.asarray(image).astype(int) - (255, 123, 114)).max(axis=2) < 20).any(axis=1)
+    assert not is_red[:432].any() and is_red[432:476].any() and is_red[484:].any()
 
 
 def test_the_annotated_video_keeps_a_variable_frame_rate(tmp_path):

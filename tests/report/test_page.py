@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from itertools import combinations
 
@@ -11,36 +10,7 @@ from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 from rgl.report import write_page
 from tests.numbered_videos import numbered, write_numbered
-
-LAPTOP, PHONE = (1366, 768), (360, 640)
-BOTH = pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
-# The number in the bars of a video's or an image's picture.
-NUMBER = """(picture) => {
-    const pen = new OffscreenCanvas(80, 48).getContext("2d");
-    pen.drawImage(picture, 0, 0, 80, 48);
-    const row = pen.getImageData(0, 36, 80, 1).data;
-    return [...Array(10).keys()].reduce((sum, bit) => sum + ((row[4 * (8 * bit + 4)] > 128) << bit), 0);
-}"""
-
-
-@pytest.fixture(scope="module")
-def tab():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not on the PATH")
-    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-    flags += ["--disable-software-rasterizer", "--disable-smooth-scrolling"]
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=program, args=flags).new_page(
-            has_touch=True, reduced_motion="reduce"
-        )
-        page.problems = []
-        page.on("pageerror", lambda error: page.problems.append(error))
-        page.on("console", lambda message: page.problems.append(message.text))
-        page.on(
-            "request", lambda r: r.url.startswith("blob:") or r.url.endswith(".html") or page.problems.append(r.url)
-        )
-        yield page
+from tests.report.browser import BOTH, LAPTOP, PHONE, boxes, frame_displayed, is_uncovered, rectangles, settle, word
 
 
 @pytest.fixture(scope="module")
@@ -68,50 +38,6 @@ def show(tab, tmp_path, three_files):
     tab.problems.clear()
     yield run
     assert tab.problems == []
-
-
-def frame_displayed(page, file=1):
-    """The number on the picture that a reader sees, once the video has finished seeking."""
-    return page.eval_on_selector(
-        f"#file-{file}",
-        f"""async (article) => {{
-            const video = () => article.querySelector("video"), still = article.querySelector(".stage img");
-            const pause = (done) => setTimeout(done, 10);
-            while (video() && (video().seeking || !article.matches(".ready"))) await new Promise(pause);
-            if (!video()) await still.decode();
-            return ({NUMBER})(video() ?? still);
-        }}""",
-    )
-
-
-def rectangles(page, selector):
-    script = """(parts) => parts.filter((part) => part.checkVisibility({visibilityProperty: true}))
-        .map((part) => part.getBoundingClientRect()).map((r) => [r.left, r.top, r.right, r.bottom])"""
-    return page.eval_on_selector_all(selector, script)
-
-
-def boxes(page, file=1, kind=".box.lit"):
-    """The displayed boxes, in the clip's pixels, as the browser has laid them out."""
-    [(left, top, right, _)] = rectangles(page, f"#file-{file} .stage")
-    return [
-        [round((edge - origin) * 80 / (right - left)) for edge, origin in zip(box, (left, top) * 2, strict=True)]
-        for box in rectangles(page, f"#file-{file} {kind}")
-    ]
-
-
-def word(page, file, text):
-    return page.locator(f"#file-{file} .word", has_text=text)
-
-
-def settle(page):
-    """Let the browser send the pointer events that follow a scroll."""
-    page.evaluate("new Promise((done) => setTimeout(() => requestAnimationFrame(done), 120))")
-
-
-def is_uncovered(locator):
-    script = """(part) => { const { left, top, width, height } = part.getBoundingClientRect();
-        return [2, height - 2].every((y) => part.contains(document.elementFromPoint(left + width / 2, top + y))) }"""
-    return locator.evaluate(script)
 
 
 @pytest.mark.parametrize(("size", "actions"), [(LAPTOP, ("hover", "click")), (PHONE, ("focus", "tap"))])
@@ -340,6 +266,19 @@ def test_a_photo_is_stretched_to_the_described_size_and_has_no_player(show, tmp_
     page.tap(".tag")
     assert (boxes(page), page.inner_text(".word.lit")) == ([[8, 4, 40, 16]], "wall")
     assert page.locator(".controls, video, .frame:visible").count() == 0
+
+
+def test_the_grounders_words_are_found_or_not_and_a_plural_has_a_box_for_each_member(show, doubted, clip):
+    page = show(doubted)
+    assert page.locator("article h3").all_text_contents() == ["Found", "Not found"]
+    assert page.locator(".verdicts li").all_inner_texts() == ["Two dogs 0.90", "giraffe 0.02"]
+    assert (page.inner_text(".absent"), page.locator("details").count()) == ("giraffe", 0)
+    page.hover(".absent")
+    assert page.locator(".box.lit").count() == 0 and page.locator(".tag").all_inner_texts() == ["dogs ×2 0.90"]
+    page.click(".found")
+    assert boxes(page, kind=".lit .member") == [[8, 12, 24, 36], [48, 16, 72, 40]]
+    assert "probability" in page.inner_text("footer") and "share" not in page.inner_text("footer")
+    assert "probability" not in show().inner_text("footer")
 
 
 def test_markup_stays_text(show):

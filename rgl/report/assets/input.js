@@ -25,15 +25,6 @@ function choose(player, view) {
   player.choose(view);
 }
 
-// The picture with its timeline, or on a narrow screen the picture alone.
-const stickyPart = (article) => all(article, ".viewer, .screen").find((part) => getComputedStyle(part).display !== "contents");
-
-// The picture sticks to the window while its sentences scroll, but at a file's two ends it may be partly outside.
-function revealStage(player) {
-  const { top, bottom } = stickyPart(player.article).getBoundingClientRect();
-  scrollBy(0, Math.min(Math.floor(top), Math.max(0, Math.ceil(bottom + 12 - innerHeight))));
-}
-
 function visibleHeight(element) {
   const { top, bottom } = element.getBoundingClientRect();
   const sticky = stickyPart(element.closest("article"));
@@ -46,9 +37,8 @@ function togglePlay(player) {
   player.togglePlay();
 }
 
-// The mouse. Scrolling fires pointer events under a mouse that is at rest, so only a real move starts a preview.
+// The mouse.
 
-let mouse = "";
 let pointed = null;
 
 function pointAt(target) {
@@ -63,12 +53,7 @@ function pointAt(target) {
   if (!(player.isPlaying && lit.node)) player.setPreview(stays ? lit : { time, segment, ...lit });
 }
 
-addEventListener("pointermove", (event) => {
-  const place = `${event.screenX},${event.screenY}`;
-  if (event.pointerType === "touch" || place === mouse) return;
-  mouse = place;
-  pointAt(event.buttons ? null : (event.target.closest?.(TARGETS) ?? null));
-});
+onMouseMove((element, isPressed) => pointAt(isPressed ? null : (element.closest?.(TARGETS) ?? null)));
 addEventListener("pointerout", (event) => pointed?.contains(event.relatedTarget) || pointAt(null));
 
 // Clicks and taps.

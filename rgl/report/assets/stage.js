@@ -7,6 +7,26 @@ const timeOf = (element) => Number(element.dataset.time);
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best), items[0]);
 const nearest = (elements, time) => least(elements, (element) => Math.abs(timeOf(element) - time));
 
+// The picture with its timeline, or on a narrow screen the picture alone.
+const stickyPart = (article) => all(article, ".viewer, .screen").find((part) => getComputedStyle(part).display !== "contents");
+
+// The picture sticks to the window while its sentences scroll, but at a file's two ends it may be partly outside.
+function revealStage({ article }) {
+  const { top, bottom } = stickyPart(article).getBoundingClientRect();
+  scrollBy(0, Math.min(Math.floor(top), Math.max(0, Math.ceil(bottom + 12 - innerHeight))));
+}
+
+// Scrolling fires pointer events under a mouse that is at rest, so only a real move counts.
+function onMouseMove(action) {
+  let before = "";
+  addEventListener("pointermove", (event) => {
+    const place = `${event.screenX},${event.screenY}`;
+    if (event.pointerType === "touch" || place === before) return;
+    before = place;
+    action(event.target, Boolean(event.buttons));
+  });
+}
+
 // An object's box at a time, in thousandths of the frame, or null while it is hidden.
 function boxAt({ spans, times, boxes }, time) {
   if (!spans.some(([start, end]) => start <= time + ROUNDING && (time + ROUNDING < end || start === time))) return null;

@@ -9,7 +9,7 @@ from rgl.data.media import Media
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
 from rgl.report.frames import ROUNDING, find_media, frame_number, frame_starts
-from rgl.report.objects import is_tracked, label_of, tracked_objects
+from rgl.report.objects import boxes_of, is_tracked, label_of, tracked_objects
 
 Result = Description | VideoGraph | SceneGraph
 
@@ -90,7 +90,7 @@ def _of_description(description: Description) -> Detections:
         starts = frame_starts(media, last) if media else []
     for own in untracked:
         frame = Frame() if is_photo else _frame(starts, own.time)
-        boxes.append(Detection(frame, own.box, label_of(own), own.score, own.phrase))
+        boxes += [Detection(frame, box, label_of(own), own.score, own.phrase) for box in boxes_of(own)]
     boxes.sort(key=lambda box: (box.frame.time or 0, box.id is None, box.id or 0))
     if is_photo:
         return Detections(boxes, {Frame(): description.paragraph})

@@ -1,0 +1,142 @@
+"""One self-contained HTML page of checked captions, with the doubted words marked."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rgl.core.errors import InputError
+from rgl.core.progress import note, track
+from rgl.inference.check_job.results import KINDS, CheckResult, claim_text, summarize_checks
+from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.description import SegmentDescription
+from rgl.report.document import USUAL_SHAPE, write_document
+from rgl.report.embedded import as_jpeg, readable_media, stills
+from rgl.report.words import bare, pieces
+
+# The longest side of a picture, on a page of up to `_FEW_PICTURES` and on a larger one.
+_SIDES, _FEW_PICTURES = (800, 480), 60
+
+
+def write_check_page(
+    results: Iterable[CheckResult | CheckedCaption],
+    path: Path | str,
+    *,
+    title: str = "Checked captions",
+    most_files: int = 1000,
+) -> None:
+    """Write a page that needs no other file. It marks each caption's doubted words, and shows each claim's box.
+
+    Args:
+        results: What `check_captions` yields, or what `model.check` returns. The captions of a file are shown together.
+        path: The HTML file to write.
+        title: The page's heading.
+        most_files: The most files to show. Of more, it shows those with the least supported claims. The summary at
+            the top always counts them all.
+
+    Example:
+        >>> from rgl.inference import CheckedCaption, CheckedClaim
+        >>> from rgl.report import write_check_page
+        >>> no_dog = CheckedCaption("cup.jpg", "A dog.", 0.02, (CheckedClaim("object", ("dog",), 1, 0.02, False),))
+        >>> write_check_page([no_dog], "page.html")
+    """
+    rows = [_as_result(result) for result in results]
+    by_file = _by_file(rows)
+    kept = set(sorted(by_file, key=lambda key: min(map(_lowest, by_file[key])))[:most_files])
+    files = [own for key, own in by_file.items() if key in kept]
+    if left_out := len(by_file) - len(files):
+        note(f"The page shows the {len(files):,} files with the least supported claims, of {len(by_file):,}.")
+    side = _SIDES[sum(len(_times(own)) for own in files) > _FEW_PICTURES]
+    write_document(
+        "checks.html",
+        path,
+        title=title,
+        summary=summarize_checks(rows),
+        kinds=KINDS,
+        claim_text=claim_text,
+        left_out=left_out,
+        files=(_file(own, side) for own in track(files, f"Writing {Path(path).name}", len(files))),
+    )
+
+
+def _as_result(result: CheckResult | CheckedCaption) -> CheckResult:
+    if isinstance(result, CheckedCaption):
+        return CheckResult(result.file, result.file, result.caption, checked=result)
+    if not isinstance(result, CheckResult):
+        raise InputError(f"a {type(result).__name__} is no checked caption; give results of check or check_captions")
+    return result
+
+
+def _by_file(rows: list[CheckResult]) -> dict[tuple[str, int], list[CheckResult]]:
+    """Each file's captions. Pictures in memory all have one name, so they are told apart by their identity."""
+    paths = {row.file: row.checked.file for row in rows if row.checked}
+    by_file: dict[tuple[str, int], list[CheckResult]] = {}
+    for row in rows:
+        file, media = (row.checked.file, row.checked.media) if row.checked else (paths.get(row.file, row.file), None)
+        by_file.setdefault((file, id(media)), []).append(row)
+    return by_file
+
+
+def _claims(row: CheckResult) -> tuple[CheckedClaim, ...]:
+    return row.checked.claims if row.checked else ()
+
+
+def _lowest(row: CheckResult) -> float:
+    """The probability of a caption's least likely claim. Unlike its support, it does not fall with its length."""
+    return min((claim.probability for claim in _claims(row)), default=1.0)
+
+
+def _key_time(row: CheckResult, duration: float = 0.0) -> float:
+    """The time of the frame with the most of a caption's boxes, or else the middle of its span."""
+    times = [claim.time for claim in _claims(row) if claim.time is not None]
+    end = duration if row.end is None else min(row.end, duration)
+    return max(times, key=times.count, default=(min(max(row.start or 0.0, 0.0), end) + end) / 2)
+
+
+def _times(rows: list[CheckResult], duration: float = 0.0) -> list[float]:
+    """The times of the frames that a file's captions need."""
+    boxed = {claim.time for row in rows for claim in _claims(row) if claim.time is not None}
+    return sorted(boxed | {_key_time(row, duration) for row in rows})
+
+
+def _file(rows: list[CheckResult], side: int) -> dict[str, Any]:
+    checked = next((row.checked for row in rows if row.checked), None)
+    media = readable_media(checked.file, checked.media) if checked else None
+    duration = media.info.duration if media else 0.0
+    times = _times(rows, duration)
+    return {
+        "name": rows[0].file,
+        "size": (checked.width, checked.height) if checked and checked.width and checked.height else USUAL_SHAPE,
+        "has_picture": checked is not None,
+        "is_video": bool(duration or any(times)),
+        "frames": [
+            (time, image and as_jpeg(image, side)) for time, image in zip(times, stills(media, times), strict=False)
+        ],
+        "captions": [
+            {"result": row, "time": _key_time(row, duration), "lowest": _lowest(row), "pieces": list(_marked(row))}
+            for row in rows
+        ],
+    }
+
+
+def _marked(row: CheckResult) -> Iterator[tuple[str, int | None]]:
+    """The caption in pieces, each with the place of the claim that it makes. Of several, that is the least likely."""
+    words, claims = tuple(row.caption.split()), _claims(row)
+    by_word = {
+        word: place
+        for place, claim in sorted(enumerate(claims), key=lambda pair: -pair[1].probability)
+        for word in _words_of(claim, words)
+    }
+    for text, word in pieces(SegmentDescription(0, 0, row.caption, words)):
+        yield text, None if word is None else by_word.get(word)
+
+
+def _words_of(claim: CheckedClaim, words: tuple[str, ...]) -> Iterator[int]:
+    """The claim's own word, and those beside it that spell the rest of its label: "tennis ball", "in front of"."""
+    yield claim.index
+    is_object = claim.kind == "object"
+    rest = reversed(claim.labels[0].split()[:-1]) if is_object else claim.labels[1].split()[1:]
+    for distance, wanted in enumerate(rest, 1):
+        place = claim.index - distance if is_object else claim.index + distance
+        if not 0 <= place < len(words) or bare(words[place]).lower() != wanted:
+            return
+        yield place
