@@ -61,7 +61,9 @@ def check(
         if summary.resolve() in (captions.resolve(), media.resolve()):
             raise InputError(f"{summary}: is an input, which the summary would replace; choose another name")
     checked = check_captions(captions, media, device=device, precision=precision, cache=cache, resume=resume)
-    results = _printed(checked, as_json) if report is None else list(_printed(checked, as_json))
+    errors: list[str] = []
+    printed = _printed(checked, as_json, errors)
+    results = printed if report is None else list(printed)
     totals = summarize_checks(results)
     print("", *map(printable, _summary_lines(totals)), sep="\n", file=sys.stderr if as_json else None, flush=True)
     if summary is not None:
@@ -72,13 +74,16 @@ def check(
 
         write_check_page(results, report)
         note(f"Wrote {report}")
-    if totals.failed:
-        raise typer.Exit(2)
+    if errors:  # The notes that named them may have scrolled away long ago.
+        total = totals.captions + totals.failed
+        raise InputError(f"{len(errors):,} of {total:,} captions could not be checked, starting with {errors[0]}")
 
 
-def _printed(results: Iterable[CheckResult], as_json: bool) -> Iterator[CheckResult]:
+def _printed(results: Iterable[CheckResult], as_json: bool, errors: list[str]) -> Iterator[CheckResult]:
     for result in results:
         print(json.dumps(result.to_dict()) if as_json else "\n".join(map(printable, _lines(result))), flush=True)
+        if result.error:
+            errors.append(result.error)
         yield result
 
 

@@ -190,6 +190,7 @@ def test_the_command_prints_one_json_line_a_caption_and_nothing_else(cli, checke
     dog = {"kind": "object", "tuple": ["dog"], "index": 1, "probability": 0.9, "supported": True}
     assert (lines[0]["support"], lines[0]["claims"]) == (0.9, [dog | {"box": [1, 2, 30, 40], "time": 0}])
     assert (failed["support"], failed["claims"], failed["error"][:5]) == (None, [], "gone:")
+    assert done.err.splitlines()[-1].startswith("rgl: 1 of 5 captions could not be checked, starting with gone:")
     assert "57.1%  4 of 7" in done.err and json.loads((tmp_path / "s.json").read_text())["failed"] == 1
 
 
