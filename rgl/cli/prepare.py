@@ -43,8 +43,16 @@ Model = Annotated[
 ]
 FrameEncoder = Annotated[
     str | None,
-    typer.Option(help="SigLIP or CLIP, for the frame features. By default, the detector's.", metavar="MODEL"),
+    typer.Option(
+        help="SigLIP or CLIP for the frame features, or `detector`. By default SigLIP, but for photos the detector.",
+        metavar="MODEL",
+    ),
 ]
+KeyFrames = Annotated[
+    int | None, typer.Option(min=0, help="Keep at most N distinct frames of a segment; 0 keeps all ten.", metavar="N")
+]
+DetectorFrames = Annotated[int | None, typer.Option(min=1, help="Run the detector on only N key frames.", metavar="N")]
+Folder = Annotated[Path | None, _path("Where the videos lie, if not beside the annotation.", "--videos", metavar="DIR")]
 Size = Annotated[int | None, typer.Option(min=1, help="The side that frames are resized to.  [default: 512]")]
 Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a frame.  [default: 36]")]
 Nms = Annotated[float | None, typer.Option(help="The IoU above which the worse box is dropped.  [default: 0.7]")]
@@ -150,6 +158,54 @@ def anet_entities(
     )
 
 
+@commands.command("msr-vtt")
+def msr_vtt(
+    source: Annotated[Path, typer.Argument(help="The folder in or under which the annotation and the videos lie.")],
+    out: Out,
+    like: Like = None,
+    limit: Limit = None,
+    splits: Splits = None,
+    split_file: SplitFile = None,
+    folder: Folder = None,
+    classes: Classes = None,
+    min_count: Annotated[
+        int | None, typer.Option(min=1, help="How often the captions name a class, at least.  [default: 3]")
+    ] = None,
+    model: Model = None,
+    size: Size = None,
+    regions: Regions = None,
+    nms: Nms = None,
+    frame_encoder: FrameEncoder = None,
+    key_frames: KeyFrames = None,
+    detector_frames: DetectorFrames = None,
+    cache: Cache = None,
+    device: Device = None,
+    precision: Precision = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """MSR-VTT's clips and captions. By default, SigLIP sees four key frames of a clip, and the detector one."""
+    _prepare(
+        "msr-vtt",
+        source,
+        out,
+        like=like,
+        limit=limit,
+        splits=splits,
+        split_file=split_file,
+        videos=folder,
+        detector=_detector(model=model, size=size, regions=regions, nms=nms),
+        frame_encoder=frame_encoder,
+        key_frames=key_frames,
+        detector_frames=detector_frames,
+        classes=classes,
+        min_count=min_count,
+        cache=cache,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
+    )
+
+
 @commands.command()
 def videos(
     source: Annotated[Path, typer.Argument(help="ActivityNet-style JSON or a table, or the folder that holds it.")],
@@ -158,9 +214,7 @@ def videos(
     limit: Limit = None,
     splits: Splits = None,
     split_file: SplitFile = None,
-    folder: Annotated[
-        Path | None, _path("Where the videos lie, if not beside the annotation.", "--videos", metavar="DIR")
-    ] = None,
+    folder: Folder = None,
     classes: Classes = None,
     min_count: Annotated[
         int | None, typer.Option(min=1, help="How often a class occurs in train, at least.  [default: 1]")
@@ -171,6 +225,8 @@ def videos(
     nms: Nms = None,
     grid: Grid = None,
     frame_encoder: FrameEncoder = None,
+    key_frames: KeyFrames = None,
+    detector_frames: DetectorFrames = None,
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
@@ -190,6 +246,8 @@ def videos(
         videos=folder,
         detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
         frame_encoder=frame_encoder,
+        key_frames=key_frames,
+        detector_frames=detector_frames,
         classes=classes,
         min_count=min_count,
         relations=relations,

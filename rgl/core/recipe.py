@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from graph_builders.frames import DetectorSettings, GraphSettings
 from graph_builders.frames.regions import ClassHeadKind
@@ -23,6 +23,22 @@ Kind = Literal["photos", "videos", "captions"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class KeyFrameSettings(BaseModel):
+    """How many of a segment's sampled frames the networks see.
+
+    Attributes:
+        encoded: The most key frames. Each has a row of frame features.
+        detected: The most of those that the detector sees, and that so have regions.
+        change: Two frames are the same if no value of their 32 × 32 thumbnails, in 0-1, differs by more than this.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    encoded: PositiveInt = 4
+    detected: PositiveInt = 1
+    change: float = Field(default=0.1, ge=0, le=1)
+
+
 class Recipe(BaseModel):
     """All that decides what a model sees of a photo or a video.
 
@@ -34,7 +50,8 @@ class Recipe(BaseModel):
         labels: The names of the regions' labels, where they are not the classes. The first may be `BACKGROUND`.
         frame_encoder: The name of what gave the frame features; None if the detector did.
         graphs: How frame graphs are pruned.
-        frames: Frames a segment.
+        frames: The frames that are sampled from a segment.
+        key_frames: How a few distinct ones are chosen among them; None if all are kept.
         region_dim: Values a region.
         temporal_dim: Values a row of frame features.
         detector_fingerprint: Names the detector and its settings, or the released features.
@@ -55,6 +72,7 @@ class Recipe(BaseModel):
     frame_encoder: str | None = None
     graphs: GraphSettings = GraphSettings()
     frames: int = 0
+    key_frames: KeyFrameSettings | None = None
     region_dim: int = 0
     temporal_dim: int = 0
     detector_fingerprint: str = ""
@@ -71,6 +89,7 @@ class Recipe(BaseModel):
     def identity(self) -> dict[str, Any]:
         """What a store's fingerprint hashes. It is what version 1 hashed, so that a run begun then still resumes."""
         newer = {"class_head", *(() if self.frame_encoder else ("frame_encoder", "frame_encoder_fingerprint"))}
+        newer |= set() if self.key_frames else {"key_frames"}
         return self.model_dump(mode="json", exclude=newer) | {"format_version": 1}
 
     @classmethod
@@ -187,6 +206,9 @@ def detector_differences(a: Recipe, b: Recipe) -> list[str]:
         found.append("detector" + _changes(a.detector, b.detector))
     if (a.frame_encoder, a.frame_encoder_fingerprint) != (b.frame_encoder, b.frame_encoder_fingerprint):
         found.append(f"frame encoder ({a.frame_encoder or 'none'} and {b.frame_encoder or 'none'})")
+    if a.kind == b.kind and a.key_frames != b.key_frames:
+        changes = _changes(a.key_frames, b.key_frames) if a.key_frames and b.key_frames else " (only one has them)"
+        found.append(f"key frames{changes}")
     return found
 
 

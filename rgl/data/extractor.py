@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,8 @@ from PIL import Image
 from graph_builders.frames import Detector, FrameEncoder, Regions, load_detector, load_frame_encoder
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, detector_differences, fingerprint
+from rgl.data.key_frames import choose_key_frames
+from rgl.data.records import KeyFrames
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,28 @@ class RegionExtractor:
             found = [replace(regions, frame=vector[None]) for regions, vector in zip(found, vectors, strict=True)]
         by_image = dict(zip(distinct, found, strict=True))
         return [by_image[id(image)] for image in images]
+
+    def segment(
+        self, images: Sequence[Image.Image], annotated: Collection[int] = ()
+    ) -> tuple[list[Regions], KeyFrames | None]:
+        """What the recipe keeps of a segment's sampled frames: all, or its key frames, which are then named too.
+
+        A key frame that the detector does not see has frame features and no regions. `annotated` frames go first.
+        """
+        if self._recipe.key_frames is None:
+            return self(images), None
+        keys = choose_key_frames(images, self._recipe.key_frames, annotated)
+        frames = [images[sample] for sample in keys.samples]
+        found = dict(zip(keys.detected, self([frames[key] for key in keys.detected]), strict=True))
+        if others := [key for key in range(len(frames)) if key not in found]:
+            assert self.frame_encoder is not None
+            vectors, seen = (
+                np.asarray(self.frame_encoder.encode([frames[key] for key in others])),
+                found[keys.detected[0]],
+            )
+            empty = (seen.boxes[:0], seen.features[:0], seen.labels[:0], seen.scores[:0])
+            found |= {key: Regions(*empty, vector[None]) for key, vector in zip(others, vectors, strict=True)}
+        return [found[key] for key in range(len(frames))], keys
 
 
 def _detector_fingerprint(detector: Detector) -> str:

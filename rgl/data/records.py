@@ -83,6 +83,25 @@ class SegmentRegions:
 
 
 @dataclass(frozen=True)
+class KeyFrames:
+    """The K distinct frames that stand for a segment's sampled frames.
+
+    Attributes:
+        samples: [K], each one's place among the sampled frames, in order.
+        detected: The places, among the K, of those that the detector saw. The others have only masked proposals.
+        twins: For each sampled frame, the key frame that looks the same, or None.
+    """
+
+    samples: tuple[int, ...]
+    detected: tuple[int, ...]
+    twins: tuple[int | None, ...]
+
+    def nearest_detected(self, sample: int) -> int:
+        """The key frame whose regions best stand for a sampled frame: its twin, or else the nearest in time."""
+        return min(self.detected, key=lambda key: (key != self.twins[sample], abs(self.samples[key] - sample)))
+
+
+@dataclass(frozen=True)
 class VideoFeatures:
     """All that a model sees of a video. Nothing in it comes from a reference sentence.
 
@@ -91,9 +110,12 @@ class VideoFeatures:
         frame_graphs: [segment][frame]. Each object has its `region` in the frame, and its box in 0-1.
         temporal: [T, Dt], frame features over the whole video; for a photo, one row, or a row a grid cell.
         spans: One entry a segment: its rows [start, end) of `temporal`, never empty.
+        key_frames: One entry a segment, in a store with key frames. A segment's regions, graphs and rows of
+            `temporal` are then those of its key frames, while annotated boxes still count the sampled frames.
     """
 
     regions: tuple[SegmentRegions, ...]
     frame_graphs: tuple[tuple[SceneGraph, ...], ...]
     temporal: np.ndarray
     spans: tuple[tuple[int, int], ...]
+    key_frames: tuple[KeyFrames, ...] = ()

@@ -49,7 +49,8 @@ def evaluate(
         run: A run's folder; None for the bundled model.
         data: A store's folder.
         split: `train`, `val`, `test` or `hidden_test`.
-        protocol: `captions`, `dense` or `paragraphs`; by default `dense` for videos, and otherwise `captions`.
+        protocol: `captions`, `dense` or `paragraphs`; by default `dense` for videos of several segments, and
+            otherwise `captions`.
         references: Reference files for that protocol, in place of the store's sentences.
         overrides: Search settings, such as `search.beam=3`.
         oracle: Allow a model that reads the references' graphs. Its scores then hold `oracle`.

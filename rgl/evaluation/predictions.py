@@ -12,7 +12,7 @@ from rgl.core.progress import track
 from rgl.data.batch.collator import Example
 from rgl.data.batch.loader import load_example
 from rgl.data.batch.targets import Matches
-from rgl.data.records import Segment, Video
+from rgl.data.records import Segment, Video, VideoFeatures
 from rgl.data.store.reader import Store
 from rgl.data.text import as_sentence, words_of
 from rgl.evaluation.references import annotation, to_pixels, token_offsets
@@ -93,16 +93,16 @@ def _predict(
     read = captioner.read(examples)
     for place, (example, prediction) in enumerate(zip(examples, predictions, strict=True)):
         assert example.features is not None
-        video, frames = example.video, len(example.features.regions[0].mask)
+        video, aligned = example.video, example.aligned()
         proposals = {}
         for rank, (segment, caption) in enumerate(zip(video.segments, written[place], strict=True)):
             assert caption.visual is not None
-            locator = _Locator(video, caption.visual, frames)
+            locator = _Locator(video, caption.visual, _frames_of(example.features, rank))
             fed = [read[place, rank, k] for k in range(len(segment.sentences))]
             entries = _annotated_words(captioner, segment, fed)
             if grounding == "all":
                 entries["gen"] = _written_words(captioner, caption)
-                prediction.region_classes += _region_classes(captioner, segment, caption.visual)
+                prediction.region_classes += _region_classes(captioner, aligned.segments[rank], caption.visual)
                 proposals[segment.key] = locator.by_frame()
             for name, words in entries.items():
                 prediction.boxes.setdefault(name, {})[segment.key] = locator.entry(words)
@@ -110,6 +110,14 @@ def _predict(
             annotated = annotation(video, captioner.collator.class_ids)
             prediction.boxes["upper_bound"] = best_proposals(annotated, proposals)
     return predictions
+
+
+def _frames_of(features: VideoFeatures, rank: int) -> Sequence[int]:
+    """For each of a segment's sampled frames, the frame whose regions give its box."""
+    if not features.key_frames:
+        return range(len(features.regions[rank].mask))
+    keys = features.key_frames[rank]
+    return [keys.nearest_detected(sample) for sample in range(len(keys.twins))]
 
 
 Word = tuple[str, int, np.ndarray]
@@ -143,9 +151,9 @@ def _region_classes(captioner: Captioner, segment: Segment, visual: SegmentScore
 class _Locator:
     """Turns a word's scores into its best box on each frame, in the annotation's pixels."""
 
-    def __init__(self, video: Video, visual: SegmentScores, frames: int) -> None:
+    def __init__(self, video: Video, visual: SegmentScores, frames: Sequence[int]) -> None:
         self._boxes = to_pixels(visual.proposals.boxes, video)
-        self._frames = [np.flatnonzero(visual.proposals.frames == frame) for frame in range(frames)]
+        self._frames = [np.flatnonzero(visual.proposals.frames == frame) for frame in frames]
 
     def by_frame(self) -> list[np.ndarray]:
         return [self._boxes[own] for own in self._frames]

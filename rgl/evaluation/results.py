@@ -101,11 +101,16 @@ class Results:
 
     def text_scores(self, protocol: Protocol | None, files: Sequence[Path] = (), *, coco: bool = False) -> Scores:
         """BLEU, ROUGE-L and CIDEr, against the store's sentences or against reference `files`."""
-        protocol = protocol or ("dense" if self.store.recipe.kind == "videos" else "captions")
+        protocol = protocol or self._default_protocol(files)
         if protocol == "captions":
             return score_captions(self.sentences(annotated=not files), list(files) or self._captions, coco=coco)
         score = score_dense if protocol == "dense" else score_paragraphs
         return score(self.dense(), list(files) or references.dense(self.videos), coco=coco)
+
+    def _default_protocol(self, files: Sequence[Path]) -> Protocol:
+        """The dense protocol takes CIDEr's frequencies from each video alone, so it needs several segments."""
+        clips = self.store.dataset == "msr-vtt" or (not files and all(len(own.segments) == 1 for own in self.videos))
+        return "dense" if self.store.recipe.kind == "videos" and not clips else "captions"
 
     def localization(self, name: str) -> Scores:
         """The grounding protocol's scores of `boxes(name)`."""

@@ -16,7 +16,10 @@ def by_segment(example: Example) -> list[Example]:
         own, features = slice(rank, rank + 1), example.features
         if features is not None:
             rows = features.temporal[slice(*features.spans[rank])]
-            features = VideoFeatures(features.regions[own], features.frame_graphs[own], rows, ((0, len(rows)),))
+            span = ((0, len(rows)),)
+            features = VideoFeatures(
+                features.regions[own], features.frame_graphs[own], rows, span, features.key_frames[own]
+            )
         language = None if example.language is None else example.language[own]
         parts.append(Example(replace(example.video, segments=(segment,)), features, language))
     return parts

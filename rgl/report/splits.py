@@ -51,8 +51,11 @@ def _segments(
     sees = model.region_encoder is not None
     example = load_example(store, video, captioner.collator, language=model.reads_language, sees=sees)
     (paragraph,) = captioner.write([example], captioner.search_with(overrides))
-    for segment, caption, graphs in zip(video.segments, paragraph, store.frame_graphs(video), strict=True):
-        times = sample_times(segment.start, segment.end, len(graphs)) if graphs else []
+    keys = example.features.key_frames if example.features else ()
+    rows = zip(video.segments, paragraph, store.frame_graphs(video), strict=True)
+    for rank, (segment, caption, graphs) in enumerate(rows):
+        times = sample_times(segment.start, segment.end, store.recipe.frames)
+        times = [times[sample] for sample in (keys[rank].samples if keys else range(len(graphs)))]
         described = describe_written(
             captioner, caption, SegmentFrames(segment, times, graphs, (video.width, video.height))
         )

@@ -1,7 +1,7 @@
 """From videos to batches."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby
 
@@ -12,6 +12,7 @@ from graph_builders import SceneGraph
 from rgl.core.batch import END, Batch, Order, Visual, Words
 from rgl.data.batch.targets import Matches, collate_targets
 from rgl.data.batch.visual import Proposals, collate_visual
+from rgl.data.key_frames import on_key_frames
 from rgl.data.records import Video, VideoFeatures
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary, to_batch
@@ -28,6 +29,12 @@ class Example:
     video: Video
     features: VideoFeatures | None
     language: Sequence[Sequence[SceneGraph]] | None = None
+
+    def aligned(self) -> Video:
+        """The video with its boxes on the frames that its regions count, which may be key frames."""
+        if self.features is None or not self.features.key_frames:
+            return self.video
+        return replace(self.video, segments=tuple(map(on_key_frames, self.video.segments, self.features.key_frames)))
 
 
 @dataclass(frozen=True)
@@ -71,10 +78,11 @@ class Collator:
 
         A sentence over `max_words` is cut, and then has no END: a model must not learn to stop in mid-phrase.
         """
+        videos = [example.aligned() for example in examples]
         sentences = {
             (v, s, k): sentence
-            for v, example in enumerate(examples)
-            for s, segment in enumerate(example.video.segments)
+            for v, video in enumerate(videos)
+            for s, segment in enumerate(video.segments)
             for k, sentence in enumerate(segment.sentences)
         }
         words = {key: words_of(sentence.tokens) for key, sentence in sentences.items()}
@@ -86,7 +94,7 @@ class Collator:
 
         targets = None
         if proposals and self.classes:
-            segments = [segment for example in examples for segment in example.video.segments]
+            segments = [segment for video in videos for segment in video.segments]
             matches = [Matches(*pair, self.class_ids) for pair in zip(segments, proposals, strict=True)]
             mentions = []
             for row, (key, segment) in enumerate(zip(order.keys, order.segments.tolist(), strict=True)):

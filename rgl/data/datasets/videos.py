@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graph_builders import parse_tokens
 from graph_builders.frames import DetectorSettings
+from graph_builders.language.visibility import is_visible
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.annotation import Repairs, read_videos
@@ -77,7 +78,7 @@ def _recipe(
     if classes is None:
         train = [video for video in videos if video.split == "train"]
         if not (counts := mention_counts(train, boxed=False)):
-            counts = Counter(dict(_named_objects(train).most_common(MOST_PARSED_CLASSES)))
+            counts = Counter(dict(named_objects(_tokens(train)).most_common(MOST_PARSED_CLASSES)))
             notes.append("no word is annotated: the classes are the objects that the training sentences name")
         if not (classes := frequent(counts, min_count or 1)):
             raise InputError(f"{source}: has no training sentences to take classes from; give --classes or --like RUN")
@@ -87,7 +88,17 @@ def _recipe(
     return Recipe(kind="videos", detector=detector, classes=classes, frames=FRAMES), notes
 
 
-def _named_objects(videos: Sequence[Video]) -> Counter[str]:
-    sentences = [sentence.tokens for video in videos for segment in video.segments for sentence in segment.sentences]
-    labels = (item.label for graph in parse_tokens(sentences) for item in graph.objects)
-    return Counter(label for label in labels if label not in _PRONOUNS)
+def _tokens(videos: Iterable[Video]) -> list[tuple[str, ...]]:
+    return [sentence.tokens for video in videos for segment in video.segments for sentence in segment.sentences]
+
+
+def named_objects(sentences: Sequence[Sequence[str]], *, visible: bool = False) -> Counter[str]:
+    """How often these sentences' tokens name each object. With `visible`, only things that a box could hold count."""
+    counts = Counter(item.label for graph in parse_tokens(sentences) for item in graph.objects)
+    kept = (label for label in counts if label not in _PRONOUNS and (not visible or is_visible(label)))
+    return Counter({label: counts[label] for label in kept})
+
+
+def parsed_classes(counts: Counter[str], least: int) -> tuple[str, ...]:
+    """The commonest of the objects that are named `least` times or more, in alphabetical order."""
+    return frequent(dict(counts.most_common(MOST_PARSED_CLASSES)), least)

@@ -12,7 +12,7 @@ from rgl.data.preparation.folder import FinishedStoreError
 from rgl.data.preparation.repair import is_intact
 from rgl.data.preparation.shards import record_line
 from rgl.data.store.extras import read_class_transfer
-from rgl.data.store.manifest import SHARDS_FOLDER, Manifest
+from rgl.data.store.manifest import SHARDS_FOLDER, TEXT_SPLIT, Manifest
 from rgl.data.store.reader import read_shard
 
 GRAPH_FIELDS = ("graphs", "head_fingerprint", "import_fingerprint")
@@ -48,6 +48,8 @@ def extended(store: Path, old: Manifest, dataset: Dataset, recipe: Recipe, graph
     splits = by_split(dataset.videos)
     for name, split in old.splits.items():
         known = dict.fromkeys(video for shard in split.shards for video in shard.ids)
+        if name == TEXT_SPLIT and "train" in splits:  # Its clips move to train as their files arrive.
+            continue
         if name not in splits:
             if moved := [video.id for video in dataset.videos if video.id in known]:
                 raise refuse(f"with {moved[0]} in {name}")

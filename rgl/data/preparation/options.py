@@ -8,13 +8,15 @@ from typing import Any
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe
+from rgl.core.recipe import KeyFrameSettings, Recipe
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.datasets.captions import read_captions
 from rgl.data.datasets.dataset import Dataset, Selection, read_classes
 from rgl.data.datasets.flickr30k_entities import read_flickr
+from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.datasets.samples import Sample
 from rgl.data.datasets.videos import read_own_samples, read_own_videos
+from rgl.data.preparation.defaults import FROM_DETECTOR
 
 
 @dataclass(frozen=True)
@@ -25,17 +27,20 @@ class Layout:
         read: Its reader, which takes the source and the selection, and then keywords.
         options: The options of its own that `prepare` takes, and the reader's keyword for each.
         relations: Whether a relation head is trained on it by default.
+        key_frames: Its key frames by default; None to keep all sampled frames.
     """
 
     read: Any
     options: dict[str, str]
     relations: bool = False
+    key_frames: KeyFrameSettings | None = None
 
 
 _SPLIT_FILE = {"split_file": "split_file"}
 LAYOUTS = {
     "flickr30k-entities": Layout(read_flickr, _SPLIT_FILE | {"split_ids": "split_files", "images": "images"}, True),
     "anet-entities": Layout(read_anet, _SPLIT_FILE | {"annotation": "annotation", "word_vectors": "vectors"}, True),
+    "msr-vtt": Layout(read_msr_vtt, _SPLIT_FILE | {"videos": "folder"}, key_frames=KeyFrameSettings()),
     "videos": Layout(read_own_videos, _SPLIT_FILE | {"videos": "folder"}),
     "captions": Layout(read_captions, _SPLIT_FILE),
 }
@@ -77,6 +82,7 @@ def read_dataset(
     if theirs and isinstance(frame_encoder, str):
         raise InputError(f"--like takes the frame encoder from {like}; drop either it or --frame-encoder")
     name = frame_encoder if isinstance(frame_encoder, str) else theirs.frame_encoder if theirs else None
+    name = None if name == FROM_DETECTOR else name
     return replace(dataset, recipe=dataset.recipe.model_copy(update={"frame_encoder": name}))
 
 

@@ -9,11 +9,13 @@ from typing import Any
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
 from rgl.core.errors import InputError
 from rgl.core.progress import note
+from rgl.core.recipe import Recipe
 from rgl.data.datasets.dataset import Dataset, Selection, mention_counts
 from rgl.data.datasets.samples import Sample
 from rgl.data.datasets.toy import TOY_COUNTS
 from rgl.data.extractor import Networks
 from rgl.data.preparation import workers
+from rgl.data.preparation.defaults import with_default_encoder, with_key_frames
 from rgl.data.preparation.folder import FinishedStoreError, check_free, open_model
 from rgl.data.preparation.head import train_head, was_training
 from rgl.data.preparation.options import LAYOUTS, SAMPLES, read_dataset
@@ -39,6 +41,8 @@ def prepare(
     splits: str | Sequence[str] | None = None,
     detector: str | DetectorSettings | Detector | None = None,
     frame_encoder: str | FrameEncoder | None = None,
+    key_frames: int | None = None,
+    detector_frames: int | None = None,
     classes: str | Path | Sequence[str] | None = None,
     min_count: int | None = None,
     relations: bool | None = None,
@@ -52,14 +56,18 @@ def prepare(
     """Turn a data set into a store, as `rgl prepare` does. The same call resumes a stopped one, or adds to a store.
 
     Args:
-        dataset: `flickr30k-entities`, `anet-entities`, `videos`, `captions` or `toy`; or your own `Sample`s.
+        dataset: `flickr30k-entities`, `anet-entities`, `msr-vtt`, `videos`, `captions` or `toy`; or your own `Sample`s.
         source: Where a named data set lies.
         out: The store's folder.
         like: A run, a store or `bundled`, whose detector, frame encoder, classes and relation head to use.
         limit: Take only the first so many videos of each split.
         splits: Take only these splits.
         detector: A model's name or folder, a registered name, its settings, or the detector itself.
-        frame_encoder: The same for the frame features. By default, they are the detector's.
+        frame_encoder: The same for the frame features, or `detector` for the detector's own. By default, a new store
+            of videos with the default detector gets SigLIP's, and any other the detector's.
+        key_frames: Keep at most so many distinct frames of a segment's ten; 0 keeps all ten, repeats included. By
+            default, 4 for MSR-VTT, and otherwise 0.
+        detector_frames: The most key frames that the detector sees. By default, 1 for MSR-VTT, and otherwise all.
         classes: The object classes, or a file with one a line. By default, they come from the training split.
         min_count: How often a word must occur in the training split to be a class.
         relations: Whether to train a relation head. By default, for the Entities data sets and samples with boxes.
@@ -100,7 +108,7 @@ def prepare(
     )
     chosen: dict[str, Any] = {"detector": detector, "frame_encoder": frame_encoder, "classes": classes}
     if dataset == "toy":
-        if any((*chosen.values(), min_count, relations, imported, splits, options)):
+        if any((*chosen.values(), key_frames, detector_frames, min_count, relations, imported, splits, options)):
             raise InputError("the toy videos take only `source`, `like` and `limit`; prepare them again as `videos`")
         counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
         return _opened(out, prepare_toy(out, counts, source=source, like=like, networks=networks, overwrite=overwrite))
@@ -108,17 +116,25 @@ def prepare(
     read: Callable[..., Dataset] = partial(
         read_dataset, selection=selection, like=like, min_count=min_count, own=options, **chosen
     )
-    if not isinstance(dataset, str):
-        found = read(SAMPLES, dataset)
-        usually = bool(mention_counts(found.videos, boxed=True))
-    elif dataset not in LAYOUTS:
+    if isinstance(dataset, str) and dataset not in LAYOUTS:
         raise InputError(f"no data set is called {dataset!r}; choose from {', '.join([*LAYOUTS, 'toy'])}")
-    elif source is None:
+    if isinstance(dataset, str) and source is None:
         raise InputError(f"no source is given for {dataset}; pass its file or folder")
-    else:
-        found, usually = read(LAYOUTS[dataset], source), LAYOUTS[dataset].relations
+    layout = LAYOUTS[dataset] if isinstance(dataset, str) else SAMPLES
+    found = read(layout, source if isinstance(dataset, str) else dataset)
+    usually = bool(mention_counts(found.videos, boxed=True)) if layout is SAMPLES else layout.relations
     head = (usually if relations is None else relations) and not like
-    return _opened(out, _write(found, out, like, Path(imported) if imported else None, networks, head, overwrite))
+    theirs = Recipe.load(like) if like else None
+    usual_keys = theirs.key_frames if theirs and theirs.kind == "videos" else layout.key_frames
+
+    check_free(out)
+    with workers.writing(out):
+        if frame_encoder is None and like is None and networks.detector is None:
+            found, networks = with_default_encoder(found, out, networks, needed=layout.key_frames is not None)
+        has_encoder = bool(found.recipe.frame_encoder or networks.frame_encoder)
+        found = with_key_frames(found, usual_keys, key_frames, detector_frames, has_encoder)
+        failures = _write(found, out, like, Path(imported) if imported else None, networks, head, overwrite)
+    return _opened(out, failures)
 
 
 def _write(
@@ -126,18 +142,16 @@ def _write(
 ) -> list[str]:
     for line in dataset.summary if workers.is_first() else ():
         note(line)
-    check_free(out)
     write = partial(write_store, dataset, out, like=like, imported=imported, networks=networks)
-    with workers.writing(out):
-        failures = None
-        if fresh and was_training(out):
-            # A command that was stopped in its last step has done its overwriting, if this is the same command.
-            with suppress(FinishedStoreError):
-                failures = write()
-        if failures is None:
-            failures = write(overwrite=fresh)
-        if head and any(video.split == "train" for video in dataset.videos):
-            train_head(out, networks.device or workers.own_device())
+    failures = None
+    if fresh and was_training(out):
+        # A command that was stopped in its last step has done its overwriting, if this is the same command.
+        with suppress(FinishedStoreError):
+            failures = write()
+    if failures is None:
+        failures = write(overwrite=fresh)
+    if head and any(video.split == "train" for video in dataset.videos):
+        train_head(out, networks.device or workers.own_device())
     if dataset.missing and workers.is_first():
         count, first = len(dataset.missing), dataset.missing[0]
         note(f"segments with missing files, skipped: {count:,} (first: {first}); see {out / SKIPPED_FILE}")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.extractor import RegionExtractor
 from rgl.data.features import pack_regions
+from rgl.data.key_frames import annotated_frames
 from rgl.data.media import read_photo, segment_frames
 from rgl.data.records import Video, VideoFeatures
 from rgl.data.store.regions import write_regions
@@ -55,9 +57,16 @@ def detect_shard(path: Path, videos: Sequence[Video], *, extractor: RegionExtrac
     write_regions(path, found, skipped)
 
 
+def preferred_frames(video: Video) -> list[list[int]]:
+    """For each segment, the frames to take first as key frames. Only in training may boxes decide what is seen."""
+    return [sorted(annotated_frames(segment)) if video.split == "train" else [] for segment in video.segments]
+
+
 def _detect_video(video: Video, extractor: RegionExtractor, recipe: Recipe) -> VideoFeatures:
-    # A photo among videos stands for all of a segment's frames.
-    segments = (
-        [image for _, image in own] * (recipe.frames // len(own)) for own in segment_frames(video, recipe.frames)
-    )
-    return pack_regions(map(extractor, segments), recipe)
+    segments, keys = [], []
+    for frames, preferred in zip(segment_frames(video, recipe.frames), preferred_frames(video), strict=True):
+        # A photo among videos stands for all of a segment's frames.
+        regions, chosen = extractor.segment([image for _, image in frames] * (recipe.frames // len(frames)), preferred)
+        segments.append(regions)
+        keys += [chosen] if chosen else []
+    return replace(pack_regions(segments, recipe), key_frames=tuple(keys))

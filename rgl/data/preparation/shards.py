@@ -11,11 +11,11 @@ from rgl.data.datasets.dataset import Dataset, by_split, in_split_order
 from rgl.data.extractor import RegionExtractor
 from rgl.data.preparation import workers
 from rgl.data.preparation.folder import source_name
-from rgl.data.preparation.regions import detect_shard, media_identity
+from rgl.data.preparation.regions import detect_shard, media_identity, preferred_frames
 from rgl.data.preparation.repair import discard_damaged, discard_frame_graphs, is_intact
 from rgl.data.records import Video
 from rgl.data.store.lines import encode_video, write_lines
-from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, Shard, Split
+from rgl.data.store.manifest import SHARDS_FOLDER, TEXT_SPLIT, Manifest, Shard, Split
 from rgl.data.store.reader import reading
 from rgl.data.store.regions import RegionFile
 
@@ -47,7 +47,7 @@ def add_shards(
         workers.make_missing(files, partial(_write_links, dataset=dataset), "Linking features")
     added, failures = _write_records(store, dataset, groups)
     workers.wait_for_all()
-    splits = manifest.splits | added
+    splits = {name: own for name, own in manifest.splits.items() if name != TEXT_SPLIT or "train" not in added} | added
     return manifest.model_copy(update={"splits": {name: splits[name] for name in in_split_order(splits)}}), failures
 
 
@@ -55,11 +55,14 @@ def _groups(dataset: Dataset, recipe: Recipe, salt: str) -> Iterator[_Group]:
     made_by = [salt, recipe.detector_fingerprint, recipe.classes, recipe.frames]
     if recipe.frame_encoder:
         made_by += [recipe.frame_encoder, recipe.frame_encoder_fingerprint]
+    frames = recipe.key_frames.encoded if recipe.key_frames else recipe.frames
     for split, videos in by_split(dataset.videos).items():
-        for group in _cut(videos, recipe.frames if recipe.detector else 0):
+        has_pixels = recipe.detector is not None and split != TEXT_SPLIT
+        for group in _cut(videos, frames if has_pixels else 0):
             name = None
-            if recipe.detector:
-                name = f"regions-{fingerprint(made_by, list(map(media_identity, group)))}.h5"
+            if has_pixels:
+                chosen = [recipe.key_frames.model_dump(), *map(preferred_frames, group)] if recipe.key_frames else []
+                name = f"regions-{fingerprint(made_by, list(map(media_identity, group)), *chosen)}.h5"
             elif dataset.links:
                 name = f"regions-{fingerprint(made_by, [dataset.links[video.id] for video in group])}.jsonl"
             yield _Group(split, group, name)
@@ -84,7 +87,7 @@ def _write_links(path: Path, videos: Sequence[Video], *, dataset: Dataset) -> It
 
 def record_line(video: Video, dataset: Dataset) -> dict[str, object]:
     """A record as it is stored: with its file's fingerprint, so that other pixels count as a change."""
-    media = fingerprint(media_identity(video)) if dataset.recipe.detector else None
+    media = fingerprint(media_identity(video)) if dataset.recipe.detector and video.path else None
     return {**encode_video(video, dataset.source), "media": media}
 
 

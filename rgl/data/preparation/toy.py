@@ -45,7 +45,9 @@ def prepare_toy(
             source, detector=model.detector or TOY_DETECTOR, classes=model.classes or _TOY.classes
         )
         chosen = [v for split, count in counts.items() for v in [v for v in dataset.videos if v.split == split][:count]]
-        recipe = dataset.recipe.model_copy(update={"frame_encoder": model.frame_encoder})
+        recipe = dataset.recipe.model_copy(
+            update={"frame_encoder": model.frame_encoder, "key_frames": model.key_frames}
+        )
         toy = replace(dataset, name="toy", videos=chosen, recipe=recipe)
         return write_store(toy, store, like=like, networks=networks, overwrite=overwrite)
 

@@ -96,7 +96,7 @@ def relocate(store: str | Path, source: str | Path) -> None:
         splits = {n: s.model_copy(update={"source": source_name(source, store)}) for n, s in old.splits.items()}
         for shard in old.shards():
             if opened.recipe.detector:
-                names = [line["path"] for line in read_shard(store, shard, shard.records)]
+                names = [line["path"] for line in read_shard(store, shard, shard.records) if line["path"]]
             else:
                 links = read_shard(store, shard, shard.regions) if shard.regions else []
                 names = [name for x in links for name in (x["detections"], *x["features"], *x["temporal"])]

@@ -56,6 +56,8 @@ def write_store(
     store = Path(out)
     _check(dataset)
     check_free(store)
+    if imported and dataset.recipe.key_frames:
+        raise InputError("imported graphs are of all ten frames of a segment; add --key-frames 0")
     graphs = ImportedGraphs(imported) if imported else None
     with workers.writing(store):
         (store / SHARDS_FOLDER).mkdir(exist_ok=True)
@@ -73,7 +75,9 @@ def write_store(
 
         manifest, failures = add_shards(store, old or _new_manifest(store, dataset.name), dataset, recipe, extractor)
         if extractor and not old:
-            sizes = RegionFile(store / SHARDS_FOLDER / str(next(manifest.shards()).regions)).sizes
+            if not (first := next((shard.regions for shard in manifest.shards() if shard.regions), None)):
+                raise InputError(failures[0] if failures else f"{dataset.source}: has no video file in these splits")
+            sizes = RegionFile(store / SHARDS_FOLDER / first).sizes
             recipe = recipe.model_copy(update=dict(zip(SIZE_FIELDS, sizes, strict=True)))
         heads = (store if old else like) if recipe.head_fingerprint else None
         manifest, recipe = make_graphs(store, manifest, recipe, Heads(heads) if heads else None, graphs)

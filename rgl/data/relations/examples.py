@@ -15,6 +15,7 @@ from graph_builders.frames import FrameProposals
 from graph_builders.frames.boxes import box_centre, box_iou
 from graph_builders.scene_graph import Box, SceneGraph, SceneObject
 from rgl.core.progress import track
+from rgl.data.key_frames import on_key_frames
 from rgl.data.records import SegmentRegions, Sentence
 from rgl.data.store import Store
 
@@ -55,7 +56,9 @@ def store_examples(store: Store, split: str, candidates: int, features: bool) ->
     examples = []
     videos = store.videos(split)
     for video in track(videos, f"Matching {split} captions to regions", len(videos)):
-        rows = zip(video.segments, store.language_graphs(video), store.regions(video, features=features), strict=True)
+        keys = store.features(video, graphs=False).key_frames if store.recipe.key_frames else ()
+        segments = tuple(map(on_key_frames, video.segments, keys)) or video.segments
+        rows = zip(segments, store.language_graphs(video), store.regions(video, features=features), strict=True)
         for segment, graphs, regions in rows:
             frames = {box.frame for s in segment.sentences for mention in s.mentions for box in mention.boxes}
             for frame in sorted(frames):

@@ -21,6 +21,8 @@ FOLDS_FILE = "folds.json"
 SHARDS_FOLDER = "shards"
 
 SPLITS = ("train", "val", "test", "hidden_test")
+TEXT_SPLIT = "train_text"
+"""The training videos that have no file, and so only sentences."""
 _ALIASES = {"training": "train", "validation": "val", "testing": "test"}
 
 

@@ -35,8 +35,10 @@ class Store:
 
     Attributes:
         path: Its folder.
+        dataset: The `rgl prepare` command that made it.
         recipe: How its features and graphs were made.
-        splits: Those that it has of `train`, `val`, `test` and `hidden_test`.
+        splits: Those that it has of `train`, `val`, `test` and `hidden_test`; and `train_text`, the training
+            videos that have sentences and no file.
 
     Example:
         >>> from rgl.data import Store, prepare
@@ -53,7 +55,7 @@ class Store:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self._manifest = Manifest.load(self.path)
-        self.recipe = Recipe.load(self.path)
+        self.dataset, self.recipe = self._manifest.dataset, Recipe.load(self.path)
         self.splits = tuple(self._manifest.splits)
         self._folder = self.path.resolve()
         self._videos: dict[str, _Videos] = {}
@@ -168,6 +170,8 @@ class Store:
         split = self._split(video.split)
         shard, row = split.find(video.id)
         if shard.regions is None:
+            if self.recipe.kind != "captions":
+                raise InputError(f"{self.path}: has only the captions of {video.split}; choose another split")
             raise InputError(f"{self.path}: holds captions alone; use a store of photos or videos")
         with reading(self._folder, shard.regions):
             if shard.regions not in self._files:

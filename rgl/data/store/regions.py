@@ -7,8 +7,9 @@ checksum. Reading needs only the index, so damaged bytes never reach the HDF5 li
 import io
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, fields
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import numpy as np
 
 from rgl.core.checksums import KEY, checksum, with_checksum
 from rgl.core.files import replacing
-from rgl.data.records import SegmentRegions, Video, VideoFeatures
+from rgl.data.records import KeyFrames, SegmentRegions, Video, VideoFeatures
 
 _REGION_ARRAYS = tuple(field.name for field in fields(SegmentRegions))
 _ARRAYS = (*_REGION_ARRAYS, "temporal")
@@ -25,27 +26,39 @@ _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 def write_regions(path: Path, videos: Mapping[str, VideoFeatures], skipped: Mapping[str, str]) -> None:
-    """Write videos' regions and frame features, a row a segment, and why any other video is left out."""
-    segments = [regions for video in videos.values() for regions in video.regions]
-    arrays, reasons = {}, json.dumps(dict(skipped))
-    if segments:
-        arrays = {name: np.stack([getattr(regions, name) for regions in segments]) for name in _REGION_ARRAYS}
-        arrays["temporal"] = np.stack([video.temporal[a:b] for video in videos.values() for a, b in video.spans])
+    """Write videos' regions and frame features, and why any other video is left out.
+
+    The datasets have a row a segment. With key frames, `temporal` has a row a key frame, and the others a row for each
+    that the detector saw.
+    """
+    segments = [_rows(video, rank) for video in videos.values() for rank in range(len(video.regions))]
+    arrays = {name: np.concatenate([own[name] for own in segments]) for name in _ARRAYS if segments}
+    reasons, keys = json.dumps(dict(skipped)), [astuple(own) for video in videos.values() for own in video.key_frames]
     # The user block's size is a power of two, and is fixed before the index that must fit in it is known.
-    block = 1 << (1024 + 32 * len(segments) + len(reasons)).bit_length()
+    block = 1 << (1024 + 32 * len(segments) + len(reasons) + (len(json.dumps(keys)) if keys else 0)).bit_length()
     # HDF5 does not recover from a full disk, so it only ever writes to memory.
     with h5py.File(image := io.BytesIO(), "w", userblock_size=block) as file:
         file["skipped"] = reasons
         file["starts"] = np.cumsum([0, *(len(video.regions) for video in videos.values())], dtype=np.int64)
-        file.update(arrays)
+        file.update(arrays | ({"key_frames": json.dumps(keys)} if keys else {}))
         index = _index_of(file)
     body = image.getbuffer()[block:]
-    rows = [checksum(*(array[row].tobytes() for array in arrays.values())) for row in range(len(segments))]
+    rows = [checksum(*(array.tobytes() for array in own.values())) for own in segments]
     line = json.dumps(with_checksum(index | {"rows": rows, "block": block, "body": checksum(body)})).encode() + b"\n"
     assert len(line) <= block
     image.getbuffer()[: len(line)] = line
     with replacing(path) as temporary:
         temporary.write_bytes(image.getbuffer())
+
+
+def _rows(video: VideoFeatures, rank: int) -> dict[str, np.ndarray]:
+    """A segment's rows of each dataset."""
+    arrays, temporal = vars(video.regions[rank]), video.temporal[slice(*video.spans[rank])]
+    if not video.key_frames:
+        return {name: array[None] for name, array in (arrays | {"temporal": temporal}).items()}
+    return {name: array[list(video.key_frames[rank].detected)] for name, array in arrays.items()} | {
+        "temporal": temporal
+    }
 
 
 def _index_of(file: Any) -> dict[str, Any]:
@@ -54,7 +67,7 @@ def _index_of(file: Any) -> dict[str, Any]:
         "skipped": json.loads(file["skipped"][()]),
         "starts": file["starts"][:].tolist(),
         "datasets": {name: [int(d.id.get_offset() or 0), d.dtype.str, d.shape[1:]] for name, d in datasets.items()},
-    }
+    } | ({"key_frames": json.loads(file["key_frames"][()])} if "key_frames" in file else {})
 
 
 def _read_index(path: Path) -> dict[str, Any]:
@@ -91,6 +104,7 @@ class RegionFile:
         self._layout = {name: (at, np.dtype(kind), shape) for name, (at, kind, shape) in index["datasets"].items()}
         self._rows = np.array([int(row, 16) for row in index["rows"]], np.uint32) if "rows" in index else None
         self._block, self._body = index.get("block"), index.get("body")
+        self._keys = [KeyFrames(*map(tuple, own)) for own in index.get("key_frames", ())]
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -109,22 +123,42 @@ class RegionFile:
     def read(self, row: int, video: Video) -> VideoFeatures:
         """The features of the video in `row`, without frame graphs."""
         first, count = int(self._starts[row]), len(video.segments)
-        arrays = {}
+        segments: list[dict[str, np.ndarray]] = [{} for _ in range(count)]
         with self._path.open("rb") as file:
             for name, (offset, dtype, shape) in self._layout.items():
-                arrays[name] = array = np.empty((count, *shape), dtype)
-                file.seek(offset + first * math.prod(shape) * dtype.itemsize)
+                starts = self._first_rows(name)[first : first + count + 1]
+                array = np.empty((starts[-1] - starts[0], *shape), dtype)
+                file.seek(offset + starts[0] * math.prod(shape) * dtype.itemsize)
                 if file.readinto(array.data) != array.nbytes:
                     raise ValueError("it is cut short")
+                for own, (start, end) in zip(segments, pairwise(starts), strict=True):
+                    own[name] = array[start - starts[0] : end - starts[0]]
         if self._rows is not None:
-            found = [int(checksum(*(array[s] for array in arrays.values())), 16) for s in range(count)]
+            found = [int(checksum(*own.values()), 16) for own in segments]
             if found != self._rows[first : first + count].tolist():
                 raise ValueError("a segment does not match its checksum")
-        temporal = arrays.pop("temporal")
-        rows = temporal.shape[1]
+        keys = tuple(self._keys[first : first + count])
+        temporal = [own.pop("temporal").reshape(-1, self.sizes[1]) for own in segments]
         return VideoFeatures(
-            regions=tuple(SegmentRegions(**{name: a[s] for name, a in arrays.items()}) for s in range(count)),
+            regions=tuple(_as_regions(own, keys[rank] if keys else None) for rank, own in enumerate(segments)),
             frame_graphs=(),
-            temporal=temporal.reshape(count * rows, -1),
-            spans=tuple((s * rows, (s + 1) * rows) for s in range(count)),
+            temporal=np.concatenate(temporal),
+            spans=tuple(pairwise(accumulate(map(len, temporal), initial=0))),
+            key_frames=keys,
         )
+
+    def _first_rows(self, dataset: str) -> Sequence[int]:
+        """Each segment's first row in a dataset, and then the number of rows."""
+        if not self._keys:
+            return range(self._starts[-1] + 1)
+        return [0, *accumulate(len(own.samples if dataset == "temporal" else own.detected) for own in self._keys)]
+
+
+def _as_regions(rows: Mapping[str, np.ndarray], keys: KeyFrames | None) -> SegmentRegions:
+    """A segment's proposals from its rows. A key frame that the detector did not see gets masked ones."""
+    if keys is None:
+        return SegmentRegions(**{name: array[0] for name, array in rows.items()})
+    padded = {name: np.zeros((len(keys.samples), *array.shape[1:]), array.dtype) for name, array in rows.items()}
+    for name, array in rows.items():
+        padded[name][list(keys.detected)] = array
+    return SegmentRegions(**padded)

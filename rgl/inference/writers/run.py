@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from graph_builders import SceneGraph, parse_tokens
@@ -36,11 +37,12 @@ OnRegions = Callable[[Sequence[float], Sequence[Image.Image], Sequence[Regions]]
 
 @dataclass(frozen=True)
 class _ShotRegions:
-    """What is kept of a shot once its pixels have been read."""
+    """What is kept of a shot. `detected` has the place in the shot of each of `frames` that the detector saw."""
 
     frames: SegmentFrames
     regions: list[Regions]
     video_duration: float
+    detected: dict[int, int]
 
 
 class RunWriter:
@@ -71,10 +73,10 @@ class RunWriter:
     def ground(self, shot: Shot, sentence: str, on_regions: OnRegions | None = None) -> SegmentDescription:
         """A given sentence's boxes. The model places the words of its classes, and the detector the other nouns."""
         places, tokens = split_sentence(sentence)
-        example, (frames,) = self._example([self._detect(shot, on_regions)])
+        example, (frames,) = self._example([seen := self._detect(shot, on_regions)])
         (caption,) = self.captioner.read([with_sentences(example, [Sentence(sentence, tokens)])]).values()
         known, others = self._nouns(tokens, graph := parse_tokens([list(tokens)])[0])
-        found = localize(self.captioner, caption, known) | self._find(shot, others)
+        found = localize(self.captioner, caption, known) | self._find(shot, seen.detected, others)
         places = [places[position] for position in words_of(tokens)]
         return describe_segment(caption, frames, sentence, places, found, _first_attributes(tokens, graph))
 
@@ -88,16 +90,21 @@ class RunWriter:
         return read_phrases(tokens, heads, parse_tokens([list(tokens)])[0])
 
     def frame_graphs(self, regions: Sequence[Regions]) -> Sequence[SceneGraph]:
-        """The graphs of frames, from their regions."""
+        """The graphs of frames, from their regions alone: only some of the tracker's frames have been encoded."""
+        regions = [replace(own, frame=np.zeros((1, self._recipe.temporal_dim))) for own in regions]
         return video_features([regions], self._recipe, self._head).frame_graphs[0]
 
     def _detect(self, shot: Shot, on_regions: OnRegions | None) -> _ShotRegions:
-        copies = self._recipe.frames if len(shot.images) == 1 else 1  # A model of videos sees a photo as a still.
-        frames = SegmentFrames(Segment("0", shot.start, shot.end), shot.times * copies, (), shot.images[0].size)
-        regions = self.extractor(shot.images * copies)
+        still = len(shot.images) == 1 and not self._recipe.key_frames  # A model of videos sees a photo as a still.
+        samples: Sequence[int] = [0] * self._recipe.frames if still else range(len(shot.images))
+        regions, keys = self.extractor.segment([shot.images[sample] for sample in samples])
+        samples, detected = (keys.samples, keys.detected) if keys else (samples, range(len(shot.images)))
+        times = tuple(shot.times[sample] for sample in samples)
         if on_regions is not None:
-            on_regions(shot.times, shot.images, regions[: len(shot.images)])
-        return _ShotRegions(frames, regions, shot.video_duration)
+            images = [shot.images[samples[frame]] for frame in detected]
+            on_regions([times[frame] for frame in detected], images, [regions[frame] for frame in detected])
+        frames = SegmentFrames(Segment("0", shot.start, shot.end), times, (), shot.images[0].size)
+        return _ShotRegions(frames, regions, shot.video_duration, {frame: samples[frame] for frame in detected})
 
     def _example(self, shots: Sequence[_ShotRegions]) -> tuple[Example, list[SegmentFrames]]:
         features = video_features([shot.regions for shot in shots], self._recipe, self._head)
@@ -121,12 +128,14 @@ class RunWriter:
                 others[steps[head]] = item.text.lower()
         return known, others
 
-    def _find(self, shot: Shot, nouns: dict[int, str]) -> dict[int, Localization]:
+    def _find(self, shot: Shot, detected: dict[int, int], nouns: dict[int, str]) -> dict[int, Localization]:
         if not nouns:
             return {}
-        boxes, scores = self.extractor.detector.find(shot.images, list(nouns.values()))
+        boxes, scores = self.extractor.detector.find(
+            [shot.images[own] for own in detected.values()], list(nouns.values())
+        )
         return {
-            step: Localization(frame, tuple(boxes[frame, word].tolist()), float(scores[frame, word]))
+            step: Localization(list(detected)[frame], tuple(boxes[frame, word].tolist()), float(scores[frame, word]))
             for word, (step, frame) in enumerate(zip(nouns, scores.argmax(0).tolist(), strict=True))
             if scores[frame, word] > 0
         }

@@ -1,0 +1,83 @@
+"""What a store of videos gets where the command does not say: its frame encoder and its key frames."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from graph_builders.frames import DetectorSettings
+from rgl.core.commit import current
+from rgl.core.errors import InputError
+from rgl.core.progress import note
+from rgl.core.recipe import RECIPE_FILE, KeyFrameSettings, Recipe
+from rgl.data.datasets.dataset import Dataset
+from rgl.data.extractor import Networks, RegionExtractor
+from rgl.data.preparation import workers
+from rgl.data.store.manifest import SHARDS_FOLDER
+
+DEFAULT_FRAME_ENCODER = "google/siglip-base-patch16-224"
+FROM_DETECTOR = "detector"
+"""In place of a frame encoder's name, this asks for the detector's own frame features."""
+# An unfinished store has no recipe yet, so this empty file in `shards/` says that it was begun with the default.
+_BEGUN_WITH_DEFAULT = ".default-frame-encoder"
+
+
+def with_default_encoder(dataset: Dataset, store: Path, networks: Networks, needed: bool) -> tuple[Dataset, Networks]:
+    """Give a new store of videos SigLIP's frame features, unless it has another detector than the default.
+
+    A store that has been begun keeps what it was begun with. Where SigLIP cannot be loaded, as on a machine that is
+    offline, a new store takes the detector's frame features, unless a frame encoder is `needed`.
+    """
+    recipe, shards = dataset.recipe, store / SHARDS_FOLDER
+    if recipe.kind != "videos" or recipe.detector is None or recipe.detector.model != DetectorSettings().model:
+        return dataset, networks
+    with_default = recipe.model_copy(update={"frame_encoder": DEFAULT_FRAME_ENCODER})
+    if current(store, RECIPE_FILE).is_file():
+        chosen = needed or _recorded_encoder(store) == DEFAULT_FRAME_ENCODER
+    elif any(shards.glob("regions-*")):
+        chosen = needed or (shards / _BEGUN_WITH_DEFAULT).exists()
+    else:
+        own = replace(networks, device=networks.device or workers.own_device())
+        try:
+            networks, chosen = replace(networks, frame_encoder=RegionExtractor(with_default, own).frame_encoder), True
+        except InputError as error:
+            if needed:
+                raise
+            note(f"The frame features will be the detector's, as SigLIP is not available. {error}")
+            chosen = False
+        workers.wait_for_all()
+        if workers.is_first():
+            shards.mkdir(exist_ok=True)
+            (shards / _BEGUN_WITH_DEFAULT).touch() if chosen else (shards / _BEGUN_WITH_DEFAULT).unlink(missing_ok=True)
+    return replace(dataset, recipe=with_default) if chosen else dataset, networks
+
+
+def _recorded_encoder(store: Path) -> str | None:
+    """The frame encoder of a store's recipe. A damaged recipe is left for the writer to refuse or replace."""
+    try:
+        return Recipe.load(store).frame_encoder
+    except InputError:
+        return DEFAULT_FRAME_ENCODER if (store / SHARDS_FOLDER / _BEGUN_WITH_DEFAULT).exists() else None
+
+
+def with_key_frames(
+    dataset: Dataset, usual: KeyFrameSettings | None, encoded: int | None, detected: int | None, has_encoder: bool
+) -> Dataset:
+    """Give a data set the key frames that the options ask for, or else the `usual` ones. `encoded=0` asks for none."""
+    recipe = dataset.recipe
+    if recipe.kind != "videos" or recipe.detector is None or encoded == 0:
+        if detected is not None or (encoded and recipe.detector is None):
+            raise InputError("--key-frames and --detector-frames choose among the frames of video files; drop them")
+        return dataset
+    if usual is None and encoded is None and detected is None:
+        return dataset
+    encoded = (usual.encoded if usual else recipe.frames) if encoded is None else encoded
+    if detected is None:
+        detected = min(usual.detected, encoded) if usual and has_encoder else encoded
+    if not 0 < detected <= encoded <= recipe.frames:
+        raise InputError(
+            f"the detector is to see {detected} of {encoded} key frames; "
+            f"give 1 ≤ --detector-frames ≤ --key-frames ≤ {recipe.frames}"
+        )
+    if detected < encoded and not has_encoder:
+        raise InputError("without a frame encoder, the detector must see every key frame; give --frame-encoder MODEL")
+    settings = (usual or KeyFrameSettings()).model_copy(update={"encoded": encoded, "detected": detected})
+    return replace(dataset, recipe=recipe.model_copy(update={"key_frames": settings}))
