@@ -81,7 +81,7 @@ def _claims(row: CheckResult) -> tuple[CheckedClaim, ...]:
 
 
 def _lowest(row: CheckResult) -> float:
-    """The probability of a caption's least likely claim. Unlike its support, it does not fall with its length."""
+    """The probability of a caption's least likely claim. Unlike its support, its other claims do not hide it."""
     return min((claim.probability for claim in _claims(row)), default=1.0)
 
 

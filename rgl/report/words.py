@@ -44,7 +44,8 @@ def is_runs_own(segment: SegmentDescription) -> bool:
 
 def pieces(segment: SegmentDescription) -> list[Piece]:
     """The sentence as it is written, cut at its words. Where the words are not all in it, they stand in for it."""
-    words = dict(enumerate(segment.words)) or {own.index: own.word for own in (*segment.groundings, *segment.absent)}
+    named = {own.index: own.word for own in segment.groundings} | {own.index: own.word for own in segment.absent}
+    words = dict(enumerate(segment.words)) or named
     text, found, place = segment.sentence, [], 0
     for index, word in sorted(words.items()):
         match = re.compile(re.escape(bare(word)), re.IGNORECASE).search(text, place)

@@ -77,10 +77,7 @@ class Journal:
                 return None
         except (ValueError, KeyError, TypeError):
             return None
-        claims = tuple(
-            CheckedClaim(**{name: tuple(own) if isinstance(own, list) else own for name, own in claim.items()})
-            for claim in values["claims"]
-        )
+        claims = tuple(CheckedClaim(**_with_tuples(claim)) for claim in values["claims"])
         (width, height), graph = values["size"], values["graph"] and SceneGraph.from_dict(values["graph"])
         return CheckedCaption(file, caption, values["support"], claims, width, height, graph)
 
@@ -89,6 +86,10 @@ class Journal:
             for path in self._path.parent.glob("*.journal"):
                 if path != self._path and time.time() - path.stat().st_mtime > DAYS_KEPT * 24 * 3600:
                     path.unlink()
+
+
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
 def digest(values: Any) -> str:
