@@ -1,10 +1,10 @@
-"""A model from pixels: its CIDEr on a split of Flickr photos, or its time on videos beside the detector's own.
+"""A model from pixels: its CIDEr on a split of photos or clips, or its time on videos beside the detector's own.
 
-    python benchmarks/describe.py photos STORE [--split test] [--cache DIR] [--model RUN]
+    python benchmarks/describe.py photos|clips STORE [--split test] [--cache DIR] [--model RUN]
     python benchmarks/describe.py videos FILE... [--model RUN]
 
-For photos, the store gives only the files' paths and the references. `--cache` is that of `rgl prepare`: it spares the
-vision transformer's pass, whose output it holds, and changes no result.
+For photos and clips, the store gives only the files' paths and the references. A clip is one segment. `--cache` is
+that of `rgl prepare`: it spares the detector's pass, whose output it holds, and changes no result.
 """
 
 import argparse
@@ -30,11 +30,16 @@ def load(run: str | None, cache: Path | None = None) -> tuple[Describer, Detecto
     return rgl.load(run, detector=own), other
 
 
-def photos(model: Describer, store: Store, split: str) -> None:
+def score(model: Describer, store: Store, split: str) -> None:
     videos = store.videos(split)
-    written = {video.id: model.describe_file(video.path).paragraph for video in track(videos, "Photos", len(videos))}
-    scores = score_captions(written, captions(videos))
-    print(f"BLEU-4 {scores['BLEU-4']:.2f}  CIDEr {scores['CIDEr']:.2f}")
+    written = {}
+    for video in track(videos, "Describing", len(videos)):
+        (written[video.id],) = model.describe_file(
+            video.path, [(0, video.duration)] if video.duration else None
+        ).segments
+    scores = score_captions({name: segment.sentence for name, segment in written.items()}, captions(videos))
+    boxed = 100 * sum(bool(segment.groundings) for segment in written.values()) / len(written)
+    print(f"BLEU-4 {scores['BLEU-4']:.2f}  CIDEr {scores['CIDEr']:.2f}  sentences with a box {boxed:.1f}%")
 
 
 def videos(model: Describer, detector: Detector, files: list[Path]) -> None:
@@ -52,14 +57,14 @@ def videos(model: Describer, detector: Detector, files: list[Path]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=["photos", "videos"])
+    parser.add_argument("kind", choices=["photos", "clips", "videos"])
     parser.add_argument("paths", type=Path, nargs="+")
     parser.add_argument("--model")
     parser.add_argument("--split", default="test")
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
-    if options.kind == "photos":
-        photos(load(options.model, options.cache)[0], Store(options.paths[0]), options.split)
+    if options.kind != "videos":
+        score(load(options.model, options.cache)[0], Store(options.paths[0]), options.split)
     else:
         videos(*load(options.model), options.paths)
 

@@ -40,11 +40,12 @@ def full_model(config: Any, store: Any) -> Any:
     from dataclasses import replace
 
     from graph_builders import SceneGraph, SceneObject
+    from rgl.data.mixture import Mixture
     from rgl.graphs import GraphVocabulary
     from rgl.inference.captioner import Captioner
     from rgl.training.stages import start
 
-    first = start("language" if config.model.graph.needs_language else "captioning", config, store, None)
+    first = start("language" if config.model.graph.needs_language else "captioning", config, Mixture(store.path), None)
     words = (*first.vocabulary.words, *(f"word{number}" for number in range(len(first.vocabulary.words), WORDS)))
     shapes = replace(first.model.shapes, words=WORDS)
     if config.model.graph.kind == "refined":
@@ -66,6 +67,8 @@ def measure(preset: str, data: Path, repeats: int, accelerator: Any, speedups: l
     from rgl.core.config import load_config
     from rgl.data import Store
     from rgl.data.batch.loader import Share, load_example, load_steps
+    from rgl.data.batch.schedule import Step
+    from rgl.data.mixture import Source
     from rgl.training.config import Config
     from rgl.training.objectives import Likelihood
     from rgl.training.optimizer import Updater, make_optimizer
@@ -87,7 +90,8 @@ def measure(preset: str, data: Path, repeats: int, accelerator: Any, speedups: l
 
     places = [range(step * BATCH_VIDEOS, (step + 1) * BATCH_VIDEOS) for step in range(repeats + 1)]
     segments = sum(len(videos[place].segments) for place in places[0])
-    steps, training, loading = load_steps(store, captioner.collator, places, 20, Share(), 0), [], []
+    steps = load_steps([Step(Source(store), own) for own in places], captioner.collator, 20, Share(), 0)
+    training, loading = [], []
     for _ in places:
         pieces: list = []
         loading.append(seconds(lambda: pieces.extend(next(steps))))  # noqa: B023 (called at once)

@@ -1,10 +1,16 @@
 """Train small versions of the papers' systems with equal budgets, and print their table with bootstrap intervals.
 
-    python experiments/study.py STORE --out DIR [--split val] [--systems gvd rgl ...] [--seeds 2] [--set KEY=VALUE]
+    python experiments/study.py STORE --out DIR [--study video] [--split val test] [--systems rgl ...] [--seeds 2]
 
-Each system is the `rgl-small` preset with only its own change, and trains for as many epochs as that preset's two
-stages together. So none is exactly its paper's model: docs/results.md lists the differences. `rgl-plus` and its
-self-critical stage go beyond the papers, and beyond that budget.
+In the study of `photos`, each system is the `rgl-small` preset with only its own change. So none is exactly its paper's
+model: docs/results.md lists the differences. `rgl-plus` and its self-critical stage go beyond the papers, and beyond
+the others' budget.
+
+The study of `video` asks what the graph adds to the `rgl-video` preset. Every system has the same regions and frame
+features. `rgl-no-sg` has no graph, `rgl-unrefined` reads the frame graphs with no language side, and `rgl-bag` goes
+through both stages with the graphs' concepts and none of their structure.
+
+A system with no stage 1 reads as many sentences as the two stages do together.
 
 Run the command again after any stop, and it resumes. Commands with different --systems can share DIR and
 run at once; a last one with all of them then prints the table.
@@ -12,18 +18,20 @@ run at once; a last one with all of them then prints the table.
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from rgl.core.config import load_config
 from rgl.core.runs import CHECKPOINT, CONFIG, MANIFEST, read_manifest
 from rgl.data import Store
+from rgl.data.mixture import Mixture
 from rgl.evaluation import evaluate
 from rgl.evaluation.results import SCORES
 from rgl.metrics import Scores, average, compare, intervals, score_captions, score_grounding, score_hallucination
 from rgl.training import train
-from rgl.training.config import Config
+from rgl.training.config import OWN_SECTIONS, Config
 
-BASE, BEST, CRITICAL = "rgl-small", "rgl-plus", "rgl-plus-critical"
+BEST, CRITICAL = "rgl-plus", "rgl-plus-critical"
 _GVD = ["model.context=false", "model.graph.kind=none"]
 _PLAIN = ["model.regions={grounding_aware: false, layers: 0}", "loss={attention: 0, grounding: 0, classification: 0}"]
 SYSTEMS = {
@@ -37,23 +45,40 @@ SYSTEMS = {
     "rgl-oracle": ["model.graph.kind=oracle"],
     BEST: [],
     CRITICAL: [],
+    "rgl-bag": ["model.graph.bag=true"],
 }
-SEEDED = ("gvd", "rgl", "rgl-no-sg")
+
+
+@dataclass(frozen=True)
+class Study:
+    """The preset that the `systems` change, and those that are trained with `seeds` seeds. The others get one."""
+
+    preset: str
+    systems: Sequence[str]
+    seeded: Sequence[str]
+    seeds: int
+
+
+_ON_VIDEO = ("rgl", "rgl-no-sg", "rgl-unrefined", "rgl-bag")
+STUDIES = {
+    "photos": Study("rgl-small", [name for name in SYSTEMS if name != "rgl-bag"], ("gvd", "rgl", "rgl-no-sg"), 2),
+    "video": Study("rgl-video", _ON_VIDEO, _ON_VIDEO, 3),
+}
 COLUMNS = ("BLEU-4", "CIDEr", "Attn", "Grd", "F1_all", "CHAIR_i", "CHAIR_s", "Recall_o")
 Row = dict[str, tuple[Scores, str]]
 """For each column, the scores that hold it, and its name there."""
 
 
-def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
-    preset = BEST if system in (BEST, CRITICAL) else BASE
+def trained(study: Study, system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
+    preset = BEST if system in (BEST, CRITICAL) else study.preset
     settings = [*SYSTEMS[system], f"train.seed={seed}", *overrides]
     config, run = load_config(Config, preset, settings), out / f"{system}-{seed}"
     if not config.model.graph.needs_language:
-        settings.append(f"train.epochs={config.epochs('language') + config.epochs('captioning')}")
+        settings.append(f"train.epochs={epochs_of_both_stages(config, store)}")
     if archived(run, load_config(Config, preset, settings)):
         return run
     if system == CRITICAL:
-        init = trained(BEST, seed, store, out, overrides)
+        init = trained(study, BEST, seed, store, out, overrides)
         train("self-critical", preset, store, run, init=init, overrides=settings, resume=True)
     elif config.model.graph.needs_language:
         first = out / f"{system}-{seed}-language"
@@ -64,11 +89,18 @@ def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[
     return run
 
 
+def epochs_of_both_stages(config: Config, store: Path) -> int:
+    """Counted in passes over the videos that have pixels. Stage 1 also reads the captions of those that have none."""
+    data = Mixture(store)
+    read, seen = (sum(len(own.store.videos(own.split)) for own in some) for some in (data.sources, data.with_pixels))
+    return round(config.epochs("language") * read / seen) + config.epochs("captioning")
+
+
 def archived(run: Path, config: Config) -> bool:
     """Whether it is a finished run of this config whose checkpoint is gone, so that `train` could not resume it."""
     if not (run / MANIFEST).is_file() or not read_manifest(run).finished or (run / CHECKPOINT).is_file():
         return False
-    unused = set() if read_manifest(run).stage == "self-critical" else {"self_critical"}
+    unused = {section for stage, section in OWN_SECTIONS.items() if stage != read_manifest(run).stage}
     return load_config(Config, run / CONFIG).model_dump(exclude=unused) == config.model_dump(exclude=unused)
 
 
@@ -88,16 +120,17 @@ def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
         ("Grd", "submission_gt.zip", "accuracy"),
         ("F1_all", "submission_gen.zip", "F1_all"),
     ):
-        row[column] = (score_grounding(folder / f"{prefix}{file}", folder / "grounding_references.json"), name)
-    return row
+        if (boxes := folder / "grounding_references.json").is_file():  # Only annotated boxes are ever written there.
+            row[column] = (score_grounding(folder / f"{prefix}{file}", boxes), name)
+    return {column: row[column] for column in COLUMNS if column in row}
 
 
 def over_seeds(rows: Sequence[Row]) -> Row:
-    return {column: (average([row[column][0] for row in rows]), rows[0][column][1]) for column in COLUMNS}
+    return {column: (average([row[column][0] for row in rows]), name) for column, (_, name) in rows[0].items()}
 
 
-def print_table(heading: str, rows: dict[str, list[str]]) -> None:
-    for cells in ([heading, *COLUMNS], ["---"] * (1 + len(COLUMNS)), *([name, *own] for name, own in rows.items())):
+def print_table(heading: str, columns: Sequence[str], rows: dict[str, list[str]]) -> None:
+    for cells in ([heading, *columns], ["---"] * (1 + len(columns)), *([name, *own] for name, own in rows.items())):
         print("| " + " | ".join(cells) + " |")
     print()
 
@@ -116,28 +149,43 @@ def by_seed(rows: Sequence[Row], column: str) -> str:
     return ", ".join(f"{scores[name]:.1f}" for scores, name in (row[column] for row in rows))
 
 
+def print_tables(split: str, seeds: dict[str, list[Row]]) -> None:
+    rows = {system: over_seeds(own) for system, own in seeds.items()}
+    columns = list(next(iter(rows.values())))
+    print_table(split.title(), columns, {name: [with_interval(*row[c]) for c in columns] for name, row in rows.items()})
+    if "rgl" in rows and len(rows) > 1:
+        others = [system for system in rows if system != "rgl"]
+        gains = {f"rgl − {name}": [difference(rows[name][c][0], *rows["rgl"][c]) for c in columns] for name in others}
+        print_table("Paired bootstrap", columns, gains)
+    if several := {system: own for system, own in seeds.items() if len(own) > 1}:
+        print_table("By seed", columns, {name: [by_seed(own, c) for c in columns] for name, own in several.items()})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("store", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--split", default="val")
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--seeds", type=int, default=2, help=f"for {', '.join(SEEDED)}; the others get one")
+    parser.add_argument("--study", choices=STUDIES, default="photos")
+    parser.add_argument("--split", nargs="+", default=["val"])
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS)
+    parser.add_argument("--seeds", type=int, help="by default 3 on video; on photos 2, for gvd, rgl and rgl-no-sg")
     parser.add_argument("--set", action="append", default=[], dest="overrides", metavar="KEY=VALUE")
     options = parser.parse_args()
-    seeds: dict[str, list[Row]] = {system: [] for system in options.systems}
-    for system, own in seeds.items():
-        for seed in range(options.seeds if system in SEEDED else 1):
-            run = trained(system, seed, options.store, options.out, options.overrides)
-            own.append(scored(run, options.store, options.split, oracle=system == "rgl-oracle"))
-    rows = {system: over_seeds(own) for system, own in seeds.items()}
-    print_table(options.split.title(), {name: [with_interval(*row[c]) for c in COLUMNS] for name, row in rows.items()})
-    if "rgl" in rows and len(rows) > 1:
-        others = [system for system in rows if system != "rgl"]
-        gains = {f"rgl − {name}": [difference(rows[name][c][0], *rows["rgl"][c]) for c in COLUMNS] for name in others}
-        print_table("Paired bootstrap", gains)
-    if several := {system: own for system, own in seeds.items() if len(own) > 1}:
-        print_table("By seed", {name: [by_seed(own, c) for c in COLUMNS] for name, own in several.items()})
+    study, store = STUDIES[options.study], options.store
+    for split in options.split:
+        Store(store).videos(split)  # A wrong name should not wait for hours of training.
+    runs = {
+        system: [
+            trained(study, system, seed, store, options.out, options.overrides)
+            for seed in range((options.seeds or study.seeds) if system in study.seeded else 1)
+        ]
+        for system in options.systems or study.systems
+    }
+    for split in options.split:
+        rows = {
+            name: [scored(run, store, split, oracle=name == "rgl-oracle") for run in own] for name, own in runs.items()
+        }
+        print_tables(split, rows)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rgl.core.config import load_config
 from rgl.core.errors import InputError
+from rgl.data import prepare
 from rgl.evaluation import evaluate
+from rgl.training.config import Config
+from tests.data import small_msr_vtt
 
 
 def run(monkeypatch, name, *arguments):
@@ -35,6 +39,25 @@ def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatc
         run(monkeypatch, "experiments/study.py", *arguments, "--set", "self_critical.lr=0.1")
     with pytest.raises(InputError, match="butd-0"):
         run(monkeypatch, "experiments/study.py", *arguments, "--set", "train.lr=0.1")
+
+
+@pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
+def test_the_study_on_video_has_its_four_systems_and_no_score_of_boxes(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+    store = prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "store", **small_msr_vtt.OPTIONS)
+    arguments = [store.path, "--out", tmp_path, "--study", "video", "--split", "val", "test", "--seeds", 1]
+    settings = [*small_msr_vtt.NARROW, "train={epochs: 1, pretrain_epochs: 2}"]
+    run(monkeypatch, "experiments/study.py", *arguments, *(part for own in settings for part in ("--set", own)))
+    printed = capsys.readouterr().out
+    assert all(printed.count(f"| rgl − rgl-{name} |") == 2 for name in ("no-sg", "unrefined", "bag"))
+    assert "| Test | BLEU-4 | CIDEr | CHAIR_i |" in printed
+    # Stage 1 reads eight clips twice, which is as much as three passes over the six that have a file.
+    assert load_config(Config, tmp_path / "rgl-no-sg-0/config.yaml").train.epochs == 1 + 3
+
+
+def test_the_box_labels_are_scored_against_the_annotation(photo_run, monkeypatch, capsys):
+    run(monkeypatch, "benchmarks/box_labels.py", photo_run[0], "--thresholds", 0.5, 1)
+    assert "| 0.5 | 100.0 | 100.0 | 0.0 |\n| 1 | 0.0 | 0.0 | 0.0 |" in capsys.readouterr().out
 
 
 def test_the_mapping_is_drawn_and_scored(photo_run, tmp_path, monkeypatch, capsys):

@@ -52,6 +52,17 @@ KeyFrames = Annotated[
     int | None, typer.Option(min=0, help="Keep at most N distinct frames of a segment; 0 keeps all ten.", metavar="N")
 ]
 DetectorFrames = Annotated[int | None, typer.Option(min=1, help="Run the detector on only N key frames.", metavar="N")]
+AddClasses = Annotated[
+    bool, typer.Option("--add-classes", help="With --like, add this data's objects to the classes, for fine-tuning.")
+]
+LabelBoxes = Annotated[
+    bool | None,
+    typer.Option(
+        "--label-boxes/--no-label-boxes",
+        help="Have the detector box the training captions' objects. By default it does, unless they are annotated.",
+    ),
+]
+BoxThreshold = Annotated[float | None, typer.Option(help="The least score of such a box.  [default: 0.2]")]
 Folder = Annotated[Path | None, _path("Where the videos lie, if not beside the annotation.", "--videos", metavar="DIR")]
 Size = Annotated[int | None, typer.Option(min=1, help="The side that frames are resized to.  [default: 512]")]
 Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a frame.  [default: 36]")]
@@ -178,6 +189,9 @@ def msr_vtt(
     frame_encoder: FrameEncoder = None,
     key_frames: KeyFrames = None,
     detector_frames: DetectorFrames = None,
+    add_classes: AddClasses = False,
+    label_boxes: LabelBoxes = None,
+    box_threshold: BoxThreshold = None,
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
@@ -197,6 +211,9 @@ def msr_vtt(
         frame_encoder=frame_encoder,
         key_frames=key_frames,
         detector_frames=detector_frames,
+        add_classes=add_classes,
+        label_boxes=label_boxes,
+        box_threshold=box_threshold,
         classes=classes,
         min_count=min_count,
         cache=cache,
@@ -227,6 +244,9 @@ def videos(
     frame_encoder: FrameEncoder = None,
     key_frames: KeyFrames = None,
     detector_frames: DetectorFrames = None,
+    add_classes: AddClasses = False,
+    label_boxes: LabelBoxes = None,
+    box_threshold: BoxThreshold = None,
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
@@ -248,6 +268,9 @@ def videos(
         frame_encoder=frame_encoder,
         key_frames=key_frames,
         detector_frames=detector_frames,
+        add_classes=add_classes,
+        label_boxes=label_boxes,
+        box_threshold=box_threshold,
         classes=classes,
         min_count=min_count,
         relations=relations,
@@ -369,4 +392,5 @@ def _report(out: Path) -> None:
         counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)
         graphs = "learnt" if recipe.head_fingerprint else "imported" if recipe.import_fingerprint else "geometric"
         visual = "" if recipe.kind == "captions" else f"; {len(recipe.classes):,} classes; {graphs} frame graphs"
+        visual += "; model-labelled boxes" if store.box_labels else ""
         print(f"{printable(out)}: {recipe.kind}: {counts}{visual}")

@@ -15,7 +15,13 @@ app = typer.Typer()
 Config = Annotated[
     str | None, typer.Option(metavar="NAME_OR_FILE", help="A preset, such as rgl-small, or a YAML file.")
 ]
-Data = Annotated[Path, typer.Option(metavar="STORE", help="A store; for relations, also VRD's triplets.")]
+Data = Annotated[
+    list[Path], typer.Option(metavar="STORE", help="A store; may be repeated. For relations, also VRD's triplets.")
+]
+Weights = Annotated[
+    list[float] | None,
+    typer.Option("--weight", metavar="W", help="Once for each --data: the passes over it in an epoch.  [default: 1]"),
+]
 Out = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
 Init = Annotated[str | None, typer.Option(metavar="RUN", help="The run to start from; its config is the default.")]
 Epochs = Annotated[int | None, typer.Option(help="In place of the config's number of epochs.")]
@@ -30,6 +36,7 @@ class _Stage(StrEnum):
     VISUAL_MAPPING = "visual-mapping"
     CAPTIONING = "captioning"
     SELF_CRITICAL = "self-critical"
+    FINE_TUNING = "fine-tuning"
 
 
 @app.command("pretrain-language-gcn")
@@ -39,6 +46,7 @@ def pretrain_language_gcn(
     config: Config = None,
     init: Init = None,
     epochs: Epochs = None,
+    weights: Weights = None,
     overrides: Set = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
@@ -46,7 +54,7 @@ def pretrain_language_gcn(
 ) -> None:
     """Stage 1: learn to rebuild sentences from their graphs."""
     options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
-    _train("language", config, data, out, init, options | {"device": device})
+    _train("language", config, _weighted(data, weights), out, init, options | {"device": device})
 
 
 @app.command()
@@ -57,23 +65,36 @@ def train(
     config: Config = None,
     init: Init = None,
     epochs: Epochs = None,
+    weights: Weights = None,
     overrides: Set = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
     device: Device = None,
 ) -> None:
-    """Train stage 2, a model with no language graph, a relation head, or on CIDEr."""
+    """Train stage 2, a model with no language graph or a relation head; train on CIDEr; or fine-tune."""
     options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
-    _train(stage.value, config, data, out, init, options | {"device": device})
+    _train(stage.value, config, _weighted(data, weights), out, init, options | {"device": device})
 
 
-def _train(stage: str, config: str | None, data: Path, out: Path, init: str | None, options: dict[str, Any]) -> None:
+def _weighted(stores: list[Path], weights: list[float] | None) -> dict[Path, float]:
+    if weights and len(weights) != len(stores):
+        raise InputError(f"there are {len(stores)} --data and {len(weights)} --weight; give a weight for each, or none")
+    if len(set(stores)) < len(stores):
+        raise InputError("a store is given twice; give it once, with a larger weight")
+    return dict(zip(stores, weights or [1.0] * len(stores), strict=True))
+
+
+def _train(
+    stage: str, config: str | None, data: dict[Path, float], out: Path, init: str | None, options: dict[str, Any]
+) -> None:
     if stage == _Stage.RELATIONS:
         if config is not None or init is not None:
             raise InputError("the relations stage takes no --config or --init; change its settings with --set")
+        if list(data.values()) != [1]:
+            raise InputError("the relations stage trains on one store; give one --data, and no --weight")
         from rgl.data.relations.stage import train_relations
 
-        scores = train_relations(data, out, **options)
+        scores = train_relations(next(iter(data)), out, **options)
     else:
         from rgl.training import train as train_captioner
         from rgl.training.speedups.allocator import keep_freed_memory

@@ -127,6 +127,7 @@ class Batch:
         sizes: The number of segments of each.
         language: A language graph a sentence: for training, and for the oracle.
         counts: How many there are of each thing in `COUNTS`, for the losses' means.
+        references: Where `words` has only some of them, all sentences of each (video, segment), as word ids.
     """
 
     ids: tuple[str, ...]
@@ -137,6 +138,7 @@ class Batch:
     targets: Targets | None = None
     language: GraphBatch | None = None
     counts: dict[str, int] = field(default_factory=dict)
+    references: dict[tuple[int, int], list[list[int]]] | None = None
 
 
 def to_device(value: T, device: torch.device) -> T:

@@ -163,10 +163,10 @@ def head_folder(folder: str | Path) -> Path | None:
     return path
 
 
-def copy_recipe(source: str | Path, target: str | Path) -> None:
-    """Give `target` the recipe and the relation head of `source`, all or nothing."""
+def copy_recipe(source: str | Path, target: str | Path, recipe: Recipe | None = None) -> None:
+    """Give `target` the relation head of `source`, and its recipe unless another is given, all or nothing."""
     with committing(Path(target)) as staged:
-        Recipe.load(source).save(staged)
+        (recipe or Recipe.load(source)).save(staged)
         if head := head_folder(source):
             from graph_builders.frames import RelationHead
 
@@ -174,15 +174,16 @@ def copy_recipe(source: str | Path, target: str | Path) -> None:
             copy(head, staged / HEAD_FOLDER)
 
 
-def check_fit(run: str | Path, store: str | Path, *, graphs: bool = True) -> None:
+def check_fit(run: str | Path, store: str | Path, *, graphs: bool = True, classes: bool = True) -> None:
     """Refuse a run and a store whose visual sides were made in different ways.
 
-    Captions alone fit anything. For a model that reads no frame graphs, `graphs=False` lets those differ.
+    Captions alone fit anything. For a model that reads no frame graphs, `graphs=False` lets those differ, and
+    `classes=False` does so for the classes.
     """
     ours, theirs = Recipe.load(run), Recipe.load(store)
     if "captions" in (ours.kind, theirs.kind):
         return
-    if found := detector_differences(ours, theirs):
+    if found := detector_differences(ours, theirs, classes=classes):
         raise misfit(run, store, found, f"prepare a store with --like {run}")
     if graphs and (found := graph_differences(ours, theirs)):
         raise misfit(run, store, found, f"run `rgl prepare graphs {store} --like {run}`")
@@ -193,10 +194,10 @@ def misfit(run: str | Path, store: str | Path, differences: list[str], advice: s
     return InputError(f"{store}: does not fit the run {run}, as they differ in {', '.join(differences)}; {advice}")
 
 
-def detector_differences(a: Recipe, b: Recipe) -> list[str]:
+def detector_differences(a: Recipe, b: Recipe, *, classes: bool = True) -> list[str]:
     """In words, how the regions of two recipes differ."""
     found = []
-    if a.classes != b.classes:
+    if classes and a.classes != b.classes:
         odd = sorted(set(a.classes) ^ set(b.classes))
         detail = f"only one has {odd[0]!r}" if odd else "in another order"
         found.append(f"classes ({len(a.classes)} and {len(b.classes)}, {detail})")

@@ -28,6 +28,24 @@ _OF_HEADS = ("recipe.json", "relations", "folds", checksum_file("folds.json"), "
 _WRITTEN = (CONFIG, VOCABULARY, WEIGHTS, CHECKPOINT, LOG, CURVES, EVENTS, *_OF_HEADS)
 
 
+class StoreRecord(Settings):
+    """A store that a run was trained on.
+
+    Attributes:
+        dataset: The `rgl prepare` command that made it.
+        fingerprint: Names the splits that training read.
+        videos: How many training videos it has.
+        weight: The passes over it that an epoch made.
+        box_labeller: The model that labelled its training boxes, if they are not annotation.
+    """
+
+    dataset: str
+    fingerprint: str
+    videos: int
+    weight: float
+    box_labeller: str | None = None
+
+
 class RunManifest(Settings):
     """What `run.json` holds.
 
@@ -35,6 +53,7 @@ class RunManifest(Settings):
         writer: The kind of writer that the run is. Format 1 did not say, and had only this kind.
         stage: The stage that wrote the run.
         data: The fingerprint of what it was trained on.
+        stores: The stores of this stage, in the order given.
         finished: Whether training came to its end.
         scores: The validation scores of the kept weights.
         epoch: The epoch that they are from, counted from 1.
@@ -45,6 +64,7 @@ class RunManifest(Settings):
     writer: str = WRITER
     stage: str
     data: str = ""
+    stores: tuple[StoreRecord, ...] = ()
     finished: bool = False
     scores: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
     epoch: int = 0

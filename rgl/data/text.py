@@ -88,8 +88,17 @@ class WordVocabulary:
     modifiers: tuple[str, ...] = ()
 
     @classmethod
-    def from_sentences(cls, sentences: Iterable[Sentence], classes: Sequence[str], min_count: int) -> Self:
-        """Count the training sentences' words. A word's class is the one that it is most often annotated with."""
+    def from_sentences(
+        cls,
+        sentences: Iterable[Sentence],
+        classes: Sequence[str],
+        min_count: int,
+        unlabelled: Iterable[Sentence] = (),
+    ) -> Self:
+        """Count the training sentences' words. A word's class is the one that it is most often annotated with.
+
+        `unlabelled` sentences give their words too, and say nothing of which ones name things.
+        """
         counts: Counter[str] = Counter()
         labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
         known = set(classes)
@@ -99,7 +108,8 @@ class WordVocabulary:
             for mention in sentence.mentions:
                 if mention.label in known and mention.index in words:
                     labels[words[mention.index]][mention.label] += 1
-        common = sorted(word for word, count in counts.items() if count >= min_count and word not in _SPECIAL.values())
+        totals = counts + Counter(word for sentence in unlabelled for word in words_of(sentence.tokens).values())
+        common = sorted(word for word, count in totals.items() if count >= min_count and word not in _SPECIAL.values())
         of_words = {word: seen.most_common(1)[0][0] for word, seen in labels.items()} | {name: name for name in classes}
         seldom = sorted(word for word, seen in labels.items() if seen.total() < _SELDOM * counts[word])
         return cls((*_SPECIAL.values(), *common), dict(sorted(of_words.items())), tuple(seldom))

@@ -120,7 +120,9 @@ def load_for(run: str | Path | None, store: Store, device: torch.device, *, orac
     folder = open_run(run)
     captioner = Captioner.load(folder, device)
     model = captioner.model
-    check_fit(folder, store.path, graphs=model.frame_encoder is not None)
+    # A run that was fine-tuned, or trained on several stores, has more classes than a store that it came from.
+    ours, theirs = set(captioner.recipe.classes), set(store.recipe.classes)
+    check_fit(folder, store.path, graphs=model.frame_encoder is not None, classes=not theirs <= ours)
     if model.region_encoder is not None and store.recipe.kind == "captions":
         raise InputError(f"{store.path}: holds captions alone, and {folder} needs pixels; give photos or videos")
     if model.reads_language and not oracle:

@@ -1,6 +1,6 @@
 """A model's predictions for a split, a video at a time, in the official files' terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -67,7 +67,7 @@ def predict(
     predictions: list[Prediction] = []
     for group in in_groups(examples, store.recipe.frames):
         with accelerator.autocast():
-            predictions += _predict(captioner, group, search, grounding)
+            predictions += _predict(captioner, group, search, grounding, set(store.recipe.classes))
     return [prediction for _, prediction in sorted(gather_object(list(zip(places, predictions, strict=True))))]
 
 
@@ -84,8 +84,13 @@ def in_groups(examples: Iterator[Example], frames: int) -> Iterator[list[Example
 
 
 def _predict(
-    captioner: Captioner, examples: Sequence[Example], search: SearchConfig, grounding: Grounding
+    captioner: Captioner,
+    examples: Sequence[Example],
+    search: SearchConfig,
+    grounding: Grounding,
+    classes: Container[str],
 ) -> list[Prediction]:
+    """Only the store's `classes` are scored: its annotation says nothing of any others that the model has."""
     written = captioner.write(examples, search)
     predictions = [Prediction([as_sentence(caption.words) for caption in paragraph]) for paragraph in written]
     if grounding == "none":
@@ -105,9 +110,10 @@ def _predict(
                 prediction.region_classes += _region_classes(captioner, aligned.segments[rank], caption.visual)
                 proposals[segment.key] = locator.by_frame()
             for name, words in entries.items():
+                words = [word for word in words if word[0] in classes]
                 prediction.boxes.setdefault(name, {})[segment.key] = locator.entry(words)
         if grounding == "all":
-            annotated = annotation(video, captioner.collator.class_ids)
+            annotated = annotation(video, classes)
             prediction.boxes["upper_bound"] = best_proposals(annotated, proposals)
     return predictions
 

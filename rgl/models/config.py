@@ -41,6 +41,7 @@ class GraphConfig(Settings):
     attend: Literal["pooled", "nodes"] = Field(
         default="pooled", description="The three pooled vectors, or the nodes as well"
     )
+    bag: bool = Field(default=False, description="A control: pool the graph's concepts with no structure")
     min_count: PositiveInt = Field(default=2, description="Rarer labels are unknown")
     dropout: float = Field(default=0.1, ge=0, lt=1, description="In the GCNs; labels are dropped at half this rate")
     hide: float = Field(default=0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
@@ -62,6 +63,7 @@ class ModelConfig(Settings):
     attention_dim: PositiveInt = 512
     dropout: float = Field(default=0.5, ge=0, lt=1)
     context: bool = Field(default=True, description="The context LSTM (RGL Eq. 8)")
+    ordered: bool = Field(default=True, description="False makes the frames a set: no Bi-GRU, and no times")
     concepts: bool = Field(default=False, description="A head that names a segment's words from its global feature")
     detector_words: bool = Field(
         default=False, description="Add the detector's score of the attended regions to each word's logit"

@@ -123,7 +123,9 @@ class Decoder(nn.Module):
     def begin(self, evidence: Evidence, width: int = 1) -> State:
         """The state before the first word, with `width` consecutive rows for each sentence."""
         zeros = self.output.weight.new_zeros(len(evidence.start), self.output.in_features)
-        summary = zeros[:, :1] if self.first_summary is None else self.first_summary(evidence.summary)
+        summary = zeros[:, :1]
+        if self.first_summary is not None and evidence.summary is not None:
+            summary = self.first_summary(evidence.summary)
         return State(*(part.repeat_interleave(width, dim=0) for part in (zeros, zeros, zeros, zeros, summary)))
 
     def forward(self, word_gates: Tensor, state: State, evidence: Evidence, width: int = 1) -> Step:
@@ -137,7 +139,7 @@ class Decoder(nn.Module):
             vectors, own = self.attention(name)(h1.unflatten(0, (-1, width)), memory)
             attended[name], scores[name] = vectors.flatten(0, 1), own.flatten(0, 1)
         selection = h1.new_zeros(rows, 0)
-        if self.selection is not None:
+        if self.selection is not None and REGIONS in attended:
             selection = self.selection(h1, attended[REGIONS], attended[GRAPH])
             attended[REGIONS] = selection[:, :1] * attended[REGIONS]
             attended[GRAPH] = selection[:, 1:] * attended[GRAPH]
@@ -158,7 +160,7 @@ class Decoder(nn.Module):
 
     def logits(self, outputs: Tensor) -> Tensor:
         """Eq. 7, before its softmax."""
-        if self.detector_words is None:
+        if self.detector_words is None or outputs.shape[-1] == self.output.in_features:  # No region was attended.
             return self.output(self.dropout(outputs))
         h2 = self.h2(outputs)
         return self.output(self.dropout(h2)) + self.detector_words(h2, outputs[..., h2.shape[-1] :])

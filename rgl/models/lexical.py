@@ -55,6 +55,16 @@ class DetectorWords(nn.Module):
         self.centre.copy_(regions.mean(0))
         self.vectors.copy_(words / ((regions - self.centre) @ words.T).std().clamp(min=1e-6))
 
+    def extend(self, earlier: "DetectorWords", known: slice, words: Tensor) -> None:
+        """Take an earlier vocabulary's vectors, and add new words on their scale.
+
+        `words` has the detector's embeddings of the `known` words of that vocabulary, and then of all new words.
+        """
+        theirs, count = earlier.vectors[known], len(earlier.vectors)
+        old, new = words[: len(theirs)], words[len(theirs) :]
+        scale = (theirs - theirs.mean(0)).norm() / (old - old.mean(0)).norm().clamp(min=1e-6)
+        self.vectors[:count], self.vectors[count:] = earlier.vectors, (new - old.mean(0)) * scale + theirs.mean(0)
+
     def forward(self, h2: Tensor, attended: Tensor) -> Tensor:
         """[rows, words], from the attention's mean of the regions' embeddings, [rows, dim]."""
         return functional.linear((attended - self.centre) * self.gate(h2).sigmoid(), self.vectors) * self.trust

@@ -1,7 +1,7 @@
 """The whole model: the encoders and the decoder (RGL Figure 2)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import torch
@@ -16,6 +16,7 @@ from rgl.core.ragged import Ragged
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
 from rgl.models import search
 from rgl.models.attention import Memory
+from rgl.models.bag import BagEncoder
 from rgl.models.config import ModelConfig, SearchConfig
 from rgl.models.context import Context, ContextGenerator
 from rgl.models.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence
@@ -82,7 +83,7 @@ class Model(nn.Module):
         self.global_encoder = GlobalEncoder(config, shapes.temporal_dim) if sees else None
         self.temporal_encoder = None
         if sees and config.temporal.enabled:
-            self.temporal_encoder = TemporalEncoder(config, shapes.temporal_dim, shapes.recurrent)
+            self.temporal_encoder = TemporalEncoder(config, shapes.temporal_dim, shapes.recurrent and config.ordered)
         self.language_encoder = self._graph_encoder(shapes.language_labels)
         self.frame_encoder = self._graph_encoder(
             shapes.frame_labels, feature_dim=shapes.region_dim, position_dim=PLACE_DIM, mapping=graph.kind == "refined"
@@ -102,7 +103,7 @@ class Model(nn.Module):
         if labels is None:
             return None
         graph = self.config.graph  # Dropped labels are what teaches the unknown label's embedding.
-        return SceneGraphEncoder(
+        return (BagEncoder if graph.bag else SceneGraphEncoder)(
             labels,
             graph.dim,
             depth=graph.depth,
@@ -136,7 +137,9 @@ class Model(nn.Module):
         return encoded, self.read(encoded, batch)
 
     def encode(self, batch: Batch) -> Encoded:
-        """Run every encoder."""
+        """Run every encoder. In stage 1, a model that sees may be given a batch of text alone."""
+        if batch.visual is not None and not self.config.ordered:
+            batch = replace(batch, visual=_without_times(batch.visual))
         graph = None
         if self.frame_encoder is not None:
             assert self.region_encoder is not None and batch.visual is not None and batch.visual.graphs is not None
@@ -259,6 +262,19 @@ class Model(nn.Module):
             previous = functional.pad(trace.ids, (1, -1), value=END)
             logits = rules.restrict(logits, live.unpad(previous), live.slots % live.mask.shape[1])
         return live.pad(functional.cross_entropy(logits / temperature, live.unpad(trace.ids), reduction="none"))
+
+
+def _without_times(visual: Visual) -> Visual:
+    """Every frame at the middle of its segment, and every segment at one place.
+
+    All that the model then does with frames is to average them or to attend to them, so it cannot count them.
+    """
+
+    def centred(places: Tensor) -> Tensor:
+        return functional.pad(places[:, :-1], (0, 1), value=0.5)
+
+    graphs = visual.graphs and replace(visual.graphs, places=centred(visual.graphs.places))
+    return replace(visual, places=centred(visual.places), position=torch.zeros_like(visual.position), graphs=graphs)
 
 
 def _text_dim(shapes: Shapes) -> int:

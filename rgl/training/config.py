@@ -9,7 +9,9 @@ from rgl.core.config import Settings
 from rgl.inference.captioner import CaptionerConfig
 from rgl.models.config import LossConfig
 
-Stage = Literal["language", "visual-mapping", "captioning", "self-critical"]
+Stage = Literal["language", "visual-mapping", "captioning", "self-critical", "fine-tuning"]
+OWN_SECTIONS = {"self-critical": "self_critical", "fine-tuning": "fine_tuning"}
+"""The stages that start from a finished captioner, and the section of the config that only each of them reads."""
 
 
 class TrainConfig(Settings):
@@ -18,6 +20,9 @@ class TrainConfig(Settings):
     epochs: PositiveInt = 40
     pretrain_epochs: PositiveInt | None = Field(default=None, description="For stage 1, where it differs from `epochs`")
     batch_size: PositiveInt = Field(default=64, description="Sentences a step, over all processes")
+    sentences: PositiveInt | None = Field(
+        default=None, description="The most of a segment's sentences that an epoch reads; they take turns"
+    )
     lr: PositiveFloat = 1.25e-4
     transferred_lr: NonNegativeFloat = Field(default=0.1, description="The share of `lr` for weights from the detector")
     context_lr: PositiveFloat = Field(
@@ -62,6 +67,16 @@ class SelfCriticalConfig(Settings):
     sentence: NonNegativeFloat = Field(default=0.0, description="The λ of the references' cross-entropy")
 
 
+class FineTuningConfig(Settings):
+    """Training a finished captioner further on other data."""
+
+    epochs: PositiveInt = 5
+    lr: PositiveFloat = 5e-4
+    batch_size: PositiveInt = Field(default=16, description="In place of `train.batch_size`")
+    min_count: PositiveInt = Field(default=1, description="In place of `text.min_count`")
+    frozen: list[str] = Field(default=[], description="The parts of the model that are not trained")
+
+
 class Config(CaptionerConfig):
     """A preset. The defaults are the RGL paper's."""
 
@@ -70,14 +85,23 @@ class Config(CaptionerConfig):
     loss: LossConfig = LossConfig()
     train: TrainConfig = TrainConfig()
     self_critical: SelfCriticalConfig = SelfCriticalConfig()
+    fine_tuning: FineTuningConfig = FineTuningConfig()
 
     def epochs(self, stage: Stage) -> int:
         """How long a stage trains."""
         if stage == "self-critical":
             return self.self_critical.epochs
+        if stage == "fine-tuning":
+            return self.fine_tuning.epochs
         return (self.train.pretrain_epochs if stage == "language" else None) or self.train.epochs
+
+    def lr(self, stage: Stage) -> float:
+        """A stage's peak learning rate."""
+        return {"self-critical": self.self_critical.lr, "fine-tuning": self.fine_tuning.lr}.get(stage, self.train.lr)
 
 
 def epochs_key(stage: Stage) -> str:
     """The setting that `--epochs` stands for in a stage."""
-    return {"language": "train.pretrain_epochs", "self-critical": "self_critical.epochs"}.get(stage, "train.epochs")
+    if stage in OWN_SECTIONS:
+        return f"{OWN_SECTIONS[stage]}.epochs"
+    return "train.pretrain_epochs" if stage == "language" else "train.epochs"

@@ -16,8 +16,9 @@ from rgl.core.batch import Batch
 from rgl.core.devices import seed_device
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
-from rgl.data.batch.loader import Schedule, Share, load_steps
-from rgl.data.store.reader import Store
+from rgl.data.batch.loader import Share, load_steps
+from rgl.data.batch.schedule import MixedSchedule, Step
+from rgl.data.mixture import Mixture
 from rgl.evaluation.evaluator import describe_split
 from rgl.evaluation.predictions import Grounding
 from rgl.inference.captioner import Captioner
@@ -29,6 +30,8 @@ from rgl.training.objectives import Likelihood, SelfCritical
 from rgl.training.optimizer import Updater, make_optimizer
 
 _LOGGED = ("BLEU-4", "CIDEr")
+# On a handful of validation videos, the best CIDEr is luck, and may fall on an epoch that has learnt nothing new.
+_FEWEST_TO_CHOOSE_BY = 30
 
 
 class Loop:
@@ -39,25 +42,28 @@ class Loop:
         stage: Stage,
         config: Config,
         captioner: Captioner,
-        store: Store,
+        data: Mixture,
         folder: Path,
         accelerator: Accelerator,
         losses: Mapping[str, Loss],
     ) -> None:
-        self._config, self._captioner, self._store = config, captioner, store
+        self._config, self._captioner, self._store = config, captioner, data.main
         self._folder, self._accelerator, self._epochs = folder, accelerator, config.epochs(stage)
         train, model = config.train, captioner.model.to(accelerator.device)
-        critical = stage == "self-critical"
-        self._objective = (SelfCritical if critical else Likelihood)(captioner, config, store, losses)
-        self._lr = config.self_critical.lr if critical else train.lr
-        self._optimizer = make_optimizer(model, train, self._lr, transferred=bool(store.class_transfer()))
+        sources, fine_tuning = data.sources if stage == "language" else data.with_pixels, stage == "fine-tuning"
+        self._objective = (SelfCritical if stage == "self-critical" else Likelihood)(captioner, config, sources, losses)
+        self._lr = config.lr(stage)
+        self._optimizer = make_optimizer(model, train, self._lr, transferred=bool(data.main.class_transfer()))
+        val = data.main.videos("val") if "val" in data.main.splits else ()
+        self._keeps_last = fine_tuning and len(val) < _FEWEST_TO_CHOOSE_BY
         self.progress = load_checkpoint(folder, model, self._optimizer)
         if accelerator.scaler is not None and self.progress.scaler:
             accelerator.scaler.load_state_dict(self.progress.scaler)
         if train.compile and model.region_encoder is not None:
             model.region_encoder.compile(dynamic=True)
         self._updater = Updater(accelerator, self._objective, self._optimizer, train.clip)
-        self._schedule = Schedule(store.videos("train"), train.batch_size, train.seed)
+        batch_size = config.fine_tuning.batch_size if fine_tuning else train.batch_size
+        self._schedule = MixedSchedule(sources, batch_size, train.seed, train.sentences)
         self._log = None
         if accelerator.is_main_process:
             self._log = Log(folder, self.progress.step, self.progress.epoch, train.tensorboard)
@@ -76,12 +82,12 @@ class Loop:
         batches = self._schedule.epoch(progress.epoch)
         share = Share(accelerator.process_index, accelerator.num_processes, train.accumulate)
         left = batches[progress.batch :]
-        steps = load_steps(self._store, self._captioner.collator, left, self._objective.max_words, share, train.workers)
+        steps = load_steps(left, self._captioner.collator, self._objective.max_words, share, train.workers)
         with closing(steps):
             title = f"Epoch {progress.epoch + 1} of {self._epochs}"
             self._take(track(steps, title, len(left)) if accelerator.is_main_process else steps, batches, signals)
 
-    def _take(self, steps: Iterator[list[Batch]], batches: Sequence[Sequence[int]], signals: Sequence[int]) -> None:
+    def _take(self, steps: Iterator[list[Batch]], batches: Sequence[Step], signals: Sequence[int]) -> None:
         train, progress = self._config.train, self.progress
         recent: list[dict[str, float]] = []
         for pieces in steps:
@@ -103,11 +109,11 @@ class Loop:
                 note(f"{self._folder}: saved at step {progress.step}; add --resume to the same command to continue")
                 raise SystemExit(128 + (signals[0] if signals else signal.SIGTERM))
 
-    def _failure(self, error: TrainingError, places: Sequence[int]) -> TrainingError:
-        videos, progress = self._store.videos("train"), self.progress
+    def _failure(self, error: TrainingError, step: Step) -> TrainingError:
+        videos, progress = step.source.store.videos(step.source.split), self.progress
         return TrainingError(
             f"{self._folder}: stopped at epoch {progress.epoch + 1}, batch {progress.batch + 1} ({error}), which holds "
-            f"{', '.join(videos[place].id for place in places)}; check their features, or lower train.lr"
+            f"{', '.join(videos[place].id for place in step.places)}; check their features, or lower train.lr"
         )
 
     def _log_losses(self, recent: Sequence[dict[str, float]], epoch: float, rate: float) -> None:
@@ -141,7 +147,8 @@ class Loop:
         progress.epoch, progress.batch = progress.epoch + 1, 0
         if self._log is None:
             return
-        if scores.get("CIDEr", 0) >= progress.best.get("CIDEr", 0):  # With no scores, the last epoch is kept.
+        # With no scores, the last epoch is kept too.
+        if self._keeps_last or scores.get("CIDEr", 0) >= progress.best.get("CIDEr", 0):
             progress.best, progress.best_epoch = scores, progress.epoch
             self._captioner.save_weights(self._folder)
         if scores:

@@ -99,8 +99,8 @@ def _mapping(forward: ForwardPass) -> Tensor | None:
 
 
 def _concepts(forward: ForwardPass) -> Tensor | None:
-    head = forward.model.concept_head
-    return None if head is None else head(forward.encoded.summary, forward.batch.order.segments, forward.words)
+    head, summary = forward.model.concept_head, forward.encoded.summary
+    return None if head is None or summary is None else head(summary, forward.batch.order.segments, forward.words)
 
 
 def _attention(forward: ForwardPass) -> Tensor | None:

@@ -1,7 +1,7 @@
 """What training minimises. An objective gives each loss as a sum, so that shares of a batch can be added up."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from rgl.core.batch import END, Batch, to_device
 from rgl.core.errors import InputError
 from rgl.data.batch.collator import arrange, arrange_words
-from rgl.data.store.reader import Store
+from rgl.data.mixture import Source
 from rgl.data.text import words_of
 from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner
@@ -28,7 +28,7 @@ class Likelihood(nn.Module):
     """The weighted total of the losses on the reference sentences, each a mean over its terms.
 
     Args:
-        store: The training data, for `loss.balance`.
+        sources: The training data, for `loss.balance`.
         custom: Losses from outside the library.
     """
 
@@ -36,10 +36,15 @@ class Likelihood(nn.Module):
     _self_critical = False
 
     def __init__(
-        self, captioner: Captioner, config: Config, store: Store | None = None, custom: Mapping[str, Loss] | None = None
+        self,
+        captioner: Captioner,
+        config: Config,
+        sources: Sequence[Source] = (),
+        custom: Mapping[str, Loss] | None = None,
     ) -> None:
         super().__init__()
-        balanced = _class_weights(store, config.loss.balance) if store and config.loss.balance else None
+        classes, power = captioner.recipe.classes, config.loss.balance
+        balanced = _class_weights(sources, classes, power) if sources and power else None
         self.register_buffer("class_weights", balanced)
         self.model, self.config = captioner.model, config
         self.max_words = None if self._self_critical else config.text.max_words
@@ -74,13 +79,14 @@ class SelfCritical(Likelihood):
     _self_critical = True
 
     def __init__(
-        self, captioner: Captioner, config: Config, store: Store, custom: Mapping[str, Loss] | None = None
+        self, captioner: Captioner, config: Config, sources: Sequence[Source], custom: Mapping[str, Loss] | None = None
     ) -> None:
-        super().__init__(captioner, config, store, custom)
+        super().__init__(captioner, config, sources, custom)
         self._dangling, encode = captioner.dangling, captioner.vocabulary.encode
         self._cider = CiderD(
             [[*encode(words_of(sentence.tokens).values()), END] for sentence in segment.sentences]
-            for video in store.videos("train")
+            for source in sources
+            for video in source.store.videos(source.split)
             for segment in video.segments
             if segment.sentences
         )
@@ -106,7 +112,9 @@ class SelfCritical(Likelihood):
         temperature = self.config.self_critical.temperature
         drawn = self.model.write(encoded, order, rules.config, rules.dangling, temperature=temperature)
         samples = dict(zip(order.keys, map(_through_end, drawn.ids.tolist()), strict=True))
-        rewards = self._cider.score([samples[key] for key in keys], [references[key[:2]] for key in keys])
+        rewards = self._cider.score(
+            [samples[key] for key in keys], [(batch.references or references)[key[:2]] for key in keys]
+        )
         rewards = np.reshape(rewards, (-1, count))
         advantages = dict(
             zip(keys, ((rewards - rewards.mean(1, keepdims=True)) * count / (count - 1)).flat, strict=True)
@@ -121,11 +129,11 @@ class SelfCritical(Likelihood):
         return Samples(losses, losses.new_tensor(weights), losses.new_tensor(rewards.mean(1)))
 
 
-def _class_weights(store: Store, power: float) -> Tensor:
+def _class_weights(sources: Sequence[Source], classes: Sequence[str], power: float) -> Tensor:
     """Each class's frequency ** -power, scaled so that the mean over the boxed words of training is 1."""
-    sentences = (s for video in store.videos("train") for segment in video.segments for s in segment.sentences)
+    sentences = (sentence for source in sources for sentence in source.sentences())
     boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)
-    counts = torch.tensor([max(boxed[name], 1) for name in store.recipe.classes], dtype=torch.float32)
+    counts = torch.tensor([max(boxed[name], 1) for name in classes], dtype=torch.float32)
     weights = counts**-power
     return weights * counts.sum() / (weights * counts).sum()
 

@@ -15,16 +15,19 @@ from rgl.core.runs import (
     CONFIG,
     WEIGHTS,
     RunManifest,
+    StoreRecord,
     open_run,
     read_manifest,
     write_config,
     write_manifest,
     writing_run,
 )
+from rgl.data.mixture import Data, Mixture
+from rgl.data.store.manifest import TEXT_SPLIT
 from rgl.data.store.reader import Store
 from rgl.inference.captioner import Captioner
 from rgl.training.checkpoint import read_checkpoint
-from rgl.training.config import Config, Stage, epochs_key
+from rgl.training.config import OWN_SECTIONS, Config, Stage, epochs_key
 from rgl.training.logs import check_tensorboard
 from rgl.training.loop import Loop
 from rgl.training.losses import Loss, loss_table
@@ -38,7 +41,7 @@ _FREE_ON_RESUME = {
 def train(
     stage: Stage,
     config: str | Path | None,
-    data: str | Path,
+    data: Data,
     out: str | Path,
     *,
     init: str | Path | None = None,
@@ -55,9 +58,10 @@ def train(
     state, thread count and random state as they were.
 
     Args:
-        stage: `language` (stage 1), `visual-mapping` (stage 2), `captioning` or `self-critical`.
+        stage: `language` (stage 1), `visual-mapping` (stage 2), `captioning`, `self-critical` or `fine-tuning`.
         config: A preset's name or a YAML file; None for the config of `init`.
-        data: A store's folder.
+        data: A store's folder, a list of several, or `{folder: weight}`. An epoch passes over each store `weight`
+            times. The first store with pixels is the one whose validation split chooses the epoch.
         out: The run's folder.
         init: The run to start from.
         epochs: The number of epochs, in place of the config's.
@@ -92,23 +96,23 @@ def train(
     settings = load_config(Config, open_run(init) / CONFIG if config is None else config)
     settings = with_overrides(_with_losses(settings, losses or {}, inherited=config is None), overrides)
     loss_table(settings, losses or {})
-    store, folder = Store(data), Path(out)
+    mixture, folder = Mixture(data), Path(out)
     if init is not None and open_run(init).resolve() == folder.resolve():
         raise InputError(f"{folder}: is both --init and --out; choose another folder for the new run")
     if settings.train.tensorboard:
         check_tensorboard()
 
     with own_accelerator(device, settings.train.precision) as accelerator, ExitStack() as stack:
-        captioner = start(stage, settings, store, init)
-        manifest = _manifest(stage, store, None if init is None else open_run(init))
+        captioner = start(stage, settings, mixture, init)
+        manifest = _manifest(stage, mixture, None if init is None else open_run(init))
         if accelerator.is_main_process:
             if before := stack.enter_context(writing_run(folder, resume=resume, overwrite=overwrite)):
                 _check_resume(folder, before, manifest, settings, stage)
-            _lay_out(folder, manifest, settings, captioner, store)
+            _lay_out(folder, manifest, settings, captioner, mixture.main)
             weights = sum(weight.numel() for weight in captioner.model.parameters() if weight.requires_grad)
             note(f"Training {weights / 1e6:.1f}M weights on {accelerator.num_processes} × {accelerator.device.type}")
         accelerator.wait_for_everyone()
-        progress = Loop(stage, settings, captioner, store, folder, accelerator, losses or {}).run()
+        progress = Loop(stage, settings, captioner, mixture, folder, accelerator, losses or {}).run()
         if accelerator.is_main_process:
             outcome = {"finished": True, "scores": progress.best, "epoch": progress.best_epoch}
             write_manifest(folder, manifest.model_copy(update=outcome))
@@ -127,14 +131,27 @@ def _with_losses(settings: Config, losses: Mapping[str, Loss], *, inherited: boo
     return build(Config, values, "losses")
 
 
-def _manifest(stage: Stage, store: Store, init: Path | None) -> RunManifest:
-    used = [split for split in ("train", "val") if split in store.splits]
-    paragraphs = (sum(bool(segment.sentences) for segment in video.segments) > 1 for video in store.videos("train"))
+def _manifest(stage: Stage, data: Mixture, init: Path | None) -> RunManifest:
+    stores = tuple(
+        StoreRecord(
+            dataset=store.dataset,
+            fingerprint=store.fingerprint_of(*(name for name in ("train", "val", TEXT_SPLIT) if name in store.splits)),
+            videos=len(store.videos("train")),
+            weight=weight,
+            box_labeller=store.box_labels.labeller if store.box_labels else None,
+        )
+        for store, weight in data.stores
+    )
+    # One store of weight 1 is named as in format 1, so that a run begun then still resumes.
+    parts = (own.fingerprint if own.weight == 1 else [own.fingerprint, own.weight] for own in stores)
+    videos = (video for store, _ in data.stores for video in store.videos("train"))
+    paragraphs = (sum(bool(segment.sentences) for segment in video.segments) > 1 for video in videos)
     # A context LSTM that only stage 1 trained no longer matches the decoder after stage 2.
     inherited = init is not None and read_manifest(init).learnt_context and read_manifest(init).stage != "language"
     return RunManifest(
         stage=stage,
-        data=fingerprint(store.fingerprint_of(*used), init and folder_fingerprint(init, WEIGHTS)),
+        data=fingerprint(*parts, init and folder_fingerprint(init, WEIGHTS)),
+        stores=stores,
         learnt_context=inherited or any(paragraphs),
     )
 
@@ -144,7 +161,7 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
     if before.stage != now.stage:
         raise InputError(f"{folder}: is a run of the {before.stage} stage; {fix}")
     if before.data != now.data:
-        raise InputError(f"{folder}: was begun on other data, or from another --init; {fix}")
+        raise InputError(f"{folder}: was begun on other data or weights, or from another --init; {fix}")
     if before.finished and not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder}: is finished and has no {CHECKPOINT}; give it as --init to a new run")
     if (folder / CONFIG).is_file():
@@ -152,7 +169,8 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
         old, new = flatten(earlier.model_dump()), flatten(settings.model_dump())
         if before.finished and settings.epochs(stage) < earlier.epochs(stage):
             raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {fix}")
-        unused = {key for key in new if key.startswith("self_critical.") and stage != "self-critical"}
+        sections = tuple(f"{section}." for other, section in OWN_SECTIONS.items() if other != stage)
+        unused = {key for key in new if key.startswith(sections)}
         for key in sorted((old.keys() | new.keys()) - _FREE_ON_RESUME - unused - {epochs_key(stage)}):
             if (was := old.get(key, 0)) != (wanted := new.get(key, 0)):  # Only a custom loss can be absent.
                 raise InputError(f"{folder}: was begun with {key}={was}, not {wanted}; {fix}")
@@ -164,4 +182,4 @@ def _lay_out(folder: Path, manifest: RunManifest, settings: Config, captioner: C
     write_manifest(folder, manifest)
     write_config(folder, settings)
     captioner.save_vocabularies(folder)
-    copy_recipe(store.path, folder)
+    copy_recipe(store.path, folder, captioner.recipe)

@@ -14,6 +14,11 @@ SPLITS = {"train": range(8), "validate": range(6513, 6516), "test": range(7010, 
 NO_FILE = (6, 7, 6515)
 OPTIONS = {"detector": SETTINGS, "frame_encoder": "thumbnail"}
 FLAGS = ("--detector", "shapes", "--size", 128, "--regions", 4, "--frame-encoder", "thumbnail")
+NARROW = [
+    "model={hidden: 16, word_dim: 8, attention_dim: 8, detector_words: false, graph: {dim: 8, min_count: 1}}",
+    "text.min_count=1",
+    "search.max_words=6",
+]
 
 
 class Thumbnail(FrameEncoder):

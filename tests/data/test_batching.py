@@ -4,7 +4,7 @@ import numpy as np
 
 from rgl.core.batch import END
 from rgl.data.batch.collator import arrange
-from rgl.data.batch.loader import Schedule
+from rgl.data.batch.schedule import Schedule
 from rgl.data.batch.visual import Proposals
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 from tests import synthetic

@@ -8,6 +8,7 @@ import torch
 from graph_builders.frames import DetectorSettings, load_detector
 from rgl.core.errors import InputError
 from rgl.data import Store
+from rgl.data.mixture import Source
 from rgl.data.preparation import write_store
 from rgl.inference.captioner import Captioner
 from rgl.training import train
@@ -45,9 +46,10 @@ def test_another_detectors_store_is_refused_with_the_mend(photo_run, tmp_path):
 
 def test_full_balance_gives_every_class_the_same_total_weight(toy_store):
     store, captioner = Store(toy_store), synthetic.captioner("loss.balance=1")
+    captioner.recipe = store.recipe
     sentences = [s for video in store.videos("train") for segment in video.segments for s in segment.sentences]
     boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)
     counts = torch.tensor([max(boxed[name], 1) for name in store.recipe.classes])
     assert len(set(counts.tolist())) > 1
-    totals = Likelihood(captioner, captioner.config, store).class_weights * counts
+    totals = Likelihood(captioner, captioner.config, [Source(store)]).class_weights * counts
     torch.testing.assert_close(totals, counts.float().mean().expand(len(counts)))

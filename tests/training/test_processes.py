@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from rgl.data import Store
-from rgl.data.batch.loader import Schedule
+from rgl.data.batch.schedule import Schedule
 from tests.training import two_processes
 
 

@@ -109,6 +109,14 @@ class Collator:
         visual = self._visual(examples, proposals)
         return Batch(_ids(examples), _sizes(examples), order, visual, tensors, targets, self._graphs(language), counts)
 
+    def references(self, videos: Sequence[Video]) -> dict[tuple[int, int], list[list[int]]]:
+        """The word ids of all sentences, uncut, by video and segment."""
+        return {
+            (v, s): [self._encode(list(words_of(sentence.tokens).values()), None) for sentence in segment.sentences]
+            for v, video in enumerate(videos)
+            for s, segment in enumerate(video.segments)
+        }
+
     def _encode(self, words: Sequence[str], max_words: int | None) -> list[int]:
         ids = self.vocabulary.encode(words)
         return ids[:max_words] if max_words is not None and len(ids) > max_words else [*ids, END]

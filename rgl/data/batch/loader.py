@@ -1,20 +1,18 @@
-"""The order in which a store's videos are trained on, and the reading of each step's batches."""
+"""Reading videos for a model, and each training step's batches."""
 
 import signal
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
 from rgl.core.batch import Batch
 from rgl.core.errors import InputError
 from rgl.data.batch.collator import Collator, Example
+from rgl.data.batch.schedule import Step
 from rgl.data.records import Video
 from rgl.data.store.reader import Store
-
-_POOL = 2000
 
 
 def load_example(store: Store, video: Video, collator: Collator, *, language: bool, sees: bool = True) -> Example:
@@ -22,36 +20,6 @@ def load_example(store: Store, video: Video, collator: Collator, *, language: bo
     sees = sees and store.recipe.kind != "captions"
     features = store.features(video, graphs=collator.frame_labels is not None) if sees else None
     return Example(video, features, store.language_graphs(video) if language else None)
-
-
-class Schedule:
-    """Divides the training videos into global batches, the same for any number of processes.
-
-    A batch holds whole videos, with at most `batch_size` sentences unless one video has more. Videos with as many
-    segments go together, as the decoder takes a round of steps for each segment of the batch's longest paragraph.
-    """
-
-    def __init__(self, videos: Sequence[Video], batch_size: int, seed: int) -> None:
-        sizes = [[len(segment.sentences) for segment in video.segments] for video in videos]
-        self._sentences = np.array([sum(size) for size in sizes], dtype=np.int64)
-        self._rounds = np.array([np.count_nonzero(size) for size in sizes], dtype=np.int64)
-        self._batch_size, self._seed = batch_size, seed
-
-    def epoch(self, number: int) -> list[list[int]]:
-        """An epoch's batches, as places among the videos. Videos with no sentence are left out."""
-        generator = np.random.default_rng([self._seed, number])
-        shuffled = generator.permutation(np.flatnonzero(self._sentences))
-        batches: list[list[int]] = []
-        room = 0
-        for first in range(0, len(shuffled), _POOL):
-            pool = shuffled[first : first + _POOL]
-            for video in pool[self._rounds[pool].argsort(kind="stable")].tolist():
-                if self._sentences[video] > room:
-                    batches.append([])
-                    room = self._batch_size
-                batches[-1].append(video)
-                room -= self._sentences[video]
-        return [batches[place] for place in generator.permutation(len(batches))]
 
 
 @dataclass(frozen=True)
@@ -64,50 +32,65 @@ class Share:
 
 
 class _Steps(Dataset[list[Batch] | InputError]):
-    def __init__(self, store: Store, collator: Collator, max_words: int | None, share: Share) -> None:
-        self._store, self._collator, self._max_words, self._share = store, collator, max_words, share
+    def __init__(self, steps: Sequence[Step], collator: Collator, max_words: int | None, share: Share) -> None:
+        self._steps, self._collator, self._max_words, self._share = steps, collator, max_words, share
 
-    def __getitem__(self, places: Sequence[int]) -> list[Batch] | InputError:
-        own = places[self._share.process :: self._share.processes]
+    def __getitem__(self, number: int) -> list[Batch] | InputError:
+        step, share = self._steps[number], self._share
+        own = step.places[share.process :: share.processes]
         try:
             if not own:  # Every process must take part in a step, so one with no video repeats another's for nothing.
-                return [replace(self._batch(places[:1]), counts={})]
-            return [self._batch(own[piece :: self._share.pieces]) for piece in range(min(self._share.pieces, len(own)))]
+                return [replace(self._batch(step, step.places[:1]), counts={})]
+            return [self._batch(step, own[piece :: share.pieces]) for piece in range(min(share.pieces, len(own)))]
         except InputError as error:  # Raised in a worker, it would come back with a traceback for its message.
             return error
 
-    def _batch(self, places: Sequence[int]) -> Batch:
-        videos, language = self._store.videos("train"), self._collator.language_labels is not None
-        examples = [load_example(self._store, videos[place], self._collator, language=language) for place in places]
-        return self._collator.for_reading(examples, self._max_words)
+    def _batch(self, step: Step, places: Sequence[int]) -> Batch:
+        source, collator = step.source, self._collator
+        videos, language = [source.video(place) for place in places], collator.language_labels is not None
+        examples = [
+            load_example(source.store, own, collator, language=language, sees=source.has_pixels) for own in videos
+        ]
+        if step.sentences is None:
+            return collator.for_reading(examples, self._max_words)
+        batch = collator.for_reading([_part(example, step) for example in examples], self._max_words)
+        return replace(batch, references=collator.references(videos))
+
+
+def _part(example: Example, step: Step) -> Example:
+    """An example with only the sentences of this step."""
+    video, language = example.video, example.language
+    chosen = [step.choose(len(segment.sentences)) for segment in video.segments]
+    segments = tuple(
+        replace(segment, sentences=tuple(segment.sentences[place] for place in places))
+        for segment, places in zip(video.segments, chosen, strict=True)
+    )
+    if language is not None:
+        language = [[graphs[place] for place in places] for graphs, places in zip(language, chosen, strict=True)]
+    return Example(replace(video, segments=segments), example.features, language)
 
 
 def load_steps(
-    store: Store,
-    collator: Collator,
-    batches: Sequence[Sequence[int]],
-    max_words: int | None,
-    share: Share,
-    workers: int,
+    steps: Sequence[Step], collator: Collator, max_words: int | None, share: Share, workers: int
 ) -> Generator[list[Batch], None, None]:
     """For each global batch, this process's pieces of it. A piece with no `counts` is only a stand-in."""
     loader = DataLoader(
-        _Steps(store, collator, max_words, share),
+        _Steps(steps, collator, max_words, share),
         batch_size=None,
-        sampler=batches,
+        sampler=range(len(steps)),
         num_workers=workers,
         prefetch_factor=1 if workers else None,
         worker_init_fn=_ignore_stops,
         generator=torch.Generator(),
     )
-    steps = iter(loader)
+    loaded = iter(loader)
     try:
-        for pieces in steps:
+        for pieces in loaded:
             if isinstance(pieces, InputError):
                 raise pieces
             yield pieces
     finally:
-        if shut_down := getattr(steps, "_shutdown_workers", None):  # At exit, SIGTERM could not end them.
+        if shut_down := getattr(loaded, "_shutdown_workers", None):  # At exit, SIGTERM could not end them.
             shut_down()
 
 

@@ -1,4 +1,4 @@
-"""What a store of videos gets where the command does not say: its frame encoder and its key frames."""
+"""What a store gets where the command does not say: its frame encoder, key frames and boxes."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,11 @@ from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 from rgl.core.recipe import RECIPE_FILE, KeyFrameSettings, Recipe
-from rgl.data.datasets.dataset import Dataset
+from rgl.data.box_labels import THRESHOLD
+from rgl.data.datasets.dataset import Dataset, mention_counts
 from rgl.data.extractor import Networks, RegionExtractor
 from rgl.data.preparation import workers
-from rgl.data.store.manifest import SHARDS_FOLDER
+from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, is_finished
 
 DEFAULT_FRAME_ENCODER = "google/siglip-base-patch16-224"
 FROM_DETECTOR = "detector"
@@ -81,3 +82,23 @@ def with_key_frames(
         raise InputError("without a frame encoder, the detector must see every key frame; give --frame-encoder MODEL")
     settings = (usual or KeyFrameSettings()).model_copy(update={"encoded": encoded, "detected": detected})
     return replace(dataset, recipe=recipe.model_copy(update={"key_frames": settings}))
+
+
+def choose_box_threshold(
+    dataset: Dataset, store: Path, wanted: bool | None, threshold: float | None, overwrite: bool
+) -> float | None:
+    """The least score of a model-labelled box, or None for no such boxes.
+
+    By default, a store that has a training split keeps what it has, and any other gets them unless it is annotated.
+    """
+    if threshold is not None and (wanted is False or not 0 <= threshold <= 1):
+        raise InputError(f"the box threshold is {threshold:g}; give one from 0 to 1, and drop --no-label-boxes")
+    if dataset.recipe.detector is None and (wanted or threshold is not None):
+        raise InputError(f"{dataset.source}: has no pixels for a detector to label; drop the options for boxes")
+    if threshold is not None or wanted is False:
+        return threshold
+    old = Manifest.load(store) if is_finished(store) and not overwrite else None
+    if old and old.box_labels:
+        return old.box_labels.threshold
+    annotated = mention_counts((video for video in dataset.videos if video.split == "train"), boxed=False)
+    return THRESHOLD if wanted or not (annotated or (old and "train" in old.splits)) else None

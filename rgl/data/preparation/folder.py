@@ -25,7 +25,7 @@ from rgl.data.store.manifest import (
 
 _HEADS = (HEAD_FOLDER, FOLDS_FOLDER, FOLDS_FILE)
 _ENTRIES = (MANIFEST_FILE, RECIPE_FILE, TRANSFER_FILE, SYNONYMS_FILE, SKIPPED_FILE, *_HEADS)
-_SHARD_FILE = re.compile(r"\.?(records|regions|language|frames)-[0-9a-f]{16}\.")
+_SHARD_FILE = re.compile(r"\.?(records|regions|language|boxes|frames)-[0-9a-f]{16}\.")
 
 
 def check_free(store: Path) -> None:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
+from graph_builders.language.visibility import is_visible
 from rgl.core.errors import InputError
 from rgl.core.recipe import KeyFrameSettings, Recipe
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.datasets.captions import read_captions
-from rgl.data.datasets.dataset import Dataset, Selection, read_classes
+from rgl.data.datasets.dataset import Dataset, Selection, mention_counts, read_classes
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.datasets.samples import Sample
@@ -36,6 +37,7 @@ class Layout:
     key_frames: KeyFrameSettings | None = None
 
 
+_CLASSES_SHOWN = 20
 _SPLIT_FILE = {"split_file": "split_file"}
 LAYOUTS = {
     "flickr30k-entities": Layout(read_flickr, _SPLIT_FILE | {"split_ids": "split_files", "images": "images"}, True),
@@ -57,6 +59,7 @@ def read_dataset(
     frame_encoder: str | FrameEncoder | None,
     classes: str | Path | Sequence[str] | None,
     min_count: int | None,
+    add_classes: bool,
     own: dict[str, Any],
 ) -> Dataset:
     """Read a data set. Its parts and classes are those of `like`, or else those that the other options name."""
@@ -68,13 +71,16 @@ def read_dataset(
         known = f"; its own options are {', '.join(layout.options)}" if layout.options else ""
         raise InputError(f"this kind of data set has no option {unused[0]!r}{known}")
 
+    if add_classes and (like is None or "detector" not in takes):
+        raise InputError("--add-classes adds to a run's classes, for photos or videos; give --like RUN too")
+
     theirs = Recipe.load(like) if like else None
     options = {layout.options[name]: _paths(value) for name, value in own.items() if value}
     if "classes" in takes:
-        options["classes"] = _classes(theirs, detector, classes, min_count)
+        options["classes"] = _classes(None if add_classes else theirs, detector, classes, min_count)
     if "detector" in takes:
         options |= {"detector": _settings(like, theirs, detector), "min_count": min_count}
-    if "default_split" in takes and like:
+    if "default_split" in takes and like and not add_classes:
         options["default_split"] = "test"
     dataset: Dataset = layout.read(source, selection, **options)
     if "detector" not in takes:
@@ -83,7 +89,17 @@ def read_dataset(
         raise InputError(f"--like takes the frame encoder from {like}; drop either it or --frame-encoder")
     name = frame_encoder if isinstance(frame_encoder, str) else theirs.frame_encoder if theirs else None
     name = None if name == FROM_DETECTOR else name
-    return replace(dataset, recipe=dataset.recipe.model_copy(update={"frame_encoder": name}))
+    dataset = replace(dataset, recipe=dataset.recipe.model_copy(update={"frame_encoder": name}))
+    return _with_classes_of(theirs, dataset, given=bool(options["classes"])) if theirs and add_classes else dataset
+
+
+def _with_classes_of(run: Recipe, dataset: Dataset, given: bool) -> Dataset:
+    """A data set with a run's classes, and then those of its own that are new. A parsed class must be visible."""
+    parsed = not (given or mention_counts(dataset.videos, boxed=False))
+    new = [name for name in dataset.recipe.classes if name not in run.classes and (not parsed or is_visible(name))]
+    shown = ", ".join(new[:_CLASSES_SHOWN]) + (", ..." if len(new) > _CLASSES_SHOWN else "")
+    recipe = dataset.recipe.model_copy(update={"classes": (*run.classes, *new)})
+    return replace(dataset, recipe=recipe, summary=[*dataset.summary, f"new classes: {shown or 'none'}"])
 
 
 def _settings(

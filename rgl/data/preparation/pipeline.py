@@ -15,7 +15,7 @@ from rgl.data.datasets.samples import Sample
 from rgl.data.datasets.toy import TOY_COUNTS
 from rgl.data.extractor import Networks
 from rgl.data.preparation import workers
-from rgl.data.preparation.defaults import with_default_encoder, with_key_frames
+from rgl.data.preparation.defaults import choose_box_threshold, with_default_encoder, with_key_frames
 from rgl.data.preparation.folder import FinishedStoreError, check_free, open_model
 from rgl.data.preparation.head import train_head, was_training
 from rgl.data.preparation.options import LAYOUTS, SAMPLES, read_dataset
@@ -45,6 +45,9 @@ def prepare(
     detector_frames: int | None = None,
     classes: str | Path | Sequence[str] | None = None,
     min_count: int | None = None,
+    add_classes: bool = False,
+    label_boxes: bool | None = None,
+    box_threshold: float | None = None,
     relations: bool | None = None,
     imported: str | Path | None = None,
     cache: str | Path | None = None,
@@ -70,6 +73,11 @@ def prepare(
         detector_frames: The most key frames that the detector sees. By default, 1 for MSR-VTT, and otherwise all.
         classes: The object classes, or a file with one a line. By default, they come from the training split.
         min_count: How often a word must occur in the training split to be a class.
+        add_classes: With `like`, make a store to fine-tune that run on: the training split's own objects join its
+            classes, and data that has no splits is divided into train and val.
+        label_boxes: Whether the detector boxes the training captions' objects, for the grounding losses. By default,
+            it does in a new store whose training split has no annotated word.
+        box_threshold: The least score of such a box, from 0 to 1.
         relations: Whether to train a relation head. By default, for the Entities data sets and samples with boxes.
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
         cache: A folder that keeps the networks' output for each frame, so that a new pass is quick.
@@ -108,13 +116,20 @@ def prepare(
     )
     chosen: dict[str, Any] = {"detector": detector, "frame_encoder": frame_encoder, "classes": classes}
     if dataset == "toy":
-        if any((*chosen.values(), key_frames, detector_frames, min_count, relations, imported, splits, options)):
+        others = (key_frames, detector_frames, min_count, add_classes, label_boxes, box_threshold, relations, imported)
+        if any((*chosen.values(), *others, splits, options)):
             raise InputError("the toy videos take only `source`, `like` and `limit`; prepare them again as `videos`")
         counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
         return _opened(out, prepare_toy(out, counts, source=source, like=like, networks=networks, overwrite=overwrite))
 
     read: Callable[..., Dataset] = partial(
-        read_dataset, selection=selection, like=like, min_count=min_count, own=options, **chosen
+        read_dataset,
+        selection=selection,
+        like=like,
+        min_count=min_count,
+        add_classes=add_classes,
+        own=options,
+        **chosen,
     )
     if isinstance(dataset, str) and dataset not in LAYOUTS:
         raise InputError(f"no data set is called {dataset!r}; choose from {', '.join([*LAYOUTS, 'toy'])}")
@@ -133,16 +148,24 @@ def prepare(
             found, networks = with_default_encoder(found, out, networks, needed=layout.key_frames is not None)
         has_encoder = bool(found.recipe.frame_encoder or networks.frame_encoder)
         found = with_key_frames(found, usual_keys, key_frames, detector_frames, has_encoder)
-        failures = _write(found, out, like, Path(imported) if imported else None, networks, head, overwrite)
+        write = partial(
+            write_store,
+            found,
+            out,
+            like=like,
+            imported=Path(imported) if imported else None,
+            networks=networks,
+            box_threshold=choose_box_threshold(found, out, label_boxes, box_threshold, overwrite),
+        )
+        failures = _write(write, found, out, networks, head, overwrite)
     return _opened(out, failures)
 
 
 def _write(
-    dataset: Dataset, out: Path, like: Path | None, imported: Path | None, networks: Networks, head: bool, fresh: bool
+    write: Callable[..., list[str]], dataset: Dataset, out: Path, networks: Networks, head: bool, fresh: bool
 ) -> list[str]:
     for line in dataset.summary if workers.is_first() else ():
         note(line)
-    write = partial(write_store, dataset, out, like=like, imported=imported, networks=networks)
     failures = None
     if fresh and was_training(out):
         # A command that was stopped in its last step has done its overwriting, if this is the same command.

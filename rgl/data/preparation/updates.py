@@ -110,7 +110,7 @@ def relocate(store: str | Path, source: str | Path) -> None:
 def _heads_of(run: Path, store: Path, recipe: Recipe, needed: bool) -> Heads | None:
     theirs = Recipe.load(run)
     # A head that learnt from triplets alone has met no detector, and fits any store.
-    if theirs.detector_fingerprint and (found := detector_differences(theirs, recipe)):
+    if theirs.detector_fingerprint and (found := detector_differences(theirs, recipe, classes=False)):
         raise misfit(run, store, found, f"prepare a store with --like {run}")
     if theirs.head_fingerprint is None:
         if needed:

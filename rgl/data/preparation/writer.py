@@ -14,6 +14,7 @@ from rgl.core.recipe import Recipe, detector_differences, fingerprint
 from rgl.data.datasets.dataset import Dataset
 from rgl.data.extractor import DEFAULT_NETWORKS, Networks, RegionExtractor
 from rgl.data.preparation import workers
+from rgl.data.preparation.boxes import make_boxes
 from rgl.data.preparation.extension import GRAPH_FIELDS, SIZE_FIELDS, extended, held_transfer, taking
 from rgl.data.preparation.folder import check_free, commit
 from rgl.data.preparation.graphs import Heads, make_graphs
@@ -25,6 +26,7 @@ from rgl.data.store.manifest import (
     SKIPPED_FILE,
     SYNONYMS_FILE,
     TRANSFER_FILE,
+    BoxLabels,
     Manifest,
     is_finished,
 )
@@ -38,6 +40,7 @@ def write_store(
     like: Path | None = None,
     imported: Path | None = None,
     networks: Networks = DEFAULT_NETWORKS,
+    box_threshold: float | None = None,
     overwrite: bool = False,
 ) -> list[str]:
     """Write a store, resume one that was stopped, or add videos to a finished one.
@@ -48,6 +51,7 @@ def write_store(
         like: A run or a store whose relation head and graph settings to use. The data set must have its detector.
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
         networks: How the detector and the frame encoder run.
+        box_threshold: The least score at which the detector boxes a training caption's object; None for no boxes.
         overwrite: Replace a finished store. Without it, nothing that such a store holds may change.
 
     Returns:
@@ -81,6 +85,11 @@ def write_store(
             recipe = recipe.model_copy(update=dict(zip(SIZE_FIELDS, sizes, strict=True)))
         heads = (store if old else like) if recipe.head_fingerprint else None
         manifest, recipe = make_graphs(store, manifest, recipe, Heads(heads) if heads else None, graphs)
+        if extractor and recipe.detector:
+            labels = None
+            if box_threshold is not None:
+                labels = BoxLabels(labeller=recipe.detector.model, threshold=box_threshold)
+            manifest = make_boxes(store, manifest, recipe, labels, extractor.detector.match)
 
         if workers.is_first():
             extras = _extras(dataset, extractor.detector if extractor else None, failures)
@@ -130,6 +139,7 @@ def _new_manifest(store: Path, dataset: str) -> Manifest:
 def _like(recipe: Recipe, run: Path, source: Path) -> Recipe:
     theirs = Recipe.load(run)
     ours = taking(recipe, theirs, *GRAPH_FIELDS, *(SIZE_FIELDS if recipe.detector else ()))
-    if theirs.detector_fingerprint and (found := detector_differences(theirs, ours)):
+    added = recipe.classes[: len(theirs.classes)] == theirs.classes and bool(theirs.classes)
+    if theirs.detector_fingerprint and (found := detector_differences(theirs, ours, classes=not added)):
         raise InputError(f"{source}: cannot be prepared like {run}, as they differ in {', '.join(found)}; drop --like")
     return ours

@@ -103,16 +103,24 @@ def decode_video(values: dict[str, Any], split: str, source: Path) -> Video:
 
 
 def _encode_sentence(sentence: Sentence) -> dict[str, Any]:
-    mentions = [[m.index, m.label, [[b.frame, *b.box] for b in m.boxes]] for m in sentence.mentions]
-    return {"text": sentence.text, "tokens": list(sentence.tokens), "mentions": mentions}
+    return {"text": sentence.text, "tokens": list(sentence.tokens), "mentions": encode_mentions(sentence.mentions)}
 
 
 def _decode_sentence(values: dict[str, Any]) -> Sentence:
-    mentions = tuple(
+    return Sentence(values["text"], tuple(values["tokens"]), decode_mentions(values["mentions"]))
+
+
+def encode_mentions(mentions: Iterable[Mention]) -> list[Any]:
+    """A sentence's object words as JSON values."""
+    return [[m.index, m.label, [[b.frame, *b.box] for b in m.boxes]] for m in mentions]
+
+
+def decode_mentions(values: list[Any]) -> tuple[Mention, ...]:
+    """The inverse of `encode_mentions`."""
+    return tuple(
         Mention(index, label, tuple(FrameBox(frame, (x1, y1, x2, y2)) for frame, x1, y1, x2, y2 in boxes))
-        for index, label, boxes in values["mentions"]
+        for index, label, boxes in values
     )
-    return Sentence(values["text"], tuple(values["tokens"]), mentions)
 
 
 def encode_graphs(graphs: Iterable[Sequence[SceneGraph]]) -> list[list[dict[str, Any]]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -46,6 +47,25 @@ class Shard(BaseModel):
     regions: str | None = None
     language: str | None = None
     frames: str | None = None
+    boxes: str | None = None
+
+    def identity(self) -> dict[str, Any]:
+        """What a store's fingerprint hashes. Without model-labelled boxes, it is what version 1 hashed."""
+        return self.model_dump(exclude=set() if self.boxes else {"boxes"})
+
+
+class BoxLabels(BaseModel):
+    """How a store's model-labelled boxes were made.
+
+    Attributes:
+        labeller: The name of the model.
+        threshold: The least score of a box.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    labeller: str
+    threshold: float
 
 
 class Split(BaseModel):
@@ -64,6 +84,7 @@ class Manifest(BaseModel):
         dataset: The `rgl prepare` command that made it.
         regions_salt: Goes into the names of region files. `--overwrite` changes it, so that all are made anew.
         graphs_salt: The same for graph files, and `--force`.
+        box_labels: How train's model-labelled boxes were made, if it has any.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -72,6 +93,7 @@ class Manifest(BaseModel):
     dataset: str
     regions_salt: str = ""
     graphs_salt: str = ""
+    box_labels: BoxLabels | None = None
     splits: dict[str, Split] = {}
 
     @classmethod
@@ -96,7 +118,7 @@ class Manifest(BaseModel):
 
     def files(self) -> set[str]:
         """The names of all files in use."""
-        return {name for s in self.shards() for name in (s.records, s.regions, s.language, s.frames) if name}
+        return {name for s in self.shards() for name in (s.records, s.regions, s.language, s.frames, s.boxes) if name}
 
 
 def is_finished(folder: Path) -> bool:

@@ -15,9 +15,9 @@ import numpy as np
 
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, fingerprint
-from rgl.data.records import SegmentRegions, Video, VideoFeatures
+from rgl.data.records import Mention, SegmentRegions, Video, VideoFeatures
 from rgl.data.store.extras import find_synonyms, read_class_transfer
-from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_video, read_lines
+from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_mentions, decode_video, read_lines
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, Shard, Split, split_name
 from rgl.data.store.regions import RegionFile
 from rgl.data.store.released import ReleasedFile
@@ -36,6 +36,7 @@ class Store:
     Attributes:
         path: Its folder.
         dataset: The `rgl prepare` command that made it.
+        box_labels: The `labeller` and the `threshold` of its model-labelled boxes, or None.
         recipe: How its features and graphs were made.
         splits: Those that it has of `train`, `val`, `test` and `hidden_test`; and `train_text`, the training
             videos that have sentences and no file.
@@ -56,7 +57,7 @@ class Store:
         self.path = Path(path)
         self._manifest = Manifest.load(self.path)
         self.dataset, self.recipe = self._manifest.dataset, Recipe.load(self.path)
-        self.splits = tuple(self._manifest.splits)
+        self.splits, self.box_labels = tuple(self._manifest.splits), self._manifest.box_labels
         self._folder = self.path.resolve()
         self._videos: dict[str, _Videos] = {}
         self._files: dict[str, Any] = {}
@@ -79,7 +80,7 @@ class Store:
         Returns:
             Sixteen hexadecimal digits.
         """
-        shards = [[shard.model_dump() for shard in self._split(name).split.shards] for name in splits]
+        shards = [[shard.identity() for shard in self._split(name).split.shards] for name in splits]
         return fingerprint(self.recipe.identity(), shards)
 
     @property
@@ -149,6 +150,20 @@ class Store:
         """
         shard, row = self._split(video.split).find(video.id)
         return self._line(shard, shard.language, row, decode_graphs) if shard.language else ((),) * len(video.segments)
+
+    def model_mentions(self, video: Video) -> tuple[tuple[tuple[Mention, ...], ...], ...]:
+        """A training video's model-labelled object words and boxes. They are no annotation, and no record has them.
+
+        Args:
+            video: One of this store's records.
+
+        Returns:
+            Mentions by [segment][sentence], with boxes where the model was sure; nothing if the video was not labelled.
+        """
+        shard, row = self._split(video.split).find(video.id)
+        if shard.boxes is None:
+            return ()
+        return self._line(shard, shard.boxes, row, lambda line: tuple(tuple(map(decode_mentions, s)) for s in line))
 
     def class_transfer(self) -> dict[str, np.ndarray]:
         """The detector's class head for the recipe's classes, from which a model's region classifier starts.
