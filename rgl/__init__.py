@@ -29,8 +29,10 @@ def load(
     writer: str | Writer | None = None,
     detector: Detector | None = None,
     frame_encoder: FrameEncoder | None = None,
+    grounder: str | Path | None = None,
+    cache: str | Path | None = None,
 ) -> Describer:
-    """Load a model that describes photos and videos, and grounds sentences in them.
+    """Load a model that describes photos and videos, and grounds and checks sentences in them.
 
     Args:
         run: A run's folder, a video-language model's name or folder, or a registered writer's name. By default, the
@@ -42,16 +44,19 @@ def load(
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
         frame_encoder: The same for the frame encoder.
+        grounder: The folder of a grounder that `rgl train-grounder` wrote. By default, the bundled grounder checks
+            sentences, and finds their boxes unless a run is given.
+        cache: A folder that keeps what the detector makes of each frame, for later calls and programs.
 
     Returns:
-        The model, whose `describe` and `ground` take paths, open files, images, arrays and lists of frames.
+        The model, whose `describe`, `ground` and `check` take paths, open files, images, arrays and lists of frames.
 
     Example:
         >>> import rgl
         >>> from PIL import Image
-        >>> grounded = rgl.load().ground(Image.radial_gradient("L"), "A ball in the sky.")
-        >>> [found.word for found in grounded.segments[0].groundings]
-        ['ball', 'sky']
+        >>> (segment,) = rgl.load().ground(Image.radial_gradient("L"), "A giraffe on a bicycle.").segments
+        >>> [missing.word for missing in segment.absent]
+        ['giraffe', 'bicycle']
     """
     from rgl.inference.describer import Describer
 
@@ -64,4 +69,6 @@ def load(
         writer=writer,
         detector=detector,
         frame_encoder=frame_encoder,
+        grounder=grounder,
+        cache=cache,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from graph_builders.terminal import bounded, note
-from rgl.cli import check, demo, describe, detect, evaluate, parse, prepare, score, train, train_encoder
+from rgl.cli import check, demo, describe, detect, evaluate, parse, prepare, score, train, train_encoder, train_grounder
 from rgl.core.errors import InputError, TrainingError
 
 __all__ = ["main"]
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in (demo, describe, check, detect, parse, prepare, train, train_encoder, evaluate, score):
+for _module in (demo, describe, check, detect, parse, prepare, train, train_encoder, train_grounder, evaluate, score):
     app.add_typer(_module.app)
 
 

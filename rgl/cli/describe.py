@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Precision
+from rgl.cli.options import Device, Grounder, Precision
 from rgl.cli.outputs import check_outputs, output_stems
 from rgl.cli.tracks import (
     Coco,
@@ -33,7 +33,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Model = Annotated[str | None, typer.Option(metavar="RUN", help="A run. By default, the bundled model.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="RUN", help="A run, to use its own grounding. By default, the grounder's is used.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print a JSON object a file, with the boxes.")]
 Report = Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write a page that shows the evidence.")]
 Annotate = Annotated[
@@ -109,6 +111,7 @@ def ground(
     file: Annotated[Path, typer.Argument(help="A photo or a video.")],
     sentence: Annotated[str, typer.Argument(help="A sentence about it, in English.")],
     model: Model = None,
+    grounder: Grounder = None,
     segment: Annotated[str | None, typer.Option(metavar="0-4.5", help="By default, the whole video.")] = None,
     track: Track = False,
     key_interval: KeyInterval = None,
@@ -120,7 +123,7 @@ def ground(
     device: Device = None,
     precision: Precision = None,
 ) -> None:
-    """Find the boxes of your own sentence's object words."""
+    """Find the boxes of your own sentence's object words, and say which objects are not there."""
     from rgl import load
     from rgl.data.annotation import parse_spans
 
@@ -130,7 +133,9 @@ def ground(
     options = tracking(track, key_interval)
     check_outputs(report, annotate)
     check_exports(coco, mot)
-    description = load(model, device=device, precision=precision).ground(file, sentence, span, **options)
+    description = load(model, device=device, precision=precision, grounder=grounder).ground(
+        file, sentence, span, **options
+    )
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
     (stem,) = output_stems([file])
     _write_files(description, stem, None, annotate)
@@ -162,13 +167,17 @@ def _printing(prefix: str) -> Iterator[Callable[[SegmentDescription], None]]:
 
 def _as_lines(description: Description, indent: str = "") -> str:
     spans = {item.id: item.spans for item in description.graph.objects} if description.graph else {}
-    lines = [
-        f"{found.score:.2f}  {found.word}  {[round(side) for side in found.box]}"
-        + (f" at {found.time:.2f} s" if segment.end else "")
-        + (f"  #{found.id}, visible {spans_as_text(spans[found.id])}" if found.id and segment.end else "")
-        for segment in description.segments
-        for found in segment.groundings
-    ]
+    lines = []
+    for segment in description.segments:
+        by_index = {own.index: f"{own.score:.2f}  {own.word}  not found" for own in segment.absent}
+        for found in segment.groundings:
+            boxes = " ".join(str([round(side) for side in box]) for box in found.members or [found.box])
+            by_index[found.index] = (
+                f"{found.score:.2f}  {found.word}  {boxes}"
+                + (f" at {found.time:.2f} s" if segment.end else "")
+                + (f"  #{found.id}, visible {spans_as_text(spans[found.id])}" if found.id and segment.end else "")
+            )
+        lines += [line for _, line in sorted(by_index.items())]
     return "\n".join(indent + printable(line) for line in lines or ["no object word found"])
 
 

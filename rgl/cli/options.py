@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,4 +15,8 @@ Precision = Annotated[
         metavar="float32|bfloat16",
         help="The pretrained networks' precision. By default, bfloat16 where the hardware has it.",
     ),
+]
+Grounder = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="A grounder that `rgl train-grounder` wrote. By default, the bundled one."),
 ]

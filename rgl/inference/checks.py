@@ -65,7 +65,7 @@ class CheckedCaption:
     Attributes:
         file: The file's path. A source with no name is `<image>`, `<frames>` or `<file>`.
         caption: The text, as it was given.
-        support: The probability that all its claims are true; 1 if it makes none.
+        support: The geometric mean of its claims' probabilities; 1 if it makes none.
         claims: In the order of their words.
         width: The width of the frame that the boxes are in: the file's, as displayed.
         height: Its height.

@@ -27,7 +27,7 @@ class Grounding:
         phrase: The words that describe the object, such as "a brown dog". A model always gives them.
         id: With tracking, the id of the object's node in the description's `graph`. Otherwise None.
         track: With tracking, the object's box on each frame that shows it, in order.
-        members: Where a plural names several objects, the box of each. `box` is then the box around them all.
+        members: Where a plural names several objects, the box of each. `box` is the likeliest one, or the group's.
 
     Example:
         >>> from rgl.inference import Grounding

@@ -9,6 +9,7 @@ import numpy as np
 from graph_builders.frames import Detector, Regions
 from graph_builders.frames.boxes import box_inside
 from graph_builders.scene_graph import SceneGraph
+from rgl.grounder.query import Query
 
 _NUMBERS = "one two three four five six seven eight nine ten several many both"
 _DETERMINERS = frozenset(f"a an the this these those his her its their my your our another some {_NUMBERS}".split())
@@ -34,6 +35,8 @@ class Phrase:
         text: The noun after its attributes: "yellow tennis balls".
         owner: The place among the sentence's phrases of what wears or has it, if anything does.
         acts: Whether it is the subject of an action, such as "jumps" and unlike "sits".
+        repeats: The place of an earlier phrase that names the same object, if there is one.
+        node: For the grounder: the whole text's query, and the phrase's node in it.
     """
 
     label: str
@@ -41,6 +44,8 @@ class Phrase:
     text: str
     owner: int | None = None
     acts: bool = False
+    repeats: int | None = None
+    node: tuple[Query, int] | None = None
 
 
 class PhraseScorer(Protocol):

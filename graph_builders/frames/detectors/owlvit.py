@@ -119,7 +119,7 @@ class OwlVitDetector(Detector):
 
     @torch.no_grad()
     def text_space(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Regions as linear scorers of text: weights [N, E] and biases [N], whose logit for t is `weights @ t + bias`."""
+        """Weights [N, E] and biases [N], with which the regions' logits for a text vector t are weights @ t + biases."""
         head = self._network.class_head
         scale = head.elu(head.logit_scale(features)) + 1
         return functional.normalize(head.dense0(features)) * scale, (head.logit_shift(features) * scale)[:, 0]

@@ -30,7 +30,7 @@ def in_detector_words(
 
 
 def with_tracks(
-    segment: SegmentDescription, mentions: Sequence[Mention | None], times: Sequence[float]
+    segment: SegmentDescription, mentions: Sequence[Mention | None], times: Sequence[float], rescore: bool
 ) -> SegmentDescription:
     """Give each grounding its id and track, and a box from that track. A word that has no track is left out.
 
@@ -38,17 +38,24 @@ def with_tracks(
         segment: The segment.
         mentions: One for each of its groundings.
         times: The time of each frame of the video.
+        rescore: Whether a word takes the tracker's score for its box. The grounder's probability is kept instead.
     """
     shown = (np.searchsorted(times, np.add(segment.times, _ROUNDING), "right") - 1).clip(min=0).tolist()
     pairs = zip(segment.groundings, mentions, strict=True)
-    return replace(segment, groundings=tuple(_tracked(segment, shown, word, own) for word, own in pairs if own))
+    tracked = (_tracked(segment, shown, word, own, rescore) for word, own in pairs if own)
+    return replace(segment, groundings=tuple(tracked))
 
 
-def _tracked(segment: SegmentDescription, shown: list[int], grounding: Grounding, mention: Mention) -> Grounding:
+def _tracked(
+    segment: SegmentDescription, shown: list[int], grounding: Grounding, mention: Mention, rescore: bool
+) -> Grounding:
     """The box is that of the key frame with the best score, which is one of the segment's own frames if possible."""
     node, scores = mention.node, mention.scores
     best = max(scores, key=lambda frame: (scores[frame] > 0, frame in shown, scores[frame]))
     point = next(point for point in node.track if point.frame == best)
     place = int(np.abs(np.subtract(shown, best)).argmin())
     time = segment.times[place] if best in shown else point.time
-    return replace(grounding, time=time, box=point.box, score=scores[best], frame=place, id=node.id, track=node.track)
+    score, members = scores[best] if rescore else grounding.score, grounding.members if time == grounding.time else ()
+    return replace(
+        grounding, time=time, box=point.box, score=score, frame=place, id=node.id, track=node.track, members=members
+    )

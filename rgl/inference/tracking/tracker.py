@@ -104,11 +104,15 @@ class Tracker:
         objects, relations = GraphBuilder(info, reader.size, reader.times, self._shots).build(tracks, names)
         nodes, media = dict(zip(tracks, objects, strict=True)), self._media if keep_media else None
         mentions = {phrase: Mention(nodes[track], track.scores[phrase]) for phrase, track in named.items()}
+        firsts = (
+            [place if phrase.repeats is None else phrase.repeats for place, phrase in enumerate(own.phrases)]
+            for own in self._sentences
+        )
         return (
             VideoGraph(
                 self._media.name, info.width, info.height, objects, relations, tuple(reader.times), reader.cuts, media
             ),
-            [[mentions.get((n, place)) for place in range(len(own.phrases))] for n, own in enumerate(self._sentences)],
+            [[mentions.get((sentence, place)) for place in places] for sentence, places in enumerate(firsts)],
         )
 
     def _spans_until(self, limit: float) -> list[tuple[float, float, list[int]]]:
@@ -138,8 +142,9 @@ class Tracker:
         for sentence in sentences:
             if own := self._sentences[sentence].phrases:
                 by_key = [self._scorer(key.proposals, own) for key in window.keys]
-                phrases |= {(sentence, place): phrase for place, phrase in enumerate(own)}
-                scores |= {(sentence, place): [values[:, place] for values in by_key] for place in range(len(own))}
+                firsts = [place for place, phrase in enumerate(own) if phrase.repeats is None]
+                phrases |= {(sentence, place): own[place] for place in firsts}
+                scores |= {(sentence, place): [values[:, place] for values in by_key] for place in firsts}
         search = PathSearch(window, scores, () if self._named_only else graphs)
         paths = search.paths(phrases)
         tracks = self._extend(window, shot, search, paths, _best_words(search, paths, phrases))
