@@ -119,7 +119,7 @@ class OwlVitDetector(Detector):
 
     @torch.no_grad()
     def text_space(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Weights [N, E] and biases [N], with which the regions' logits for a text vector t are weights @ t + biases."""
+        """Weights [N, E] and biases [N], with which a text vector t has the logits weights @ t + biases."""
         head = self._network.class_head
         scale = head.elu(head.logit_scale(features)) + 1
         return functional.normalize(head.dense0(features)) * scale, (head.logit_shift(features) * scale)[:, 0]
