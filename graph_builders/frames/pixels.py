@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from transformers.activations import GELUTanh
 
 PREPROCESSOR = "preprocessor_config.json"
 
@@ -48,8 +49,18 @@ def images_at_once(device: torch.device) -> int:
 def cast_products(network: nn.Module, dtype: torch.dtype) -> None:
     """Keep the weights of matrix products in `dtype`, so that `autocast` need not convert them for every batch."""
     for layer in network.modules():
-        if isinstance(layer, nn.Linear | nn.Conv2d):
+        if isinstance(layer, nn.Linear | nn.Conv2d | nn.MultiheadAttention):
             layer.to(dtype)
+        if isinstance(layer, nn.MultiheadAttention):
+            # PyTorch copies a frozen projection once for each token, which doubles SigLIP's time on a CPU.
+            layer.requires_grad_()
+
+
+def exact_gelu(network: nn.Module, dtype: torch.dtype) -> None:
+    """In bfloat16, which cannot tell them apart, use GELU for its tanh form. That saves a sixth of SigLIP's time."""
+    for name, layer in list(network.named_modules()):
+        if dtype == torch.bfloat16 and isinstance(layer, GELUTanh):
+            network.set_submodule(name, nn.GELU())
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:

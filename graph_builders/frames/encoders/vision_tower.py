@@ -13,7 +13,7 @@ from graph_builders import hub
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.errors import InputError
 from graph_builders.frames.cache import StateCache
-from graph_builders.frames.pixels import PREPROCESSOR, Preprocessor, autocast, cast_products, images_at_once
+from graph_builders.frames.pixels import PREPROCESSOR, Preprocessor, autocast, cast_products, exact_gelu, images_at_once
 
 _FILES = (hub.CONFIG, hub.WEIGHTS, PREPROCESSOR)
 _TOWERS = {"siglip": "SiglipVisionModel", "clip": "CLIPVisionModel"}
@@ -46,6 +46,7 @@ class VisionTower:
         *_, last = (weight for weight in network.parameters() if weight.dim() == 2)
         self.fingerprint = hashlib.blake2b(last.numpy().tobytes(), digest_size=8).hexdigest()
         cast_products(network, self._dtype)
+        exact_gelu(network, self._dtype)
         self._network = network.to(self._device)
         self._cache = StateCache(self._encode, images_at_once(self._device), cache, name, self._preprocess.size)
 
