@@ -7,7 +7,7 @@ from graph_builders.scene_graph import Box
 from rgl.data.media import Span
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
-from rgl.report.objects import box_at, is_tracked, moment, tracked_objects
+from rgl.report.objects import box_at, boxes_of, is_tracked, moment, tracked_objects
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
@@ -102,12 +102,18 @@ class Timeline:
             time = grounding.time if box_at(item, grounding.time) else nearest.time
             return Mention(place, time, label, grounding.score, colour, grounding.phrase or label)
         time = frame_times(segment)[frame_of(segment, grounding.time)]
-        spans, boxes = (moment(segment, grounding),), {time: grounding.box}
-        members = tuple(_inside(member, grounding.box) for member in grounding.members)
+        around = _around(boxes_of(grounding))
+        spans, boxes = (moment(segment, grounding),), {time: around}
+        members = tuple(_inside(member, around) for member in grounding.members)
         self.objects.append(
             PageObject(label, grounding.score, colour, time, spans, boxes, segment=number, members=members)
         )
         return Mention(len(self.objects) - 1, time, label, grounding.score, colour, grounding.phrase or label)
+
+
+def _around(boxes: tuple[Box, ...]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _inside(box: Box, around: Box) -> list[int]:

@@ -81,7 +81,7 @@ def doubted(tmp_path_factory):
     """A photo as the grounder sees a sentence: a plural with two members, an absent object, and no run's evidence."""
     Image.new("RGB", (80, 48), "black").save(path := tmp_path_factory.mktemp("photo") / "dogs.png")
     members = ((8, 12, 24, 36), (48, 16, 72, 40))
-    dogs = Grounding("dogs", 1, 0, (8, 12, 72, 40), 0.9, phrase="Two dogs", members=members)
+    dogs = Grounding("dogs", 1, 0, members[0], 0.9, phrase="Two dogs", members=members)
     sentence = "Two dogs watch a giraffe."
     absent = (Absence("giraffe", 4, 0.02),)
     segment = SegmentDescription(0, 0, sentence, tuple(sentence.split()), (dogs,), times=(0,), absent=absent)

@@ -29,6 +29,7 @@ def check_captions(
     captions: Any,
     media: str | os.PathLike[str],
     *,
+    grounder: str | Path | None = None,
     device: str | None = None,
     precision: str | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -43,6 +44,7 @@ def check_captions(
         captions: A file of captions in any layout that `rgl score` reads, or the value that such a JSON file would
             hold, such as a list of `{"file", "caption"}`. A file may have any number of captions.
         media: The folder that holds the photos and videos, or the one file that all the captions are about.
+        grounder: The folder of a grounder that `rgl train-grounder` wrote. By default, the bundled one.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         cache: A folder that keeps the encoded frames and the results. Without one, the results alone are kept, in the
@@ -68,7 +70,7 @@ def check_captions(
     if missing[_MOST_ERRORS_NOTED:]:
         note(f"rgl: {len(missing) - _MOST_ERRORS_NOTED:,} more files are not found; each one's captions say so")
     folder = None if cache is None else Path(cache)
-    checker = _load_checker(device, precision, folder)
+    checker = _load_checker(grounder, device, precision, folder)
     # A file of captions goes by its path, so that correcting one caption keeps the results of the others.
     source = os.path.realpath(captions) if is_path(captions) else [task.result.to_dict() for task in tasks]
     journal = Journal(folder, [source, os.path.realpath(media), checker.fingerprint, __version__])
@@ -77,12 +79,14 @@ def check_captions(
     return _Job(tasks, checker, journal).in_order()
 
 
-def _load_checker(device: str | None, precision: str | None, cache: Path | None) -> Checker:
+def _load_checker(
+    grounder: str | Path | None, device: str | None, precision: str | None, cache: Path | None
+) -> Checker:
     """It imports torch, which takes seconds, so it comes after the input has been found to be usable."""
     from rgl.data.extractor import Networks
     from rgl.inference.checker import Checker
 
-    return Checker(Networks(cache=cache, device=device, precision=precision))
+    return Checker(Networks(cache=cache, device=device, precision=precision), grounder)
 
 
 class _Job:
