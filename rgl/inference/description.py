@@ -95,6 +95,41 @@ class Absence:
 
 
 @dataclass(frozen=True)
+class Removal:
+    """Words that refinement took out of a draft, because the frames do not support them.
+
+    Attributes:
+        text: The words. Where they are not next to each other, "…" stands between them.
+        probability: That the claim for which they went is true.
+        labels: That claim's tuple, such as ("dog",) or ("dog", "brown").
+        indices: The words' places in the segment's `draft.split()`.
+
+    Example:
+        >>> from rgl.inference import Removal
+        >>> Removal("with a dog", 0.03, ("dog",), (3, 4, 5)).to_dict()
+        {'text': 'with a dog', 'probability': 0.03, 'tuple': ['dog'], 'indices': [3, 4, 5]}
+    """
+
+    text: str
+    probability: float
+    labels: tuple[str, ...] = ()
+    indices: tuple[int, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Convert the removal to JSON values.
+
+        Returns:
+            Its `text`, `probability`, `tuple` and `indices`.
+        """
+        return {
+            "text": self.text,
+            "probability": round(float(self.probability), 4),
+            "tuple": list(self.labels),
+            "indices": [int(index) for index in self.indices],
+        }
+
+
+@dataclass(frozen=True)
 class WeightedGraph:
     """A frame's scene graph, and the weight that the refinement's pooling gave each of its nodes.
 
@@ -136,6 +171,8 @@ class SegmentDescription:
             None if the model makes no such choice.
         graphs: One for each of `times`, or none.
         absent: The object words whose objects are not found, in order. They are not among `groundings`.
+        draft: The writer's text that refinement made the sentence from. It is empty where there was no refinement.
+        removed: What refinement took out of the draft, in order.
 
     Example:
         >>> from rgl.inference import SegmentDescription
@@ -153,19 +190,23 @@ class SegmentDescription:
     selection: tuple[tuple[float, float], ...] | None = None
     graphs: tuple[WeightedGraph, ...] = ()
     absent: tuple[Absence, ...] = ()
+    draft: str = ""
+    removed: tuple[Removal, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the segment to JSON values.
 
         Returns:
-            Its `start`, `end`, `sentence`, `groundings` and `absent`.
+            Its `start`, `end`, `sentence`, `groundings` and `absent`; after refinement, also `draft` and `removed`.
         """
+        refined = {"draft": self.draft, "removed": [removal.to_dict() for removal in self.removed]}
         return {
             "start": round(float(self.start), 3),
             "end": round(float(self.end), 3),
             "sentence": self.sentence,
             "groundings": [grounding.to_dict() for grounding in self.groundings],
             "absent": [absence.to_dict() for absence in self.absent],
+            **(refined if self.draft else {}),
         }
 
 

@@ -1,0 +1,1 @@
+"""Refinement by the graph: of a writer's drafts, keep what the frames support."""

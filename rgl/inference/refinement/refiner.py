@@ -1,0 +1,124 @@
+"""From a writer's drafts and their checks to the text that is kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import groupby
+from statistics import fmean
+from typing import NamedTuple
+
+from graph_builders import SceneGraph
+from graph_builders.language import lexicon
+from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.description import Removal
+from rgl.inference.refinement.cuts import Sentence
+from rgl.inference.refinement.paragraph import Paragraph, content_words
+from rgl.inference.writers.drafts import split_sentences
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The probabilities below which a claim is taken out.
+
+    Attributes:
+        object: For an object.
+        attribute: For an attribute, given that its object is there.
+        relation: For a relation, given that its objects are there.
+        costly: For any claim that would take a supported object with it.
+    """
+
+    object: float = 0.2
+    attribute: float = 0.2
+    relation: float = 0.05
+    costly: float = 0.05
+
+
+LIMITS = Limits()
+
+
+class Refined(NamedTuple):
+    """What is kept of a draft, and what was taken out."""
+
+    text: str
+    draft: str
+    removed: tuple[Removal, ...]
+
+
+def refine(
+    drafts: Sequence[str], check: Callable[[str], CheckedCaption], paragraph: Paragraph, limits: Limits = LIMITS
+) -> Refined:
+    """The best of the drafts, without its unsupported claims and without what the paragraph already says."""
+    words = [content_words(draft) for draft in drafts]
+
+    def merit(refined: Refined) -> float:
+        own = content_words(refined.text)
+        return fmean(2 * len(own & other) / max(len(own) + len(other), 1) for other in words)
+
+    pruned = (prune(check(draft), limits) for draft in dict.fromkeys(drafts))
+    return max((own._replace(text=paragraph.new(own.text)) for own in pruned), key=merit)
+
+
+def prune(checked: CheckedCaption, limits: Limits = LIMITS) -> Refined:
+    """Take the unsupported claims out of a text. The one that would leave nothing of it stays."""
+    doubted = list(_doubted(checked, limits))
+    if not doubted or (graph := checked.graph) is None:
+        return Refined(checked.caption, checked.caption, ())
+    objects = [claim for claim in checked.claims if claim.kind == "object"]
+    present = [set(_mentions(claim, graph)) for claim in objects if claim.probability >= limits.object]
+    sentences, first = [], 0
+    for words in map(str.split, split_sentences(checked.caption)):
+        sentences.append(Sentence(words, first, graph, set().union(*present), caption=not first))
+        first += len(words)
+    words, removed = checked.caption.split(), []
+    for claim, probability in doubted:
+        before, trial = _places(sentences), deepcopy(sentences)
+        _cut(trial, _mentions(claim, graph), claim.kind == "attribute")
+        _cut_stranded_pronouns(trial, words, graph)
+        after = _places(trial)
+        costly = any(own & before and not own & after for own in present)
+        if after and after != before and (not costly or probability < limits.costly):
+            sentences = trial
+            removed.append(_removal(sorted(before - after), words, claim))
+    text = " ".join(filter(None, (sentence.text for sentence in sentences)))
+    return Refined(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
+
+
+def _doubted(checked: CheckedCaption, limits: Limits) -> Iterator[tuple[CheckedClaim, float]]:
+    """The claims to take out, objects first, each with its probability given the objects that it is about."""
+    objects = {claim.objects: claim.probability for claim in checked.claims if claim.kind == "object"}
+    for claim in sorted(checked.claims, key=lambda claim: claim.kind != "object"):
+        given = 1.0 if claim.kind == "object" else min(objects.get((own,), 1.0) for own in claim.objects)
+        if claim.probability < getattr(limits, claim.kind) * given:
+            yield claim, claim.probability / given
+
+
+def _mentions(claim: CheckedClaim, graph: SceneGraph) -> list[int]:
+    """The places of the words that make a claim. An object may be named several times."""
+    spans = graph.objects[claim.objects[0]].spans if claim.kind == "object" else None
+    return sorted({claim.index, *(end - 1 for _, end in spans or ())})
+
+
+def _places(sentences: Sequence[Sentence]) -> set[int]:
+    return {place for sentence in sentences for place in sentence.places}
+
+
+def _cut(sentences: Sequence[Sentence], places: Sequence[int], attribute: bool = False) -> None:
+    for place in places:
+        for sentence in sentences:
+            sentence.cut(place, attribute)
+
+
+def _cut_stranded_pronouns(sentences: Sequence[Sentence], words: Sequence[str], graph: SceneGraph) -> None:
+    """Take out the pronouns whose noun has gone."""
+    for item in graph.objects:
+        places, kept = [end - 1 for _, end in item.spans or ()], _places(sentences)
+        for place in places[1:] if places and places[0] not in kept else ():
+            if place in kept and words[place].lower().strip(".,") not in lexicon.PRONOUNS:
+                break
+            _cut(sentences, [place])
+
+
+def _removal(places: Sequence[int], words: Sequence[str], claim: CheckedClaim) -> Removal:
+    runs = ([place for _, place in run] for _, run in groupby(enumerate(places), key=lambda own: own[1] - own[0]))
+    text = " … ".join(" ".join(words[place] for place in run).rstrip(".,;:") for run in runs)
+    return Removal(text, claim.probability, claim.labels, tuple(places))

@@ -1,0 +1,41 @@
+from functools import partial
+
+import pytest
+
+from rgl.inference.refinement.paragraph import Paragraph
+from rgl.inference.refinement.refiner import prune, refine
+from tests.inference.refinement.verdicts import checked
+
+
+@pytest.mark.parametrize(
+    ("draft", "probabilities", "text", "removed"),
+    [
+        ("A man holds a red cup.", {}, "A man holds a red cup.", []),
+        ("A man in a hat holds a red cup.", {"hat": 0.01, "red": 0.001}, "A man holds a cup.", ["in a hat", "red"]),
+        ("A man runs. A dog barks. It is wet.", {"dog": 0.01}, "A man runs.", ["A dog barks. It is wet"]),
+        ("A dog is running on the grass.", {"dog": 0.001}, "A dog is running on the grass.", []),
+        ("A man waves. A dog sits on a bench.", {"dog": 0.1}, "A man waves. A dog sits on a bench.", []),
+    ],
+    ids=[
+        "all true",
+        "phrases",
+        "a sentence and its pronoun",
+        "the only subject",
+        "a costly doubt",
+    ],
+)
+def test_unsupported_claims_are_taken_out(draft, probabilities, text, removed):
+    refined = prune(checked(draft, **probabilities))
+    assert (refined.text, refined.draft, [removal.text for removal in refined.removed]) == (text, draft, removed)
+
+
+def test_the_draft_that_agrees_with_the_others_is_chosen():
+    drafts = ["A person is feeding a swan.", "A swan is swimming in a pond.", "A black swan swims in a pond."]
+    assert refine(drafts, checked, Paragraph()).text == drafts[1]
+
+
+def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
+    paragraph, drafts = Paragraph(), ["A man rides a horse.", "A man rides a horse.", "A horse jumps over a fence."]
+    paragraph.add("A man is riding a brown horse.")
+    assert refine(drafts, partial(checked, fence=0.8), paragraph).text == drafts[2]
+    assert refine(drafts[:2], checked, paragraph).text == ""
