@@ -1,6 +1,6 @@
 """Grounded video and photo description with scene graphs.
 
-`rgl.load().describe("clip.mp4").paragraph` describes a video with the bundled model.
+`rgl.load().describe("clip.mp4").paragraph` describes a video with the default model.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ def load(
     device: str | None = None,
     overrides: Sequence[str] = (),
     detail: str = "short",
+    refine: bool = True,
     precision: str | None = None,
     writer: str | Writer | None = None,
     detector: Detector | None = None,
@@ -35,11 +36,13 @@ def load(
     """Load a model that describes photos and videos, and grounds and checks sentences in them.
 
     Args:
-        run: A run's folder, a video-language model's name or folder, or a registered writer's name. By default, the
-            bundled model.
+        run: A run's folder, `bundled`, a video-language model's name or folder, or a registered writer's name. By
+            default SmolVLM2 writes. It is downloaded at the first `describe`; where it cannot be, `bundled` writes.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         overrides: Search settings, such as `search.beam=5`.
         detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.
+        refine: Whether to take out of a writer's text what the grounder does not find in the frames. Where a run
+            is given without a `grounder`, the run finds the boxes, and the text is left as it is.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
@@ -65,6 +68,7 @@ def load(
         device=device,
         overrides=overrides,
         detail=detail,
+        refine=refine,
         precision=precision,
         writer=writer,
         detector=detector,

@@ -48,7 +48,7 @@ def describe(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
     model: Annotated[
         str | None,
-        typer.Option(help="A run, or a video-language model's name or folder. By default, the bundled model."),
+        typer.Option(help="A run, `bundled`, or a video-language model's name or folder. By default, SmolVLM2."),
     ] = None,
     segments: Annotated[
         str | None, typer.Option(metavar="0-4.5,4.5-9", help="A video's segments. By default, its shots.")
@@ -56,6 +56,10 @@ def describe(
     detail: Annotated[
         str, typer.Option(metavar="short|long", help="A sentence a segment; or, from a video-language model, a few.")
     ] = "short",
+    refine: Annotated[
+        bool, typer.Option(help="Take out of a video-language model's text what the frames do not support.")
+    ] = True,
+    grounder: Grounder = None,
     track: Track = False,
     key_interval: KeyInterval = None,
     as_json: Json = False,
@@ -80,7 +84,15 @@ def describe(
     check_outputs(report, subtitles, annotate)
     check_exports(coco, mot)
     files = [file for path in files for file in files_in(path) or [path]]
-    describer = load(model, overrides=overrides or [], detail=detail, device=device, precision=precision)
+    describer = load(
+        model,
+        overrides=overrides or [],
+        detail=detail,
+        refine=refine,
+        device=device,
+        precision=precision,
+        grounder=grounder,
+    )
     described, failed = [], False
     for file, stem in zip(files, output_stems(files), strict=True):
         try:
@@ -88,7 +100,9 @@ def describe(
                 description = describer.describe_file(file, spans, on_segment=show, **options)
             if as_json:
                 print(json.dumps(description.to_dict()), flush=True)
-            elif track:
+            else:
+                _note_removals(description)
+            if track and not as_json:
                 print(_as_lines(description, "  "), flush=True)
             _write_files(description, stem, subtitles, annotate)
             export_mot(description, mot, stem)
@@ -163,6 +177,16 @@ def _printing(prefix: str) -> Iterator[Callable[[SegmentDescription], None]]:
     finally:
         if begun and not end:
             print(flush=True)
+
+
+def _note_removals(description: Description) -> None:
+    """Say what refinement took out. It goes to stderr, so that stdout holds the description alone."""
+    for segment in description.segments:
+        when = f" from {segment.start:.1f}-{segment.end:.1f} s" if description.segments[1:] else ""
+        for removal in segment.removed:
+            note(
+                f'Removed "{removal.text}"{when}: {" ".join(removal.labels)} has probability {removal.probability:.2f}'
+            )
 
 
 def _as_lines(description: Description, indent: str = "") -> str:

@@ -1,24 +1,27 @@
 """The way of a photo or a video through inference: source, shots, writer, boxes, description."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
 from rgl.core.errors import InputError
+from rgl.core.progress import note
 from rgl.data.annotation import tokenize
 from rgl.data.extractor import Networks
 from rgl.data.media import Media, Source, Span, files_in, is_path, open_media
 from rgl.data.text import words_of
-from rgl.inference.checker import Checker
+from rgl.inference.checker import Checker, Seen
 from rgl.inference.checks import CheckedCaption
 from rgl.inference.description import Description, SegmentDescription
-from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval, read_shots
+from rgl.inference.refinement.paragraph import Paragraph
+from rgl.inference.refinement.refiner import refine
+from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval, read_shots, shot_spans
 from rgl.inference.tracking.groundings import in_detector_words, with_tracks
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.writers.run import OnRegions, RunWriter, split_sentence
-from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer
+from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer, texts_of, writer_search
 
 
 class Describer:
@@ -29,11 +32,13 @@ class Describer:
     [frames, height, width, 3].
 
     Args:
-        run: A run's folder, a video-language model's name or folder, or a registered writer's name. By default, the
-            bundled model.
+        run: A run's folder, `bundled`, a video-language model's name or folder, or a registered writer's name. By
+            default SmolVLM2 writes. It is downloaded at the first `describe`; where it cannot be, `bundled` writes.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         overrides: Search settings, such as `search.beam=5`.
         detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.
+        refine: Whether to take out of a writer's text what the grounder does not find in the frames. Where a run
+            is given without a `grounder`, the run finds the boxes, and the text is left as it is.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
@@ -45,7 +50,7 @@ class Describer:
     Example:
         >>> from PIL import Image
         >>> from rgl.inference import Describer
-        >>> description = Describer(device="cpu").describe(Image.radial_gradient("L"))
+        >>> description = Describer("bundled", device="cpu").describe(Image.radial_gradient("L"))
         >>> description.width, len(description.segments), description.writer
         (256, 1, 'bundled')
     """
@@ -57,6 +62,7 @@ class Describer:
         device: str | None = None,
         overrides: Sequence[str] = (),
         detail: str = "short",
+        refine: bool = True,
         precision: str | None = None,
         writer: str | Writer | None = None,
         detector: Detector | None = None,
@@ -68,15 +74,37 @@ class Describer:
             run, writer = None, str(run)
         if detail not in ("short", "long"):
             raise InputError(f"no level of detail is called {detail!r}; choose short or long")
-        if detail == "long" and not isinstance(writer, str):
+        by_default = run is None and writer is None
+        if detail == "long" and not (by_default or isinstance(writer, str)):
             raise InputError(f"a run writes one sentence a segment; for more, name a model such as {DEFAULT_WRITER}")
+        if by_default:  # Its settings are checked now. `bundled` takes those that it has, in case it has to write.
+            writer_search(overrides)
+        of_run = [own for own in overrides if not (by_default and own.startswith("search.drafts"))]
         networks = Networks(detector, frame_encoder, None if cache is None else Path(cache), device, precision)
-        self._run = RunWriter(run, networks, () if isinstance(writer, str) else overrides)
-        if isinstance(writer, str):
-            writer = load_writer(writer, device=device, precision=precision, overrides=overrides, detail=detail)
-        self._writer = writer or self._run
+        self._run = RunWriter(run, networks, () if isinstance(writer, str) else of_run)
         self._checker = Checker(networks, grounder, self._detector_like)
-        self._run_grounds = run is not None and grounder is None
+        self._run_grounds, self._has_own_grounder = run is not None and grounder is None, grounder is not None
+        self._refines, self._detail = refine and not self._run_grounds, detail
+        options = {"device": device, "precision": precision, "overrides": overrides, "detail": detail}
+        self._load_writer = partial(load_writer, refined=self._refines, **options)
+        if not by_default:
+            self._writer = self._load_writer(writer) if isinstance(writer, str) else writer or self._run
+
+    @cached_property
+    def _writer(self) -> Writer:
+        """The default writer, fetched when it is first needed: `ground` and `check` do without it."""
+        from rgl.inference.writers.video_language import fetch_writer
+
+        try:
+            fetch_writer(DEFAULT_WRITER)
+        except InputError as error:
+            if self._detail == "long":
+                raise
+            _ = self._run.extractor.detector  # Without it, `bundled` cannot write either.
+            note(f"rgl: {error}")
+            note("rgl: using the model `bundled` instead, which knows far fewer things")
+            return self._run
+        return self._load_writer(DEFAULT_WRITER)
 
     def describe(
         self,
@@ -129,10 +157,14 @@ class Describer:
             node for each object that a word names, and for each other object that the detector follows.
         """
         media = open_media(path, fps)
-        shots = read_shots(media, segments, self._writer.frames)
-        by_run = self._run_grounds or self._writer is self._run
+        if track:
+            check_interval(key_interval)
+        spans = shot_spans(media, segments)  # Bad input is refused before the writer is downloaded.
+        shots = read_shots(media, spans, self._writer.frames)
+        run_alone = self._writer is self._run and not self._has_own_grounder
+        by_run = self._run_grounds or run_alone
         tracker, described = self._tracker(media, key_interval, by_run) if track else None, []
-        describe = self._run.describe if self._writer is self._run else self._write_and_ground
+        describe = self._run.describe if run_alone else self._write_and_ground
         for segment in describe(shots, tracker.reader.remember if tracker else None):
             described.append(segment)
             if on_segment is not None:
@@ -204,10 +236,12 @@ class Describer:
         own = self._run.captioner.recipe.detector
         return self._run.extractor.detector if own and (own.model, own.size) == (wanted.model, wanted.size) else None
 
-    def _ground(self, shot: Shot, text: str, on_regions: OnRegions | None) -> SegmentDescription:
+    def _ground(
+        self, shot: Shot, text: str, on_regions: OnRegions | None, seen: Seen | None = None
+    ) -> SegmentDescription:
         if self._run_grounds:
             return self._run.ground(shot, text, on_regions)
-        seen = self._checker.look([shot])
+        seen = seen or self._checker.look([shot])
         if on_regions is not None:
             on_regions(shot.times, shot.images, self._run.extractor.detector.detect(shot.images))
         return self._checker.ground(seen, text)
@@ -225,25 +259,22 @@ class Describer:
         tracker.add(segment.start, segment.end, phrases)
 
     def _write_and_ground(self, shots: Iterator[Shot], on_regions: OnRegions | None) -> Iterator[SegmentDescription]:
-        waiting: deque[Shot] = deque()
-
-        def handed_over() -> Iterator[Shot]:
-            for shot in shots:
-                waiting.append(shot)
-                yield shot
-
-        miscount = InputError(f"the writer {self._writer.name} must take every shot, and give one text for each")
-        for text in self._writer.write(handed_over()):
-            if not waiting:
-                raise miscount
-            shot = waiting.popleft()
-            if words_of(tokenize(text)):
-                # The run's choice between regions and graph says nothing of how another writer chose its words.
-                yield replace(self._ground(shot, text.strip(), on_regions), selection=None)
+        paragraph = Paragraph()
+        for shot, written in texts_of(self._writer, shots):
+            drafts = [draft.strip() for draft in ([written] if isinstance(written, str) else written)] or [""]
+            seen = self._checker.look([shot]) if self._refines and any(drafts) else None
+            if seen is not None:
+                text, draft, removed = refine(drafts, partial(self._checker.check, seen), paragraph)
             else:
-                yield SegmentDescription(shot.start, shot.end, text.strip(), times=shot.times)
-        if waiting or any(True for _ in shots):
-            raise miscount
+                text, draft, removed = paragraph.new(drafts[0]), "", ()
+            if not isinstance(written, str):  # A writer that gives one text may mean to repeat itself.
+                paragraph.add(text)
+            if words_of(tokenize(text)):
+                segment = self._ground(shot, text, on_regions, seen)
+            else:
+                segment = SegmentDescription(shot.start, shot.end, text, times=shot.times)
+            # The run's choice between regions and graph says nothing of how another writer chose its words.
+            yield replace(segment, selection=None, draft=draft, removed=removed)
 
 
 def _description(

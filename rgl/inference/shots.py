@@ -49,7 +49,7 @@ def read_shots(media: Media, spans: Sequence[Span] | None, frames: int, among: f
     With `among`, a shot's frames are chosen among key frames that many seconds apart, so a short one may have fewer.
     """
     info = media.info
-    spans = [(0.0, 0.0)] if info.is_photo else _checked(media, media.shots() if spans is None else spans)
+    spans = shot_spans(media, spans)
     times = [_times(start, end, 1 if info.is_photo else frames, among) for start, end in spans]
     images = media.frames_at(chain.from_iterable(times))
     shots = (
@@ -57,6 +57,11 @@ def read_shots(media: Media, spans: Sequence[Span] | None, frames: int, among: f
         for (start, end), own in zip(spans, times, strict=True)
     )
     return track(shots, f"Describing {media.name}", len(spans))
+
+
+def shot_spans(media: Media, spans: Sequence[Span] | None) -> list[Span]:
+    """The (start, end) of each shot that `read_shots` gives. A bad file or segment is refused here."""
+    return [(0.0, 0.0)] if media.info.is_photo else _checked(media, media.shots() if spans is None else spans)
 
 
 def key_count(start: float, end: float, interval: float) -> int:

@@ -17,7 +17,7 @@ PERSON = [20, 15, 365, 512]
 
 @pytest.fixture(scope="module")
 def model():
-    return rgl.load()
+    return rgl.load("bundled")
 
 
 def overlap(box, other):

@@ -13,13 +13,13 @@ from graph_builders.frames.boxes import box_iou
 from rgl.inference import Shot
 from rgl.inference.writers.drafts import whole_sentences
 from rgl.inference.writers.video_language import VideoLanguageWriter
-from rgl.inference.writers.writer import DEFAULT_WRITER, names_writer
+from rgl.inference.writers.writer import names_writer
 
 SPECIAL = ["<unk>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
 WORDS = [*SPECIAL, *(f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")]
 TEMPLATE = "{% for part in messages[0].content %}{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}"
 SMALL = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-RED, BLUE = (Image.new("RGB", (40, 30), colour) for colour in ("red", "blue"))
+RED, GREEN, BLUE = (Image.new("RGB", (40, 30), colour) for colour in ("red", "green", "blue"))
 
 
 def write_model(folder, kind):
@@ -56,20 +56,42 @@ def test_a_model_sees_each_distinct_frame_in_order_and_keeps_to_the_search_setti
     writer, seen = VideoLanguageWriter(write_model(tmp_path, kind), device="cpu", overrides=settings), []
     convolution = next(layer for layer in writer._model[0].modules() if isinstance(layer, torch.nn.Conv2d))
     convolution.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].mean((2, 3)).argmax(1).tolist()))
-    (text,) = writer.write([shot(BLUE, BLUE, RED)])
+    ((text,),) = writer.write([shot(BLUE, BLUE, RED)])
     assert seen[0] in ([2, 0], [2, 0, 2, 0], [2, 2, 0, 0])  # Some versions of transformers copy them for each beam.
     assert text.startswith("Word") and text.endswith(".") and len(set(text.lower().split())) == 6
 
 
+@pytest.mark.parametrize("kind", ["smolvlm", "llava"])
+def test_drafts_that_share_the_frames_are_those_written_one_by_one(tmp_path, kind, monkeypatch):
+    questions = ("worda wordb", "worda wordc wordd worde", "worda wordf wordg")
+    shots, folder = [shot(RED, BLUE), shot(BLUE, RED), shot(RED, GREEN), shot(GREEN)], write_model(tmp_path, kind)
+    writer, frames = VideoLanguageWriter(folder, precision="float32", overrides=["search.max_words=5"]), []
+    convolution = next(layer for layer in writer._model[0].modules() if isinstance(layer, torch.nn.Conv2d))
+    convolution.register_forward_pre_hook(lambda _, inputs: frames.append(len(inputs[0])))
+
+    def write(*asked):
+        monkeypatch.setattr(writer, "_questions", lambda _: asked)
+        return list(writer.write(shots))
+
+    together = write(*questions)
+    assert frames == [2, 4, 1] and len(set(together[0])) == 3
+    monkeypatch.setattr(VideoLanguageWriter, "_shares_frames", False)
+    alone = [[draft for (draft,) in write(question)] for question in questions]
+    assert together == [list(drafts) for drafts in zip(*alone, strict=True)]
+
+
+def test_the_first_shot_is_given_back_before_the_second_is_read(tmp_path):
+    shots = iter([shot(RED), shot(BLUE)])
+    assert next(VideoLanguageWriter(write_model(tmp_path, "smolvlm"), overrides=["search.max_words=2"]).write(shots))
+    assert next(shots).images == (BLUE,)
+
+
 def test_a_paragraph_does_not_repeat_itself(tmp_path, photo_run, monkeypatch):
-    drafts = iter(
-        ["The image shows a circle. It is red.", "A circle. A square lies there. It is white. It is big. Yes."]
-    )
-    monkeypatch.setattr(VideoLanguageWriter, "_draft", lambda *_: next(drafts))
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "llava"}))
-    model = rgl.load(photo_run[1], writer=str(tmp_path), detail="long")
+    answers = ["The image shows a circle. It is red.", "A circle. A square lies there. It is white. It is big."]
+    monkeypatch.setattr(VideoLanguageWriter, "_answers", lambda *_: [[answers.pop(0)]])
+    model = rgl.load(photo_run[1], writer=write_model(tmp_path, "llava"), detail="long")
     described = model.describe([RED, BLUE], [(0, 1), (1, 2)])
-    assert described.paragraph == "A circle. It is red. A square lies there. It is white. It is big."
+    assert described.paragraph == "A circle. It is red. A square lies there. It is white."
     assert [[found.word for found in own.groundings] for own in described.segments] == [["circle"], ["square"]]
 
 
@@ -103,11 +125,13 @@ def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
 def test_what_cannot_write_is_refused(tmp_path, cli):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "bert"}))
     assert "type bert, which is not supported as a writer" in cli("describe", "photo.png", "--model", tmp_path).err
-    assert "a run writes one sentence a segment" in cli("describe", "photo.png", "--detail", "long").err
+    assert "a run writes one sentence" in cli("describe", "photo.png", "--model", "bundled", "--detail", "long").err
+    assert "choose short or long" in cli("describe", "photo.png", "--detail", "medium").err
+    assert "did you mean search.drafts?" in cli("describe", "photo.png", "--set", "search.draft=2").err
 
 
 def test_the_real_model_names_and_boxes_the_astronaut():
-    (segment,) = rgl.load(DEFAULT_WRITER).describe(Path(__file__).parents[2] / "docs/images/astronaut.jpg").segments
+    (segment,) = rgl.load().describe(Path(__file__).parents[2] / "docs/images/astronaut.jpg").segments
     person = segment.groundings[0]
     assert (
         person.word in ("woman", "astronaut") and box_iou(np.array([person.box]), np.array([[20, 15, 365, 512]])) > 0.5

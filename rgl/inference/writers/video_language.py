@@ -1,35 +1,43 @@
 """A pretrained video-language model as a writer: SmolVLM2, or another of transformers' image-text-to-text models."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from itertools import count, groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
-from PIL import Image
-from transformers import AutoModelForImageTextToText, AutoProcessor, Idefics3Processor
+from transformers import AutoModelForImageTextToText, AutoProcessor, Idefics3Processor, StoppingCriteriaList
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from graph_builders import hub
 from graph_builders.devices import choose_device, choose_dtype
-from rgl.core.config import Settings, with_overrides
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
-from rgl.inference.writers.drafts import whole_sentences
-from rgl.models.config import SearchConfig
+from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
+from rgl.inference.writers.drafts import finished_sentences, whole_sentences
+from rgl.inference.writers.prompts import QUESTIONS, message
+from rgl.inference.writers.writer import writer_search
 
 _ROLE = "writer"
 _FILES = (hub.CONFIG, hub.WEIGHTS, "tokenizer_config.json")
 _OTHER_FILES = ("*.json", "*.jinja", "*.model", "merges.txt")
-_PROMPTS = {
-    "short": "Describe this {} in one short sentence.",
-    "long": "Describe what can be seen in this {} in three sentences.",
-}
 _SENTENCES = {"short": 1, "long": 3}
 _TOKENS_A_WORD = 1.5
+_DRAFTS_AT_ONCE = 24
 
 
-class _Settings(Settings):
-    search: SearchConfig = SearchConfig(max_words=40)
+class _Asked(NamedTuple):
+    """What the processor made of a shot and its first question, and the tokens of every question's prompt."""
+
+    inputs: Any
+    prompts: list[list[int]]
+
+
+def fetch_writer(name: str) -> Path:
+    """A model's folder. It is downloaded if it is not here, with its size and a progress bar."""
+    return hub.fetch(name, _FILES, _ROLE, _OTHER_FILES)
 
 
 class VideoLanguageWriter:
@@ -46,8 +54,8 @@ class VideoLanguageWriter:
         overrides: Sequence[str] = (),
         detail: str = "short",
     ) -> None:
-        self.name, self._detail = name, detail
-        self._search = with_overrides(_Settings(), overrides).search
+        self.name, self._detail, self._sentences = name, detail, _SENTENCES[detail]
+        self._search = writer_search(overrides)
         self._device = choose_device(device)
         self._dtype = choose_dtype(precision, self._device)
         self._kind = hub.model_type(name, _ROLE)
@@ -57,20 +65,34 @@ class VideoLanguageWriter:
                 "give a run, or an image-text-to-text model with a chat template"
             )
 
-    def write(self, shots: Iterable[Shot]) -> Iterator[str]:
-        """The text of each shot. A sentence that an earlier shot already has is left out."""
-        said: set[str] = set()
-        for shot in shots:
-            draft = self._draft(list({id(image): image for image in shot.images}.values()))
-            sentences = dict.fromkeys(whole_sentences(draft, self._search.max_words))
-            new = [sentence for sentence in sentences if sentence not in said][: _SENTENCES[self._detail]]
-            said.update(new)
-            yield " ".join(new)
+    def write(self, shots: Iterable[Shot]) -> Iterator[list[str]]:
+        """The drafts of each shot.
+
+        Decoding is bound by memory, so shots are written together. The first comes alone, so that it is soon shown.
+        """
+        asked = map(self._ask, map(_distinct_frames, shots))
+        most = max(1, _DRAFTS_AT_ONCE // len(self._questions("video")))
+        for round_ in count():
+            if not (batch := list(islice(asked, min(2**round_, most) if self._shares_frames else 1))):
+                return
+            for _, alike in groupby(batch, key=lambda own: [value.shape for value in own.inputs.values()]):
+                for answers in self._answers(list(alike)):
+                    yield list(map(self._draft, answers))
+
+    @property
+    def _shares_frames(self) -> bool:
+        return self._kind in SHARE_FRAMES and self._search.beam == 1
+
+    def _questions(self, medium: str) -> Sequence[str]:
+        return QUESTIONS[self._detail, medium][: self._search.drafts if self._shares_frames else 1]
+
+    def _draft(self, answer: str) -> str:
+        return " ".join(whole_sentences(answer, self._search.max_words)[: self._sentences])
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
         """The network and its processor. They load on first use, so that a wrong path is refused at once."""
-        folder = hub.fetch(self.name, _FILES, _ROLE, _OTHER_FILES)
+        folder = fetch_writer(self.name)
         with hub.opening(folder, _ROLE, _FILES):
             if self._kind == "smolvlm":
                 # Its own processor needs torchvision for videos. Its parent's makes the same input from images.
@@ -82,22 +104,52 @@ class VideoLanguageWriter:
             if not processor.chat_template:
                 raise ValueError("it has no chat template")
             network = hub.load_network(AutoModelForImageTextToText, folder, self._dtype)
+        network.get_output_embeddings().register_forward_pre_hook(_compact)
         return network.to(self._device), processor
 
+    def _ask(self, shot: Shot) -> _Asked:
+        processor = self._model[1]
+        texts = [
+            processor.apply_chat_template([{"role": "user", "content": message(shot, own)}], add_generation_prompt=True)
+            for own in self._questions("photo" if len(shot.images) == 1 else "video")
+        ]
+        inputs = processor(text=texts[0], images=[list(shot.images)], return_tensors="pt")
+        prompts = with_frames(inputs["input_ids"][0].tolist(), processor.tokenizer(texts)["input_ids"])
+        return _Asked(inputs.to(self._device, self._dtype), prompts)
+
     @torch.no_grad()
-    def _draft(self, images: Sequence[Image.Image]) -> str:
+    def _answers(self, asked: Sequence[_Asked]) -> list[list[str]]:
+        """The model's own words for each shot and question. The shots' inputs have the same shapes."""
         (network, processor), search = self._model, self._search
-        request = _PROMPTS[self._detail].format("image" if len(images) == 1 else "video")
-        content = [*({"type": "image"} for _ in images), {"type": "text", "text": request}]
-        prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-        inputs = processor(text=prompt, images=[list(images)], return_tensors="pt").to(self._device, self._dtype)
-        written = network.generate(
-            **inputs,
-            do_sample=False,
-            num_beams=search.beam,
-            no_repeat_ngram_size=search.block_repeats,
-            max_new_tokens=round(_TOKENS_A_WORD * search.max_words * _SENTENCES[self._detail]),
+        settings = {
+            "do_sample": False,
+            "num_beams": search.beam,
+            "no_repeat_ngram_size": search.block_repeats,
+            "max_new_tokens": round(_TOKENS_A_WORD * search.max_words * self._sentences),
             **({"length_penalty": search.length_penalty} if search.beam > 1 else {}),
-        )
-        start = 0 if network.config.is_encoder_decoder else inputs["input_ids"].shape[1]
-        return str(processor.decode(written[0, start:], skip_special_tokens=True))
+        }
+
+        def is_enough(tokens: torch.Tensor) -> bool:
+            return finished_sentences(processor.decode(tokens, skip_special_tokens=True)) >= self._sentences
+
+        first = asked[0].inputs
+        if self._shares_frames:
+            pixels = {name: torch.cat([own.inputs[name] for own in asked]) for name in first if "pixel" in name}
+            written = answer_all(network, pixels, [own.prompts for own in asked], is_enough, **settings)
+        else:
+            start = 0 if network.config.is_encoder_decoder else first["input_ids"].shape[1]
+            stop = StoppingCriteriaList([Finished(start, is_enough)])
+            written = network.generate(**first, stopping_criteria=stop, **settings)[None, :, start:]
+        return [processor.batch_decode(own, skip_special_tokens=True) for own in written]
+
+
+def _compact(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
+    """Given a slice of the prompts' states, PyTorch copies the output layer for each row, at 0.5 s a copy on a CPU."""
+    return inputs[0].clone(memory_format=torch.contiguous_format)
+
+
+def _distinct_frames(shot: Shot) -> Shot:
+    """The shot with each frame once. A short shot repeats its frames, as the same objects."""
+    frames = {id(image): (time, image) for time, image in zip(shot.times, shot.images, strict=True)}
+    times, images = zip(*frames.values(), strict=True)
+    return replace(shot, times=times, images=images)

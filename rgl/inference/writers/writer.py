@@ -1,17 +1,22 @@
 """What every writer offers, and writers by name."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from pydantic import Field, PositiveInt
+
 from graph_builders.registry import Registry
+from rgl.core.config import Settings, with_overrides
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
+from rgl.models.config import SearchConfig
 
 
 class Writer(Protocol):
-    """Writes the sentences of a photo or a video. A `Describer` finds the boxes of their object words.
+    """Writes the sentences of a photo or a video. A `Describer` refines them, and finds their objects' boxes.
 
     Attributes:
         name: What a description records it as.
@@ -32,7 +37,7 @@ class Writer(Protocol):
     name: str
     frames: int = 10
 
-    def write(self, shots: Iterable[Shot]) -> Iterable[str]:
+    def write(self, shots: Iterable[Shot]) -> Iterable[str | Sequence[str]]:
         """Describe one photo or video.
 
         Args:
@@ -40,9 +45,26 @@ class Writer(Protocol):
                 so a writer that yields as it goes needs little memory on a long video.
 
         Returns:
-            A text for each shot, which is empty where there is nothing to say.
+            A text for each shot, which is empty where there is nothing to say. It may instead be a list of drafts,
+            the best first. One of them is then chosen, less any sentence that an earlier shot already has.
         """
         raise NotImplementedError
+
+
+class WriterSearch(SearchConfig):
+    """How a video-language model writes."""
+
+    max_words: PositiveInt = 40
+    drafts: PositiveInt = Field(default=4, description="The most drafts of a segment that refinement chooses among")
+
+
+class _Settings(Settings):
+    search: WriterSearch = WriterSearch()
+
+
+def writer_search(overrides: Sequence[str]) -> WriterSearch:
+    """A video-language model's search settings, with overrides such as `search.beam=3`."""
+    return with_overrides(_Settings(), overrides).search
 
 
 DEFAULT_WRITER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -80,12 +102,31 @@ def names_writer(model: str | Path) -> bool:
     return bool(on_hub or _WRITERS.find(str(model)))
 
 
-def load_writer(name: str, **options: Any) -> Writer:
-    """The registered writer of that name, or else a video-language model."""
+def load_writer(name: str, refined: bool = True, **options: Any) -> Writer:
+    """The registered writer of that name, or else a video-language model, which writes one draft unless `refined`."""
     if (maker := _WRITERS.find(name)) is None:
         if "/" not in name and not Path(name).is_dir():
             raise InputError(f"no writer is called {name!r}; give a model's full name or folder, or register yours")
         from rgl.inference.writers.video_language import VideoLanguageWriter
 
         maker = VideoLanguageWriter
+        options["overrides"] = [*options.get("overrides", ()), *([] if refined else ["search.drafts=1"])]
     return maker(name, **options)
+
+
+def texts_of(writer: Writer, shots: Iterator[Shot]) -> Iterator[tuple[Shot, str | Sequence[str]]]:
+    """Each shot with what a writer makes of it. A shot is held only until then."""
+    waiting: deque[Shot] = deque()
+
+    def handed_over() -> Iterator[Shot]:
+        for shot in shots:
+            waiting.append(shot)
+            yield shot
+
+    miscount = InputError(f"the writer {writer.name} must take every shot, and give one text for each")
+    for text in writer.write(handed_over()):
+        if not waiting:
+            raise miscount
+        yield waiting.popleft(), text
+    if waiting or any(True for _ in shots):
+        raise miscount
