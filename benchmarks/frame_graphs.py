@@ -1,10 +1,15 @@
 """How good a store's frame graphs are.
 
     python benchmarks/frame_graphs.py STORE [--run RUN] [--pictures DIR]
+    python benchmarks/frame_graphs.py STORE --detect [--cache DIR]
 
 Prints the share of the reference captions' tuples that the stored graphs hold, on train and val, beside graphs from
 geometry alone and from a head that has seen the training videos. Labels must be equal: no synonyms are merged. With
 the relations run, it also prints the head's validation scores beside the frequency priors'.
+
+With --detect, the store is one of clips with key frames. It prints those shares on val for what `rgl detect` finds on
+the frame that the store's detector saw, by default and with `bundled`. A frequency prior gives every clip the
+tuples that most training clips have, and as many of each kind as the default graphs have on average.
 """
 
 import argparse
@@ -15,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graph_builders import SceneGraph
+from graph_builders import Relation, SceneGraph, SceneObject
 from graph_builders.frames import RelationHead, draw_frame_graph, load_detector
 from graph_builders.frames.boxes import box_iou
 from rgl.core.runs import read_manifest
@@ -23,6 +28,7 @@ from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
 from rgl.data.media import segment_frames
 from rgl.data.records import Video
+from rgl.inference import SceneGraphDetector
 
 Source = Callable[[Video], Sequence[Sequence[SceneGraph]]]
 KINDS = (1, 2, 3)
@@ -50,6 +56,47 @@ def tuple_scores(store: Store, videos: Sequence[Video], source: Source) -> list[
         for hits, total in (("recalled", "said"), ("right", "found"))
     ]
     return [*shares[0], " / ".join(shares[1]), " / ".join(f"{size:.1f}" for size in np.mean(sizes, axis=0))]
+
+
+def detected(store: Store, videos: Sequence[Video], run: str | None, cache: Path | None) -> Source:
+    detector, graphs = SceneGraphDetector(run, cache=cache), {}
+    for video in videos:
+        by_segment = zip(segment_frames(video), store.features(video, graphs=False).key_frames, strict=True)
+        graphs[video.id] = [[detector(frames[keys.samples[keys.detected[0]]][1])] for frames, keys in by_segment]
+    return lambda video: graphs[video.id]
+
+
+def frequency_prior(store: Store, videos: Sequence[Video], like: Source) -> Source:
+    sizes = Counter(len(item) for video in videos for (graph,) in like(video) for item in graph.tuples())
+    segments = (captions for video in store.videos("train") for captions in store.language_graphs(video))
+    counts = Counter(item for captions in segments for item in set().union(*(graph.tuples() for graph in captions)))
+    commonest = sorted(counts, key=lambda item: (-counts[item], item))
+    objects, attributes, relations = (
+        [item for item in commonest if len(item) == kind][: max(round(sizes[kind] / len(videos)), 1)] for kind in KINDS
+    )
+    labels = list(dict.fromkeys([*(item[0] for item in objects + attributes + relations), *(r[2] for r in relations)]))
+    graph = SceneGraph(
+        [SceneObject(label, attributes=tuple(word for noun, word in attributes if noun == label)) for label in labels],
+        [Relation(labels.index(subject), predicate, labels.index(target)) for subject, predicate, target in relations],
+    )
+    return lambda video: [[graph]] * len(video.segments)
+
+
+def print_table(store: Store, rows: Sequence[tuple[str, Sequence[Video], Source]]) -> None:
+    print("| Graphs | Objects | Attributes | Relations | Precision | Size |\n|---|---|---|---|---|---|")
+    for name, videos, source in rows:
+        print(f"| {name} | {' | '.join(tuple_scores(store, videos, source))} |")
+
+
+def print_detection_table(store: Store, val: Sequence[Video], cache: Path | None) -> None:
+    default = detected(store, val, None, cache)
+    sources = {
+        "Frequency prior": frequency_prior(store, val, default),
+        "`rgl detect --model bundled`": detected(store, val, "bundled", cache),
+        "`rgl detect`": default,
+        "The store's, over all key frames": store.frame_graphs,
+    }
+    print_table(store, [(name, val, source) for name, source in sources.items()])
 
 
 def print_region_scores(store: Store, videos: Sequence[Video]) -> None:
@@ -99,21 +146,25 @@ def main() -> None:
     parser.add_argument("--run", type=Path, help="the relations run that made the store's graphs")
     parser.add_argument("--pictures", type=Path, help="a folder for pictures of twenty val graphs")
     parser.add_argument("--limit", type=int, default=2000, help="videos a split")
+    parser.add_argument("--detect", action="store_true", help="score `rgl detect` on val's clips")
+    parser.add_argument("--cache", type=Path, help="that of `rgl prepare`")
     arguments = parser.parse_args()
     store = arguments.store
+    if arguments.detect:
+        print_detection_table(store, store.videos("val")[: arguments.limit], arguments.cache)
+        return
     if arguments.run:
         print_head_scores(arguments.run)
     train, val = (store.videos(split)[: arguments.limit] for split in ("train", "val"))
     if store.recipe.detector is not None:
         print_region_scores(store, val)
-    print("| Graphs | Objects | Attributes | Relations | Precision | Size |\n|---|---|---|---|---|---|")
-    for name, videos, source in (
+    rows = [
         ("val, no head", val, built(store, None)),
         ("val", val, store.frame_graphs),
         ("train", train, store.frame_graphs),
         ("train, without folds", train, built(store, load_head(store.path))),
-    ):
-        print(f"| {name} | {' | '.join(tuple_scores(store, videos, source))} |")
+    ]
+    print_table(store, rows)
     if arguments.pictures:
         draw(store, val[:20], arguments.pictures)
 

@@ -9,6 +9,7 @@ from graph_builders.frames.graphs import GraphSettings, build_graphs
 from graph_builders.frames.picture import draw_frame_graph
 from graph_builders.frames.regions import FrameProposals, Regions
 from graph_builders.frames.scene_graph_benchmark import from_scene_graph_benchmark
+from graph_builders.frames.vocabulary.vocabulary import FrameVocabulary
 
 if TYPE_CHECKING:
     from graph_builders.frames.head import RelationHead
@@ -18,6 +19,7 @@ __all__ = [
     "DetectorSettings",
     "FrameEncoder",
     "FrameProposals",
+    "FrameVocabulary",
     "GraphSettings",
     "Regions",
     "RelationHead",

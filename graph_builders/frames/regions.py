@@ -54,7 +54,8 @@ class FrameProposals:
         boxes: [N, 4], (x1, y1, x2, y2) in 0-1.
         labels: [N], places in a list of names.
         scores: [N], in 0-1.
-        features: [N, D], for a relation head that reads them.
+        features: [N, D], for a relation head or a vocabulary that reads them.
+        frame: [Dt], the frame encoder's feature, for a vocabulary's whole-frame concepts.
 
     Example:
         >>> import numpy as np
@@ -68,6 +69,7 @@ class FrameProposals:
     labels: np.ndarray
     scores: np.ndarray
     features: np.ndarray | None = None
+    frame: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ app = typer.Typer()
 @app.command()
 def detect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
-    model: Annotated[str | None, typer.Option(metavar="RUN", help="A run. By default, the bundled model.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="RUN", help="A run, or `bundled`. By default, the pretrained vocabulary.")
+    ] = None,
     time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")
     ] = None,
@@ -94,7 +96,10 @@ def detect(
 
 def _as_json(file: Path, time: float | None, graph: SceneGraph) -> str:
     values = graph.to_dict()
-    objects = [{key: value for key, value in item.items() if key != "region"} for item in values["objects"]]
+    objects = values["objects"]
+    for item in objects:
+        if item.pop("region", None) is None:
+            item["whole_frame"] = True
     when = {} if time is None else {"time": round(time, 3)}
     return json.dumps({"file": str(file), **when, "objects": objects, "relations": values["relations"]})
 
@@ -102,7 +107,8 @@ def _as_json(file: Path, time: float | None, graph: SceneGraph) -> str:
 def _as_text(file: Path, time: float | None, graph: SceneGraph) -> str:
     names = [f"{item.label} #{place}" for place, item in enumerate(graph.objects)]
     lines = [
-        f"{item.score:.2f}  {' '.join([*item.attributes, name])}  {[round(side) for side in item.box or ()]}"
+        f"{item.score:.2f}  {' '.join([*item.attributes, name])}  "
+        + ("whole frame" if item.region is None else str([round(side) for side in item.box or ()]))
         for name, item in zip(names, graph.objects, strict=True)
     ]
     lines += [f"{r.score:.2f}  {names[r.subject]} - {r.predicate} -> {names[r.object]}" for r in graph.relations]

@@ -9,6 +9,7 @@ import typer
 
 from graph_builders.terminal import printable
 from rgl.cli.options import Device, Precision
+from rgl.core.errors import InputError
 from rgl.core.progress import note
 
 app = typer.Typer()
@@ -69,8 +70,16 @@ Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a fra
 Nms = Annotated[float | None, typer.Option(help="The IoU above which the worse box is dropped.  [default: 0.7]")]
 Grid = Annotated[int | None, typer.Option(min=1, help="The side of a photo's grid of frame features.  [default: 1]")]
 Import = Annotated[Path | None, _path("Frame graphs from Scene-Graph-Benchmark's output.", "--import", metavar="DIR")]
+Vocabulary = Annotated[
+    bool | None,
+    typer.Option(
+        "--vocabulary/--no-vocabulary",
+        help="Name what frames show with the training captions' words. By default, where no boxes are annotated.",
+    ),
+]
 Learn = Annotated[
-    bool, typer.Option("--relations/--no-relations", help="Learn a relation head from train, or keep to geometry.")
+    bool | None,
+    typer.Option("--relations/--no-relations", help="Learn a relation head from train, or keep to geometry."),
 ]
 
 
@@ -195,6 +204,7 @@ def msr_vtt(
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
+    vocabulary: Vocabulary = None,
     overwrite: Overwrite = False,
 ) -> None:
     """MSR-VTT's clips and captions. By default, SigLIP sees four key frames of a clip, and the detector one."""
@@ -216,6 +226,7 @@ def msr_vtt(
         box_threshold=box_threshold,
         classes=classes,
         min_count=min_count,
+        vocabulary=vocabulary,
         cache=cache,
         device=device,
         precision=precision,
@@ -250,7 +261,8 @@ def videos(
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
-    relations: Learn = False,
+    relations: Learn = None,
+    vocabulary: Vocabulary = None,
     imported: Import = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -274,6 +286,7 @@ def videos(
         classes=classes,
         min_count=min_count,
         relations=relations,
+        vocabulary=vocabulary,
         imported=imported,
         cache=cache,
         device=device,
@@ -315,6 +328,9 @@ def graphs(
     relations: Annotated[Path | None, _path("Use the relation head of this run.", metavar="RUN")] = None,
     like: Annotated[Path | None, _path("Use this run's graph settings and head, to fit it.", metavar="RUN")] = None,
     imported: Import = None,
+    vocabulary: Annotated[
+        bool, typer.Option("--vocabulary", help="Name what frames show with the training captions' words.")
+    ] = False,
     geometric: Annotated[bool, typer.Option("--geometric", help="Go back to geometric predicates.")] = False,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="A graph setting, such as objects=8.", metavar="KEY=VALUE")
@@ -322,9 +338,13 @@ def graphs(
     force: Annotated[bool, typer.Option("--force", help="Redo all graphs, stale or not.")] = False,
 ) -> None:
     """Redo a store's stale graphs, without the detector."""
-    from rgl.data import prepare_graphs
+    from rgl.data import prepare_graphs, prepare_vocabulary
 
+    if vocabulary and (relations or like or imported or geometric):
+        raise InputError("frame graphs have one source; give --vocabulary without the options for another")
     with _resumable():
+        if vocabulary:
+            prepare_vocabulary(store)
         changed = prepare_graphs(
             store,
             relations=relations,
@@ -334,7 +354,7 @@ def graphs(
             settings=settings or (),
             force=force,
         )
-    if not changed:
+    if not (changed or vocabulary):
         note("The graphs are up to date.")
     _report(store)
 
@@ -383,6 +403,9 @@ def _resumable() -> Iterator[None]:
 
 def _report(out: Path) -> None:
     """Print what a store holds."""
+    from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
+    from rgl.core.commit import current
+    from rgl.core.recipe import HEAD_FOLDER
     from rgl.data import Store
     from rgl.data.preparation import workers
 
@@ -391,6 +414,7 @@ def _report(out: Path) -> None:
         recipe = store.recipe
         counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)
         graphs = "learnt" if recipe.head_fingerprint else "imported" if recipe.import_fingerprint else "geometric"
+        graphs = "zero-shot" if (current(out, HEAD_FOLDER) / VOCABULARY_FILE).exists() else graphs
         visual = "" if recipe.kind == "captions" else f"; {len(recipe.classes):,} classes; {graphs} frame graphs"
         visual += "; model-labelled boxes" if store.box_labels else ""
         print(f"{printable(out)}: {recipe.kind}: {counts}{visual}")

@@ -5,16 +5,20 @@ from __future__ import annotations
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
-from graph_builders.frames import DetectorSettings, GraphSettings
+from graph_builders.frames import DetectorSettings, FrameVocabulary, GraphSettings
 from graph_builders.frames.regions import ClassHeadKind
+from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
 from rgl.core.checksums import checked_json, with_checksum
 from rgl.core.commit import committing, copy, current
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, write_json
+
+if TYPE_CHECKING:
+    from graph_builders.frames import RelationHead
 
 RECIPE_FILE = "recipe.json"
 HEAD_FOLDER = "relations"
@@ -57,7 +61,8 @@ class Recipe(BaseModel):
         detector_fingerprint: Names the detector and its settings, or the released features.
         frame_encoder_fingerprint: Names the frame encoder's weights.
         parser_fingerprint: Names the parser that made the language graphs.
-        head_fingerprint: Names the head in `relations/`. Without one, predicates are geometric or imported.
+        head_fingerprint: Names the relation head or the frame vocabulary in `relations/`. Without either, predicates
+            are geometric or imported.
         import_fingerprint: Names the files that frame graphs were imported from.
     """
 
@@ -163,14 +168,21 @@ def head_folder(folder: str | Path) -> Path | None:
     return path
 
 
+def open_head(path: Path) -> RelationHead | FrameVocabulary:
+    """What a `relations` folder holds."""
+    if (path / VOCABULARY_FILE).exists():
+        return FrameVocabulary.load(path)
+    from graph_builders.frames import RelationHead
+
+    return RelationHead.load(path)
+
+
 def copy_recipe(source: str | Path, target: str | Path, recipe: Recipe | None = None) -> None:
     """Give `target` the relation head of `source`, and its recipe unless another is given, all or nothing."""
     with committing(Path(target)) as staged:
         (recipe or Recipe.load(source)).save(staged)
         if head := head_folder(source):
-            from graph_builders.frames import RelationHead
-
-            RelationHead.load(head)  # A damaged head is found now, and not after the training that it is copied for.
+            open_head(head)  # A damaged head is found now, and not after the training that it is copied for.
             copy(head, staged / HEAD_FOLDER)
 
 

@@ -4,35 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graph_builders.frames import FrameProposals, Regions, build_graphs
+from graph_builders.frames import FrameProposals, FrameVocabulary, Regions, build_graphs
 from graph_builders.scene_graph import SceneGraph
-from rgl.core.recipe import BACKGROUND, Recipe, head_folder
+from rgl.core.recipe import BACKGROUND, Recipe, head_folder, open_head
 from rgl.data.records import SegmentRegions, VideoFeatures
 
 if TYPE_CHECKING:
     from graph_builders.frames import RelationHead
 
-
-def load_head(folder: str | Path) -> RelationHead | None:
-    """The relation head of a run or a store, if it has one."""
-    if (path := head_folder(folder)) is None:
-        return None
-    from graph_builders.frames import RelationHead
-
-    return RelationHead.load(path)
+    Head = RelationHead | FrameVocabulary
 
 
-def video_features(
-    segments: Iterable[Sequence[Regions]], recipe: Recipe, head: RelationHead | None = None
-) -> VideoFeatures:
+def load_head(folder: str | Path) -> Head | None:
+    """The relation head or the frame vocabulary of a run or a store, if it has one."""
+    return None if (path := head_folder(folder)) is None else open_head(path)
+
+
+def video_features(segments: Iterable[Sequence[Regions]], recipe: Recipe, head: Head | None = None) -> VideoFeatures:
     """A video's features and frame graphs, from its regions by [segment][frame], just as a store would hold them."""
     features = pack_regions(segments, recipe)
-    return replace(features, frame_graphs=tuple(map(tuple, frame_graphs(features.regions, recipe, head))))
+    graphs = frame_graphs(features.regions, recipe, head, frame_features(features))
+    return replace(features, frame_graphs=tuple(map(tuple, graphs)))
+
+
+def frame_features(features: VideoFeatures) -> list[np.ndarray]:
+    """Each segment's rows of frame features. With a frame encoder, that is a row a frame."""
+    return [features.temporal[start:end] for start, end in features.spans]
+
+
+def graphs_of(frames: Sequence[Regions], recipe: Recipe, head: Head | None) -> list[SceneGraph]:
+    """The graphs of single frames. One that the frame encoder has not seen, as in tracking, gets no concepts."""
+    assert recipe.detector is not None
+    rows = [own.frame[0].astype(np.float16) if own.frame.shape == (1, recipe.temporal_dim) else None for own in frames]
+    return frame_graphs([_padded(frames, recipe.detector.regions)], recipe, head, [rows])[0]
 
 
 def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> VideoFeatures:
@@ -53,9 +63,12 @@ def pack_regions(segments: Iterable[Sequence[Regions]], recipe: Recipe) -> Video
 
 
 def frame_graphs(
-    segments: Sequence[SegmentRegions], recipe: Recipe, head: RelationHead | None
+    segments: Sequence[SegmentRegions], recipe: Recipe, head: Head | None, rows: Sequence[Iterable[Any]] = ()
 ) -> list[list[SceneGraph]]:
-    """The graphs of segments' frames, [segment][frame]. Masked and background proposals are in no graph."""
+    """The graphs of segments' frames, [segment][frame]. Masked and background proposals are in no graph.
+
+    `rows` are the frames' features, [segment][frame], from which a vocabulary takes its whole-frame concepts.
+    """
     background = 0 if recipe.region_labels[0] == BACKGROUND else -1
     frames = [
         (segment, frame, np.flatnonzero(usable))
@@ -66,7 +79,12 @@ def frame_graphs(
         FrameProposals(s.boxes[f, kept], s.labels[f, kept], s.scores[f, kept], s.features[f, kept].astype(np.float32))
         for s, f, kept in frames
     ]
-    graphs = build_graphs(proposals, recipe.region_labels, recipe.graphs, head)
+    if not isinstance(head, FrameVocabulary):
+        graphs = build_graphs(proposals, recipe.region_labels, recipe.graphs, head)
+    else:
+        if rows and head.frame_encoder and recipe.frame_encoder:
+            proposals = [replace(own, frame=row) for own, row in zip(proposals, chain(*rows), strict=True)]
+        graphs = head.build_graphs(proposals, recipe.graphs)
     placed = (_with_places(graph, kept) for graph, (_, _, kept) in zip(graphs, frames, strict=True))
     return [[next(placed) for _ in segment.mask] for segment in segments]
 
@@ -75,7 +93,8 @@ def _with_places(graph: SceneGraph, kept: np.ndarray) -> SceneGraph:
     """Count the objects' regions among all proposals, and not among the unmasked."""
     if len(kept) == 0 or kept[-1] == len(kept) - 1:
         return graph
-    return replace(graph, objects=tuple(replace(item, region=int(kept[item.region])) for item in graph.objects))
+    placed = (item if item.region is None else replace(item, region=int(kept[item.region])) for item in graph.objects)
+    return replace(graph, objects=tuple(placed))
 
 
 def _padded(frames: Sequence[Regions], most: int) -> SegmentRegions:

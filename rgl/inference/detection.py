@@ -1,33 +1,33 @@
 """The scene graph of a photo, or of a video's frame; or, with tracking, of a whole video."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 
 from graph_builders.devices import choose_device
-from graph_builders.frames import Detector, Regions
+from graph_builders.frames import Detector
 from graph_builders.scene_graph import SceneGraph, SceneObject
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
-from rgl.data.extractor import Networks, RegionExtractor
-from rgl.data.features import load_head, video_features
+from rgl.data.extractor import Networks
 from rgl.data.media import Source, files_in, is_path, open_media
+from rgl.inference.frame_graphs import PretrainedGraphs, RunGraphs
 from rgl.inference.shots import KEY_INTERVAL, check_interval
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.video_graph import VideoGraph
 
 
 class SceneGraphDetector:
-    """The detector and the relation head of a run, loaded once for any number of files.
+    """Finds frame graphs, with networks that are loaded once for any number of files.
 
     Args:
-        run: A run of any stage that was trained on photos, videos or triplets. By default, the bundled model.
-        device: Where the detector runs. By default, the machine's accelerator or the CPU.
-        precision: The detector's: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        run: A run of any stage that was trained on photos, videos or triplets, or `bundled`. By default, the graphs
+            are those of the pretrained `FrameVocabulary`.
+        device: Where the networks run. By default, the machine's accelerator or the CPU.
+        precision: The networks': `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
+        cache: A folder that keeps the networks' output for each frame, so that a second pass is quick.
 
     Example:
         >>> import numpy as np
@@ -45,21 +45,19 @@ class SceneGraphDetector:
         *,
         precision: str | None = None,
         detector: Detector | None = None,
+        cache: str | Path | None = None,
     ) -> None:
-        folder = open_run(run)
-        # A frame graph needs no frame features, so the frame encoder is not loaded.
-        self._recipe = Recipe.load(folder).model_copy(update={"frame_encoder": None, "frame_encoder_fingerprint": ""})
-        networks = Networks(detector, device=str(choose_device(device)), precision=precision)
-        self._extractor, self._head = RegionExtractor.of_run(folder, self._recipe, networks), load_head(folder)
+        networks = Networks(detector, None, Path(cache) if cache else None, str(choose_device(device)), precision)
+        self._builder = (PretrainedGraphs if run is None else RunGraphs)(open_run(run), networks)
 
     @property
     def detector(self) -> Detector:
         """The region detector. It loads on first use, so that a wrong path is refused at once."""
-        return self._extractor.detector
+        return self._builder.extractor.detector
 
     @detector.setter
     def detector(self, detector: Detector) -> None:
-        self._extractor.detector = detector
+        self._builder.extractor.detector = detector
 
     def __call__(self, source: Source, time: float | None = None, *, fps: float = 1.0) -> SceneGraph:
         """Find the objects, attributes and relations of a photo, or of one frame of a video.
@@ -70,10 +68,11 @@ class SceneGraphDetector:
             fps: The frame rate of frames in a list or an array.
 
         Returns:
-            The graph, with boxes in the source's pixels.
+            The graph, with boxes in the source's pixels. A whole-frame concept, such as a place or a genre, is an
+            object whose `region` is None and whose box is the frame.
         """
         image, _ = read_frame(source, time, fps)
-        (graph,) = self._frame_graphs(self._extractor([image]))
+        (graph,) = self._builder.graphs(self._builder.detect([image]))
         return replace(graph, objects=tuple(_in_pixels(item, image) for item in graph.objects))
 
     def track(self, source: Source, *, fps: float = 1.0, key_interval: float = KEY_INTERVAL) -> VideoGraph:
@@ -85,17 +84,14 @@ class SceneGraphDetector:
             key_interval: The seconds between the frames that the detector sees.
 
         Returns:
-            One graph for the whole video, with boxes in the source's pixels.
+            One graph for the whole video, with boxes in the source's pixels. It has no whole-frame concepts.
         """
         check_interval(key_interval)
         media = open_media(source, fps)
         duration = media.info.duration  # A bad file is refused before the detector is loaded.
-        tracker = Tracker(media, self.detector, self._frame_graphs, key_interval)
+        tracker = Tracker(media, self._builder, self._builder.graphs, key_interval)
         tracker.add(0.0, duration)
         return tracker.finish(keep_media=not is_path(source))[0]
-
-    def _frame_graphs(self, regions: Sequence[Regions]) -> Sequence[SceneGraph]:
-        return video_features([regions], self._recipe, self._head).frame_graphs[0]
 
 
 def detect(
@@ -113,11 +109,11 @@ def detect(
 
     Args:
         source: Any source that a `Describer` takes, or a folder.
-        model: A run. By default, the bundled model.
+        model: A run, or `bundled`. By default, the graphs are those of the pretrained `FrameVocabulary`.
         time: In a video, the frame's time in seconds. By default, the middle.
         fps: The frame rate of frames in a list or an array.
-        device: Where the detector runs. By default, the machine's accelerator or the CPU.
-        precision: The detector's: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        device: Where the networks run. By default, the machine's accelerator or the CPU.
+        precision: The networks': `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         track: Whether to follow the objects through the whole video, instead of looking at one frame.
         key_interval: With `track`, the seconds between the frames that the detector sees.
 

@@ -94,9 +94,11 @@ def _frame_graphs(
     features, places = [], []
     for regions, frames in zip(segments, graphs, strict=True):
         found = [(frame, item.region) for frame, graph in enumerate(frames) for item in graph.objects]
-        frame, slot = np.array(found, dtype=np.int64).reshape(-1, 2).T
-        features.append(regions.features[frame, slot])
-        places.append(_places(regions, frame, regions.boxes[frame, slot]))
+        frame, slot = np.array([(own, -1 if at is None else at) for own, at in found], np.int64).reshape(-1, 2).T
+        # A whole-frame concept has no region, so it has no features, and its box is the frame.
+        boxed = slot[:, None] >= 0
+        features.append(regions.features[frame, slot] * boxed)
+        places.append(_places(regions, frame, np.where(boxed, regions.boxes[frame, slot], (0, 0, 1, 1))))
     return FrameGraphs(to_batch([_union(frames) for frames in graphs], labels), _join(features), _join(places))
 
 

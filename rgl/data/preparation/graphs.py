@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graph_builders import language, parse_tokens
+from graph_builders.frames import FrameVocabulary
 from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.progress import note
-from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint, folder_fingerprint
-from rgl.data.features import frame_graphs
+from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint, folder_fingerprint, open_head
+from rgl.data.features import frame_features, frame_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.preparation.repair import discard_damaged
 from rgl.data.preparation.workers import is_first, make_missing
@@ -24,7 +25,9 @@ from rgl.data.store.manifest import FOLDS_FOLDER, SHARDS_FOLDER, Manifest, Shard
 from rgl.data.store.reader import open_regions, read_shard, reading
 
 if TYPE_CHECKING:
-    from graph_builders.frames import RelationHead
+    import numpy as np
+
+    from rgl.data.features import Head
 
 _FRAMES_AT_ONCE = 128
 
@@ -35,19 +38,17 @@ class Heads:
 
     folder: Path
     folds: dict[str, int] = field(init=False)
-    _loaded: dict[int | None, RelationHead] = field(init=False, default_factory=dict)
+    _loaded: dict[int | None, Head] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         self.folds = read_folds(self.folder)
 
-    def head(self, video: str | None = None) -> RelationHead:
-        """A head that has not seen `video`."""
-        from graph_builders.frames import RelationHead
-
+    def head(self, video: str | None = None) -> Head:
+        """A head that has not seen `video`, or the vocabulary."""
         fold = None if video is None else self.folds.get(video)
         if fold not in self._loaded:
             path = current(self.folder, HEAD_FOLDER if fold is None else FOLDS_FOLDER)
-            self._loaded[fold] = RelationHead.load(path if fold is None else path / str(fold))
+            self._loaded[fold] = open_head(path if fold is None else path / str(fold))
         return self._loaded[fold]
 
 
@@ -68,15 +69,23 @@ class _Part:
             lines = read_shard(self.store, self.shard, self.shard.records)
             return [decode_video(line, self.split, self.source) for line in lines]
 
-    def batches(self, features: bool) -> Iterator[list[tuple[Video, Sequence[SegmentRegions]]]]:
-        """Its videos with their proposals: enough at once to keep a head busy, and never a whole shard's features."""
+    def batches(self, head: Head | None) -> Iterator[list[tuple[Video, Sequence[SegmentRegions], list[np.ndarray]]]]:
+        """Its videos with their proposals, and for a vocabulary their frame features.
+
+        They come enough at once to keep a head busy, and never with a whole shard's features.
+        """
         assert self.shard.regions is not None
         batch, frames = [], 0
         with reading(self.store, self.shard.regions):
             file = open_regions(self.store, self.shard, self.source)
             for row, video in enumerate(self.videos()):
-                regions: Sequence[SegmentRegions] = file.regions(row, video, features)
-                batch.append((video, regions))
+                regions: Sequence[SegmentRegions]
+                if isinstance(head, FrameVocabulary):
+                    whole = file.read(row, video)
+                    regions, rows = whole.regions, frame_features(whole)
+                else:
+                    regions, rows = file.regions(row, video, head is not None and head.uses_features), []
+                batch.append((video, regions, rows))
                 frames += sum(len(segment.mask) for segment in regions)
                 if frames >= _FRAMES_AT_ONCE or row == len(self) - 1:
                     yield batch
@@ -123,13 +132,14 @@ def _relate(
     path: Path, part: _Part, *, recipe: Recipe, heads: Heads | None, imported: ImportedGraphs | None
 ) -> Iterator[None]:
     lines = []
-    for batch in part.batches(features=heads is not None and heads.head().uses_features):
-        chosen = [heads.head(video.id) if heads else None for video, _ in batch]
+    for batch in part.batches(heads.head() if heads else None):
+        chosen = [heads.head(video.id) if heads else None for video, *_ in batch]
         built = {}
         for head in dict.fromkeys(chosen):
-            own = [s for (_, regions), its in zip(batch, chosen, strict=True) if its is head for s in regions]
-            built[head] = iter(frame_graphs(own, recipe, head))
-        for (video, regions), head in zip(batch, chosen, strict=True):
+            own = [entry for entry, its in zip(batch, chosen, strict=True) if its is head]
+            segments, rows = [s for _, regions, _ in own for s in regions], [s for *_, rows in own for s in rows]
+            built[head] = iter(frame_graphs(segments, recipe, head, rows))
+        for (video, regions, _), head in zip(batch, chosen, strict=True):
             graphs = [next(built[head]) for _ in regions]
             lines.append(encode_graphs(imported.over(graphs, video, regions, recipe.graphs) if imported else graphs))
             yield

@@ -11,20 +11,20 @@ from rgl.data.preparation.updates import prepare_graphs
 from rgl.data.store import Store
 from rgl.data.store.manifest import Manifest
 
-_RUN = ".relations-run"
+RUN_PREFIX = ".relations-run"
 _ENOUGH_SEEN = 0.9
 
 
 def was_training(store: Path) -> bool:
     """Whether a command was stopped in this step."""
-    return any(store.glob(f"{_RUN}-*"))
+    return any(store.glob(f"{RUN_PREFIX}-*"))
 
 
 def train_head(store: Path, device: str | None) -> None:
     """Train a relation head on a store that wants one, and rebuild its frame graphs with it."""
     if not _wants_head(opened := Store(store)):
         return
-    run = store / f"{_RUN}-{opened.fingerprint}"
+    run = store / f"{RUN_PREFIX}-{opened.fingerprint}"
     trained = run.with_suffix(".done")
     if workers.is_first() and not trained.exists():
         run.mkdir(exist_ok=True)
@@ -40,7 +40,7 @@ def train_head(store: Path, device: str | None) -> None:
         prepare_graphs(store, relations=trained)
     workers.wait_for_all()
     if workers.is_first():
-        for path in store.glob(f"{_RUN}-*"):
+        for path in store.glob(f"{RUN_PREFIX}-*"):
             remove(path)
 
 

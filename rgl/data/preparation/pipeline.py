@@ -20,6 +20,7 @@ from rgl.data.preparation.folder import FinishedStoreError, check_free, open_mod
 from rgl.data.preparation.head import train_head, was_training
 from rgl.data.preparation.options import LAYOUTS, SAMPLES, read_dataset
 from rgl.data.preparation.toy import prepare_toy
+from rgl.data.preparation.vocabulary import add_vocabulary, plan_vocabulary
 from rgl.data.preparation.writer import write_store
 from rgl.data.store import Store
 from rgl.data.store.manifest import SKIPPED_FILE
@@ -49,6 +50,7 @@ def prepare(
     label_boxes: bool | None = None,
     box_threshold: float | None = None,
     relations: bool | None = None,
+    vocabulary: bool | None = None,
     imported: str | Path | None = None,
     cache: str | Path | None = None,
     device: str | None = None,
@@ -79,6 +81,8 @@ def prepare(
             it does in a new store whose training split has no annotated word.
         box_threshold: The least score of such a box, from 0 to 1.
         relations: Whether to train a relation head. By default, for the Entities data sets and samples with boxes.
+        vocabulary: Whether frame graphs are to take their words from the training captions. By default, for a new
+            store of OWL-ViT's regions with no annotated boxes, unless `like`, `relations` or `imported` is given.
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
         cache: A folder that keeps the networks' output for each frame, so that a new pass is quick.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
@@ -117,7 +121,7 @@ def prepare(
     chosen: dict[str, Any] = {"detector": detector, "frame_encoder": frame_encoder, "classes": classes}
     if dataset == "toy":
         others = (key_frames, detector_frames, min_count, add_classes, label_boxes, box_threshold, relations, imported)
-        if any((*chosen.values(), *others, splits, options)):
+        if any((*chosen.values(), *others, vocabulary, splits, options)):
             raise InputError("the toy videos take only `source`, `like` and `limit`; prepare them again as `videos`")
         counts = {split: min(count, limit or count) for split, count in TOY_COUNTS.items()}
         return _opened(out, prepare_toy(out, counts, source=source, like=like, networks=networks, overwrite=overwrite))
@@ -138,7 +142,12 @@ def prepare(
     layout = LAYOUTS[dataset] if isinstance(dataset, str) else SAMPLES
     found = read(layout, source if isinstance(dataset, str) else dataset)
     usually = bool(mention_counts(found.videos, boxed=True)) if layout is SAMPLES else layout.relations
-    head = (usually if relations is None else relations) and not like
+    if vocabulary and (like or relations or imported):
+        raise InputError("frame graphs have one source; give --vocabulary without --like, --relations and --import")
+    head = (usually if relations is None else relations) and not (like or vocabulary)
+    chosen_graphs = like or imported or relations is not None or vocabulary is not None
+    worded = bool(vocabulary) or not (chosen_graphs or head or mention_counts(found.videos, boxed=True))
+    worded &= found.recipe.detector is not None
     theirs = Recipe.load(like) if like else None
     usual_keys = theirs.key_frames if theirs and theirs.kind == "videos" else layout.key_frames
 
@@ -157,7 +166,10 @@ def prepare(
             networks=networks,
             box_threshold=choose_box_threshold(found, out, label_boxes, box_threshold, overwrite),
         )
+        plan_vocabulary(out, worded, overwrite)
         failures = _write(write, found, out, networks, head, overwrite)
+        if worded:
+            add_vocabulary(out, networks, demanded=bool(vocabulary))
     return _opened(out, failures)
 
 

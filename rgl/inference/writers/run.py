@@ -17,7 +17,7 @@ from rgl.data.annotation import MAX_TOKENS
 from rgl.data.annotation.tokens import placed_tokens
 from rgl.data.batch.collator import Example
 from rgl.data.extractor import Networks, RegionExtractor
-from rgl.data.features import load_head, video_features
+from rgl.data.features import graphs_of, load_head, video_features
 from rgl.data.records import Segment, Sentence, Video
 from rgl.data.text import words_of
 from rgl.inference.captioner import Captioner
@@ -91,8 +91,8 @@ class RunWriter:
 
     def frame_graphs(self, regions: Sequence[Regions]) -> Sequence[SceneGraph]:
         """The graphs of frames, from their regions alone: only some of the tracker's frames have been encoded."""
-        regions = [replace(own, frame=np.zeros((1, self._recipe.temporal_dim))) for own in regions]
-        return video_features([regions], self._recipe, self._head).frame_graphs[0]
+        regions = [replace(own, frame=np.zeros((1, 0))) for own in regions]
+        return graphs_of(regions, self._recipe, self._head)
 
     def _detect(self, shot: Shot, on_regions: OnRegions | None) -> _ShotRegions:
         still = len(shot.images) == 1 and not self._recipe.key_frames  # A model of videos sees a photo as a still.

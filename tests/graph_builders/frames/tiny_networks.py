@@ -2,6 +2,7 @@
 
 import json
 
+import tokenizers
 import torch
 import transformers
 
@@ -38,6 +39,8 @@ def write(folder, kind, seed=0):
     network = _MAKERS[kind]().eval()
     network.save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [MEAN] * 3, "image_std": [STD] * 3}))
+    letters = {"</s>": 1} | {chr(code): code for code in range(32, 127)}
+    tokenizers.Tokenizer(tokenizers.models.BPE(letters, [])).save(str(folder / "tokenizer.json"))
     return network
 
 

@@ -1,0 +1,1 @@
+"""Frame graphs in the words of a data set's own captions, from the pretrained networks' zero-shot scores."""
