@@ -1,13 +1,16 @@
 # RGL for a few thousand clips with many captions each, stored as key frames, such as MSR-VTT's. The frames are a set,
-# so the model cannot lean on their number. An epoch reads five of a clip's captions, so a batch holds twenty clips.
+# so the model cannot lean on their number. An epoch reads four of a clip's captions, so a batch holds 32 clips.
 extends: rgl-plus
+text: {min_count: 20}
 model:
+  attention_dim: 64
   ordered: false
   context: false
-  dropout: 0.35
-  regions: {per_frame: 24}
+  detector_words: false
+  feature_noise: 0.7
+  regions: {per_frame: 16}
   temporal: {enabled: true, scope: segment}
-  graph: {min_count: 5}
+  graph: {min_count: 10}
 search: {max_words: 16}
-train: {sentences: 5, pretrain_epochs: 2, epochs: 8}
-self_critical: {epochs: 8}
+train: {sentences: 4, consensus: 1.5, batch_size: 128, pretrain_epochs: 2, epochs: 12, lr: 3.0e-3, half_products: true}
+self_critical: {epochs: 5, lr: 2.0e-4}

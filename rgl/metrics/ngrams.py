@@ -60,6 +60,19 @@ def ngram_statistics(items: Sequence[Sequence[Tokens]], corpora: np.ndarray) -> 
     return np.column_stack([*matches, *tried, lengths[candidates], closest]), cider
 
 
+def consensus(items: Sequence[Sequence[Tokens]]) -> list[np.ndarray]:
+    """For each item's sentences, how well its other sentences agree with each: their plain CIDEr, up to a factor."""
+    sizes = [len(item) for item in items]
+    sentences, item_of = list(chain.from_iterable(items)), np.repeat(np.arange(len(items)), sizes)
+    lengths, agreement = np.array([len(sentence) for sentence in sentences], int), np.zeros(len(sentences))
+    for sentence, gram, times in _count(sentences, lengths, np.zeros(len(sentences), int)):
+        _, first, slot = np.unique(gram * len(items) + item_of[sentence], return_index=True, return_inverse=True)
+        weights = times * np.log(len(items) / np.bincount(gram[first])[gram])
+        weights = ratio(weights, np.sqrt(np.bincount(sentence, weights**2))[sentence])
+        agreement += np.bincount(sentence, weights * (np.bincount(slot, weights)[slot] - weights), len(sentences))
+    return np.split(agreement, np.cumsum(sizes)[:-1])
+
+
 def _count(
     sentences: Sequence[Tokens], lengths: np.ndarray, corpora: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

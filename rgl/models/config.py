@@ -62,6 +62,9 @@ class ModelConfig(Settings):
     hidden: PositiveInt = 1024
     attention_dim: PositiveInt = 512
     dropout: float = Field(default=0.5, ge=0, lt=1)
+    feature_noise: NonNegativeFloat = Field(
+        default=0.0, description="In training, the deviation of noise on the normalised region and frame features"
+    )
     context: bool = Field(default=True, description="The context LSTM (RGL Eq. 8)")
     ordered: bool = Field(default=True, description="False makes the frames a set: no Bi-GRU, and no times")
     concepts: bool = Field(default=False, description="A head that names a segment's words from its global feature")

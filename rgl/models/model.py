@@ -144,7 +144,7 @@ class Model(nn.Module):
         if self.frame_encoder is not None:
             assert self.region_encoder is not None and batch.visual is not None and batch.visual.graphs is not None
             frames = batch.visual.graphs
-            features = self.region_encoder.standardize(frames.features)
+            features = self.region_encoder.noise(self.region_encoder.standardize(frames.features))
             graph = self.frame_encoder(frames.graphs, features, frames.places.to(features.dtype))
         elif self.language_encoder is not None:
             graph = self.language_encoder(batch.language)

@@ -22,6 +22,18 @@ def normalize(values: Tensor) -> Tensor:
     return functional.layer_norm(values, values.shape[-1:])
 
 
+class FeatureNoise(nn.Module):
+    """Adds Gaussian noise in training. It hides the small differences by which a model learns its clips by heart."""
+
+    def __init__(self, deviation: float) -> None:
+        super().__init__()
+        self.deviation = deviation
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """[rows, dim] of unit variance, to the same shape."""
+        return rows + self.deviation * torch.randn_like(rows) if self.training and self.deviation else rows
+
+
 class Standardizer(nn.Module):
     """Centres and scales each feature by the training data's statistics.
 
@@ -138,7 +150,7 @@ class RegionEncoder(nn.Module):
         self.classifier = RegionClassifier(head, kind) if head else None
         self.location = embedding(PLACE_DIM, own.location_dim, config.dropout) if own.grounding_aware else None
         classes = head["class_bias"][0] if head else 0
-        self.standardize = Standardizer(feature_dim)
+        self.standardize, self.noise = Standardizer(feature_dim), FeatureNoise(config.feature_noise)
         if kind == "fc7":
             feature_dim = head["embed_weight"][0]
         extra = classes + own.location_dim if own.grounding_aware else 0
@@ -151,10 +163,11 @@ class RegionEncoder(nn.Module):
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
         features, places = (part.to(self.standardize.mean.dtype) for part in (features, places))
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
-        parts = [self.standardize(regions) if regions is features else regions]  # fc7 has a scale of its own.
+        scaled = self.standardize(regions) if regions is features else regions  # fc7 has a scale of its own.
+        parts = [self.noise(normalize(scaled))]
         if self.location is not None:
-            parts += [logits.softmax(-1), self.location(places)]
-        encoded = self.project(torch.cat([normalize(part) for part in parts if part.shape[1]], dim=-1))
+            parts += [normalize(part) for part in (logits.softmax(-1), self.location(places)) if part.shape[1]]
+        encoded = self.project(torch.cat(parts, dim=-1))
         for layer in self.layers:
             encoded = layer(encoded, groups)
         return encoded, logits

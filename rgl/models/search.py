@@ -15,6 +15,7 @@ from rgl.models.config import SearchConfig
 from rgl.models.decoder import Decoder, Evidence, State
 
 _BANNED = -1e9
+_MANY_SCORES = 100_000  # On a CPU, a random number for each of so many costs more than the decoder's step.
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,11 @@ class Rules:
 
     def restrict(self, scores: Tensor, previous: Tensor, lengths: Tensor) -> Tensor:
         """The same, but for repeats, after sentences of `lengths` [rows] words that end in `previous`, or in END."""
-        words = torch.arange(scores.shape[1], device=scores.device)
         unfinished = self.dangling[previous] | (previous == END)
-        scores = scores.masked_fill((words == UNKNOWN) | (words == END) & unfinished[:, None], _BANNED)
-        return scores.masked_fill((words != END) & (lengths == self.config.max_words)[:, None], -torch.inf)
+        closed = scores.new_zeros(len(scores)).masked_fill(lengths == self.config.max_words, -torch.inf)
+        allowed = scores + closed[:, None]  # Masks of the scores' size would cost more than the output layer.
+        allowed[:, UNKNOWN], allowed[:, END] = closed + _BANNED, scores[:, END].masked_fill(unfinished, _BANNED)
+        return allowed
 
 
 def _repeats(history: Tensor, length: int, words: int) -> Tensor:
@@ -106,9 +108,7 @@ def greedy(decoder: Decoder, evidence: Evidence, rules: Rules, *, temperature: f
         state, output, attention, selection = decoder(decoder.word_gates(inputs), state, evidence)
         outcomes.append((output, attention, selection))
         scores = rules.apply(decoder.logits(output).float(), written)
-        if temperature:  # The Gumbel trick: unlike `multinomial`, it checks nothing on the host.
-            scores = scores - temperature * torch.empty_like(scores).exponential_().log()
-        words = scores.argmax(-1).masked_fill(over, END)
+        words = (_draw(scores, temperature) if temperature else scores.argmax(-1)).masked_fill(over, END)
         written, over = torch.cat([written, words[:, None]], dim=1), words == END
         if _all_on_cpu(over):
             break
@@ -148,6 +148,14 @@ def beam(decoder: Decoder, evidence: Evidence, rules: Rules) -> Trace:
     trace = force(decoder, evidence, best_ids[:, :length], [length] * count)
     last = _at(trace.outputs, (trace.ids != END).sum(1))
     return Trace(trace.ids, trace.outputs, trace.attention, trace.selection, last)
+
+
+def _draw(scores: Tensor, temperature: float) -> Tensor:
+    """A word for each row. Unlike `multinomial`, it checks nothing on the host."""
+    if scores.device.type != "cpu" or scores.numel() < _MANY_SCORES:  # The Gumbel trick.
+        return (scores - temperature * torch.empty_like(scores).exponential_().log()).argmax(-1)
+    totals = (scores / temperature).softmax(-1).cumsum(-1)
+    return torch.searchsorted(totals, (1 - torch.rand_like(totals[:, -1:])) * totals[:, -1:])[:, 0]
 
 
 def _at(outputs: Tensor, steps: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from rgl.core.batch import POSITION_DIM
 from rgl.core.ragged import Ragged
 from rgl.models.config import ModelConfig
-from rgl.models.regions import Standardizer, embedding, normalize
+from rgl.models.regions import FeatureNoise, Standardizer, embedding, normalize
 
 _POSITION_EMBEDDING = 50
 
@@ -17,14 +17,14 @@ class GlobalEncoder(nn.Module):
 
     def __init__(self, config: ModelConfig, feature_dim: int) -> None:
         super().__init__()
-        self.standardize = Standardizer(feature_dim)
+        self.standardize, self.noise = Standardizer(feature_dim), FeatureNoise(config.feature_noise)
         self.position = embedding(POSITION_DIM, _POSITION_EMBEDDING, 0.0)
         self.project = embedding(feature_dim + _POSITION_EMBEDDING, config.hidden, config.dropout)
 
     def forward(self, summary: Tensor, position: Tensor) -> Tensor:
         """[S, Dt] and [S, 4] to [S, hidden]."""
-        summary = self.standardize(summary)
-        return self.project(torch.cat([normalize(summary), self.position(position.to(summary.dtype))], dim=-1))
+        summary = self.noise(normalize(self.standardize(summary)))
+        return self.project(torch.cat([summary, self.position(position.to(summary.dtype))], dim=-1))
 
 
 class TemporalEncoder(nn.Module):
@@ -32,13 +32,14 @@ class TemporalEncoder(nn.Module):
 
     def __init__(self, config: ModelConfig, feature_dim: int, recurrent: bool) -> None:
         super().__init__()
+        self.noise = FeatureNoise(config.feature_noise)
         self.embed = embedding(feature_dim, config.hidden, config.dropout)
         layers = config.temporal.layers
         self.gru = nn.GRU(config.hidden, config.hidden // 2, layers, bidirectional=True) if recurrent else None
 
     def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
         """[rows, Dt] to [rows, hidden]."""
-        rows = self.embed(normalize(rows))
+        rows = self.embed(self.noise(normalize(rows)))
         if self.gru is None:
             return rows
         packed = pack_padded_sequence(sequences.pad(rows), list(sequences.sizes), True, enforce_sorted=False)

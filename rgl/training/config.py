@@ -23,6 +23,9 @@ class TrainConfig(Settings):
     sentences: PositiveInt | None = Field(
         default=None, description="The most of a segment's sentences that an epoch reads; they take turns"
     )
+    consensus: float = Field(
+        default=0.0, ge=0, le=10, description="Above 0, they are drawn by their CIDEr against the others ** this"
+    )
     lr: PositiveFloat = 1.25e-4
     transferred_lr: NonNegativeFloat = Field(default=0.1, description="The share of `lr` for weights from the detector")
     context_lr: PositiveFloat = Field(
@@ -39,6 +42,9 @@ class TrainConfig(Settings):
     seed: int = Field(default=0, ge=0, lt=2**63)
     precision: Literal["fp32", "bf16", "fp16"] | None = Field(
         default=None, description="By default the launcher's, or fp32"
+    )
+    half_products: bool = Field(
+        default=False, description="In fp32 on a CPU that has bfloat16 instructions, use them for the linear layers"
     )
     accumulate: PositiveInt = Field(default=1, description="Passes that a process's share of a batch is split into")
     compile: bool = Field(default=False, description="Run the region encoder through torch.compile")

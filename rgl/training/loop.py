@@ -6,12 +6,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from accelerate import Accelerator
 
+from graph_builders.devices import choose_dtype
 from rgl.core.batch import Batch
 from rgl.core.devices import seed_device
 from rgl.core.errors import TrainingError
@@ -24,10 +27,12 @@ from rgl.evaluation.predictions import Grounding
 from rgl.inference.captioner import Captioner
 from rgl.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from rgl.training.config import Config, Stage
+from rgl.training.consensus import sentence_chances
 from rgl.training.logs import Log
 from rgl.training.losses import Loss
 from rgl.training.objectives import Likelihood, SelfCritical
 from rgl.training.optimizer import Updater, make_optimizer
+from rgl.training.speedups.switch import HALF_PRODUCTS, SPEEDUPS
 
 _LOGGED = ("BLEU-4", "CIDEr")
 # On a handful of validation videos, the best CIDEr is luck, and may fall on an epoch that has learnt nothing new.
@@ -61,9 +66,13 @@ class Loop:
             accelerator.scaler.load_state_dict(self.progress.scaler)
         if train.compile and model.region_encoder is not None:
             model.region_encoder.compile(dynamic=True)
-        self._updater = Updater(accelerator, self._objective, self._optimizer, train.clip)
+        halved = train.half_products and accelerator.mixed_precision == "no"
+        halved = halved and choose_dtype(None, accelerator.device) == torch.bfloat16
+        speedups = (*SPEEDUPS, HALF_PRODUCTS) if halved else SPEEDUPS
+        self._updater = Updater(accelerator, self._objective, self._optimizer, train.clip, speedups)
         batch_size = config.fine_tuning.batch_size if fine_tuning else train.batch_size
-        self._schedule = MixedSchedule(sources, batch_size, train.seed, train.sentences)
+        chances = partial(sentence_chances, power=train.consensus) if train.consensus else None
+        self._schedule = MixedSchedule(sources, batch_size, train.seed, train.sentences, chances)
         self._log = None
         if accelerator.is_main_process:
             self._log = Log(folder, self.progress.step, self.progress.epoch, train.tensorboard)

@@ -2,10 +2,12 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_sequence
 
+from rgl.models import search
 from rgl.training.speedups import chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
 from rgl.training.speedups.operand import SharedKeys, SharedMatrices
+from rgl.training.speedups.products import HalfMatrix
 from tests import synthetic
 
 
@@ -33,6 +35,28 @@ def test_shared_matrices_have_the_right_first_and_second_derivatives(transposed)
         return tuple(rows := product(rows[:count]).tanh() for count in (3, 2, 2))
 
     assert torch.autograd.gradcheck(loop, inputs) and torch.autograd.gradgradcheck(loop, inputs)
+
+
+def test_half_products_are_close_to_the_exact_ones_and_so_are_their_gradients():
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in [(8, 8), (300, 8)]]
+
+    def loop(product, rows):
+        with torch.no_grad():
+            product(rows)
+        total = sum((rows := (product(rows[:count]) / 3).tanh()).square().sum() for count in (300, 17, 1, 0))
+        return total, *torch.autograd.grad(total, inputs)
+
+    weight, rows = inputs
+    for ours, exact in zip(loop(HalfMatrix(weight), rows), loop(lambda own: own @ weight.T, rows), strict=True):
+        assert 0 < (ours - exact).norm() < 0.02 * exact.norm()
+
+
+def test_many_words_are_drawn_by_their_probabilities_and_never_a_banned_one():
+    torch.manual_seed(0)
+    scores = torch.tensor([-1e9, 0.0, 1.0, -torch.inf]).expand(50_000, -1)
+    shares = search._draw(scores, 0.5).bincount(minlength=4) / len(scores)
+    assert shares.tolist() == pytest.approx([0, 0.119, 0.881, 0], rel=0.03)
 
 
 def test_shared_keys_give_the_plain_scores_and_the_right_derivatives():

@@ -53,14 +53,15 @@ class _Steps(Dataset[list[Batch] | InputError]):
         ]
         if step.sentences is None:
             return collator.for_reading(examples, self._max_words)
-        batch = collator.for_reading([_part(example, step) for example in examples], self._max_words)
+        parts = [_part(example, step, place) for example, place in zip(examples, places, strict=True)]
+        batch = collator.for_reading(parts, self._max_words)
         return replace(batch, references=collator.references(videos))
 
 
-def _part(example: Example, step: Step) -> Example:
+def _part(example: Example, step: Step, video_place: int) -> Example:
     """An example with only the sentences of this step."""
     video, language = example.video, example.language
-    chosen = [step.choose(len(segment.sentences)) for segment in video.segments]
+    chosen = [step.choose(len(segment.sentences), video_place, rank) for rank, segment in enumerate(video.segments)]
     segments = tuple(
         replace(segment, sentences=tuple(segment.sentences[place] for place in places))
         for segment, places in zip(video.segments, chosen, strict=True)

@@ -1,8 +1,8 @@
 """The order in which videos are trained on. It depends on the seed alone, so that training can resume anywhere."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from rgl.data.mixture import Source
 from rgl.data.records import Video
 
 _POOL = 2000
+Chances = Sequence[Sequence[np.ndarray]]
+"""The chances of a source's sentences to be read, by [video][segment]. A segment's add up to 1."""
 
 
 class Schedule:
@@ -51,16 +53,21 @@ class Step:
         places: The videos' places in the source.
         sentences: The most sentences to read of a segment; None for all.
         passes: How many passes over the source are done.
+        chances: If the sentences are drawn, and do not take turns.
     """
 
     source: Source
     places: Sequence[int]
     sentences: int | None = None
     passes: int = 0
+    chances: Chances | None = field(default=None, compare=False, repr=False)
 
-    def choose(self, count: int) -> list[int]:
-        """Which of a segment's `count` sentences to read. They take turns, so that all are read equally often."""
+    def choose(self, count: int, video: int = 0, segment: int = 0) -> list[int]:
+        """Which of a segment's `count` sentences to read. Without `chances`, all are read equally often."""
         taken = min(count, self.sentences or count)
+        if self.chances is not None and taken < count:
+            generator = np.random.default_rng([self.passes, video, segment])
+            return sorted(generator.choice(count, taken, replace=False, p=self.chances[video][segment]).tolist())
         return sorted((self.passes * taken + place) % count for place in range(taken))
 
 
@@ -70,8 +77,16 @@ class MixedSchedule:
     An epoch takes `weight` passes' worth of each source's batches, and the next epoch continues where it stopped.
     """
 
-    def __init__(self, sources: Sequence[Source], batch_size: int, seed: int, sentences: int | None = None) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        batch_size: int,
+        seed: int,
+        sentences: int | None = None,
+        chances: Callable[[Source], Chances] | None = None,
+    ) -> None:
         self._seed, self._sentences = seed, sentences
+        self._chances = {own: chances(own) for own in sources} if chances and sentences else {}
         self._schedules = [(own, Schedule(own.store.videos(own.split), batch_size, seed, sentences)) for own in sources]
 
     def epoch(self, number: int) -> list[Step]:
@@ -82,7 +97,8 @@ class MixedSchedule:
             for passes in range(math.floor(start), math.ceil(end)):
                 batches = schedule.epoch(passes)
                 first, last = (math.ceil(len(batches) * max(point - passes, 0)) for point in (start, end))
-                steps += [Step(source, places, self._sentences, passes) for places in batches[first:last]]
+                chances = self._chances.get(source)
+                steps += [Step(source, places, self._sentences, passes, chances) for places in batches[first:last]]
         if len(self._schedules) == 1:
             return steps
         return [steps[place] for place in np.random.default_rng([self._seed, number, 1]).permutation(len(steps))]

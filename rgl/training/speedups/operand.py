@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.autograd.function import Function
 from torch.nn import functional
 
-_Factors = list[tuple[Tensor, Tensor]]
+Factors = list[tuple[Tensor, Tensor]]
 
 
 class SharedMatrices:
@@ -22,8 +22,8 @@ class SharedMatrices:
 
     def __init__(self, matrices: Tensor) -> None:
         self._matrices = matrices.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else matrices
-        self._factors: _Factors = []
-        self._token = _Gradient.apply(
+        self._factors: Factors = []
+        self._token = SharedGradient.apply(
             self._matrices, self._factors, partial(_product_gradient, self._matrices.detach())
         )
 
@@ -41,9 +41,9 @@ class SharedKeys:
     def __init__(self, keys: Tensor, vector: Tensor) -> None:
         self._keys, self._vector = keys.to(vector.dtype), vector
         self._tanh = partial(_tanh, self._keys.detach(), torch.empty_like(self._keys))
-        self._factors: _Factors = []
+        self._factors: Factors = []
         gradient = partial(_keys_gradient, self._keys.detach(), vector.detach(), self._tanh)
-        self._token = _Gradient.apply(self._keys, self._factors, gradient)
+        self._token = SharedGradient.apply(self._keys, self._factors, gradient)
 
     def __call__(self, queries: Tensor) -> Tensor:
         """`tanh(keys[:n] + queries) @ vector` [n, 1, R], for queries [n, 1, A]."""
@@ -52,7 +52,7 @@ class SharedKeys:
             return _Scores.apply(queries, self._vector, self._keys, self._token, self._factors, self._tanh)
 
 
-class _Gradient(Function):
+class SharedGradient(Function):
     """Gives a token that each step depends on.
 
     The token's gradient counts the steps that this backward pass went through. Any earlier factors are from a pass that
@@ -60,7 +60,7 @@ class _Gradient(Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, shared: Tensor, factors: _Factors, gradient: Callable[[_Factors], Tensor]) -> Tensor:
+    def forward(ctx: Any, shared: Tensor, factors: Factors, gradient: Callable[[Factors], Tensor]) -> Tensor:
         ctx.factors, ctx.gradient = factors, gradient
         return torch.zeros((), dtype=torch.float32)
 
@@ -73,7 +73,7 @@ class _Gradient(Function):
 
 class _Product(Function):
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, matrices: Tensor, token: Tensor, factors: _Factors) -> Tensor:
+    def forward(ctx: Any, rows: Tensor, matrices: Tensor, token: Tensor, factors: Factors) -> Tensor:
         ctx.factors = factors
         ctx.save_for_backward(rows, matrices)
         return torch.bmm(rows, matrices[: len(rows)])
@@ -92,7 +92,7 @@ class _Product(Function):
 class _Scores(Function):
     @staticmethod
     def forward(
-        ctx: Any, queries: Tensor, vector: Tensor, keys: Tensor, token: Tensor, factors: _Factors, tanh: Callable
+        ctx: Any, queries: Tensor, vector: Tensor, keys: Tensor, token: Tensor, factors: Factors, tanh: Callable
     ) -> Tensor:
         ctx.factors, ctx.tanh = factors, tanh
         ctx.save_for_backward(queries, vector, keys)
@@ -112,13 +112,13 @@ class _Scores(Function):
         return queries_grad, vector_grad, None, torch.ones((), dtype=torch.float32), None, None
 
 
-def _product_gradient(matrices: Tensor, factors: _Factors) -> Tensor:
+def _product_gradient(matrices: Tensor, factors: Factors) -> Tensor:
     """In the matrices' own memory layout, or autograd would copy it."""
     rows, grads = (torch.cat(side, dim=1) for side in zip(*factors, strict=True))
     return (grads.mT @ rows).mT if matrices.mT.is_contiguous() else rows.mT @ grads
 
 
-def _keys_gradient(keys: Tensor, vector: Tensor, tanh: Callable[[Tensor], Tensor], factors: _Factors) -> Tensor:
+def _keys_gradient(keys: Tensor, vector: Tensor, tanh: Callable[[Tensor], Tensor], factors: Factors) -> Tensor:
     total = torch.zeros_like(keys).add_(torch.stack([_pad(grad.mT, len(keys)) for _, grad in factors]).sum(0))
     for queries, grad in factors:
         total[: len(grad)].addcmul_(tanh(queries).square_(), grad.mT, value=-1)

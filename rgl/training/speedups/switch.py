@@ -16,8 +16,11 @@ from rgl.training.speedups.chunks import encode_in_chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru
 from rgl.training.speedups.operand import SharedKeys, SharedMatrices
+from rgl.training.speedups.products import HalfMatrix
 
 SPEEDUPS = ("word-loop", "gru", "fused-attention", "dropout", "chunks")
+HALF_PRODUCTS = "half-products"
+"""Not among `SPEEDUPS`, as it rounds: `train.half_products` asks for it."""
 LEAST_SHARED = 100_000
 """For a tensor of fewer values, the Python of sharing it costs more than the traffic that it saves."""
 
@@ -46,6 +49,20 @@ def _replacements(model: Model, names: Collection[str]) -> Iterator[tuple[nn.Mod
         yield gru, "forward", partial(run_gru, gru)
     if "word-loop" in names:
         yield from _word_loop(model.decoder)
+    if HALF_PRODUCTS in names:
+        yield from _half_products(model)
+
+
+def _half_products(model: Model) -> Iterator[tuple[nn.Module, str, Any]]:
+    matrix = cache(HalfMatrix)
+
+    def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+        outputs = matrix(layer.weight)(inputs.flatten(0, -2))
+        outputs = outputs if layer.bias is None else outputs.add_(layer.bias)
+        return outputs.view(*inputs.shape[:-1], layer.out_features)
+
+    layers = (layer for layer in model.modules() if type(layer) is nn.Linear and layer.weight.numel() >= LEAST_SHARED)
+    yield from ((layer, "forward", partial(linear, layer)) for layer in layers)
 
 
 def _word_loop(decoder: Decoder) -> Iterator[tuple[nn.Module, str, Any]]:
