@@ -7,6 +7,7 @@ model:
   ordered: false
   context: false
   detector_words: false
+  frame_words: true
   feature_noise: 0.7
   regions: {per_frame: 16}
   temporal: {enabled: true, scope: segment}

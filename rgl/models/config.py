@@ -71,14 +71,19 @@ class ModelConfig(Settings):
     detector_words: bool = Field(
         default=False, description="Add the detector's score of the attended regions to each word's logit"
     )
+    frame_words: bool = Field(
+        default=False, description="Add SigLIP's score of the attended frames to each word's logit"
+    )
     regions: RegionConfig = RegionConfig()
     temporal: TemporalConfig = TemporalConfig()
     graph: GraphConfig = GraphConfig()
 
     @model_validator(mode="after")
-    def _divisible(self) -> Self:
+    def _consistent(self) -> Self:
         if self.hidden % 2 or (self.regions.layers and self.hidden % self.regions.heads):
             raise ValueError(f"hidden ({self.hidden}) must be even, and a multiple of regions.heads")
+        if self.frame_words and (self.detector_words or not self.temporal.enabled):
+            raise ValueError("frame_words needs temporal.enabled=true and detector_words=false")
         return self
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rgl.models.attention import Attention, Memory
 from rgl.models.config import ModelConfig
-from rgl.models.lexical import DetectorWords
+from rgl.models.lexical import DetectorWords, FrameWords
 
 REGIONS, FRAMES, GRAPH = "regions", "frames", "graph"
 
@@ -47,7 +47,7 @@ class Evidence:
         start: [n, word_dim], x₀ of Eq. 8, which stands before the first word.
         summary: [n, hidden], v̄ᵍ; None with no visual input.
         memories: What each attention looks at.
-        embeddings: [n, R, E], the regions in the detector's text space, for a decoder with `DetectorWords`.
+        embeddings: [n, R, E], the regions in a text space, for `DetectorWords`; or the frames, for `FrameWords`.
     """
 
     start: Tensor
@@ -88,7 +88,7 @@ class Decoder(nn.Module):
 
     Args:
         sources: The size of each thing to attend to: REGIONS, FRAMES, GRAPH.
-        text_dim: The size of the detector's text embeddings, for `DetectorWords`; 0 for none.
+        text_dim: The size of the text embeddings, for `DetectorWords` or `FrameWords`; 0 for none.
     """
 
     def __init__(self, config: ModelConfig, words: int, sources: Mapping[str, int], text_dim: int = 0) -> None:
@@ -104,7 +104,8 @@ class Decoder(nn.Module):
         self.second_states = nn.Linear(2 * hidden, gates)
         self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
         self.output = nn.Linear(hidden, words)
-        self.detector_words = DetectorWords(hidden, words, text_dim) if text_dim else None
+        self.detector_words = DetectorWords(hidden, words, text_dim) if text_dim and config.detector_words else None
+        self.frame_words = FrameWords(hidden, words, text_dim) if text_dim and config.frame_words else None
         self.dropout = nn.Dropout(config.dropout)
         with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
             self.first_word.bias[hidden : 2 * hidden] = 1
@@ -150,7 +151,8 @@ class Decoder(nn.Module):
         h2, c2 = lstm_update(gates, c2)
         output = h2
         if evidence.embeddings is not None:
-            embedded = scores[REGIONS].softmax(-1).unflatten(0, (-1, width)) @ evidence.embeddings[: rows // width]
+            weights = scores[REGIONS if self.frame_words is None else FRAMES].softmax(-1)
+            embedded = weights.unflatten(0, (-1, width)) @ evidence.embeddings[: rows // width]
             output = torch.cat([h2, embedded.flatten(0, 1).to(h2.dtype)], dim=-1)
         return Step(State(h1, c1, h2, c2, summary), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
 
@@ -160,7 +162,8 @@ class Decoder(nn.Module):
 
     def logits(self, outputs: Tensor) -> Tensor:
         """Eq. 7, before its softmax."""
-        if self.detector_words is None or outputs.shape[-1] == self.output.in_features:  # No region was attended.
+        scorer = self.detector_words or self.frame_words
+        if scorer is None or outputs.shape[-1] == self.output.in_features:  # Nothing was seen.
             return self.output(self.dropout(outputs))
         h2 = self.h2(outputs)
-        return self.output(self.dropout(h2)) + self.detector_words(h2, outputs[..., h2.shape[-1] :])
+        return self.output(self.dropout(h2)) + scorer(h2, outputs[..., h2.shape[-1] :])

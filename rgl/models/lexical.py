@@ -1,4 +1,4 @@
-"""Two ways to tie what is seen to the words, which neither paper has. With few photos, both teach the decoder more."""
+"""Ways to tie what is seen to the words, which neither paper has. With few photos, they teach the decoder more."""
 
 import torch
 from torch import Tensor, nn
@@ -7,6 +7,7 @@ from torch.nn import functional
 from rgl.core.batch import END, UNKNOWN
 
 _COMMON = 0.011
+_MOST_AXES = 256
 
 
 class ConceptHead(nn.Module):
@@ -68,3 +69,29 @@ class DetectorWords(nn.Module):
     def forward(self, h2: Tensor, attended: Tensor) -> Tensor:
         """[rows, words], from the attention's mean of the regions' embeddings, [rows, dim]."""
         return functional.linear((attended - self.centre) * self.gate(h2).sigmoid(), self.vectors) * self.trust
+
+
+class FrameWords(DetectorWords):
+    """The same for the attended frames, with a frame encoder that embeds frames and words in one space.
+
+    It keeps only the axes along which the words differ most, which makes the product a third as costly for SigLIP.
+    """
+
+    axes: Tensor
+
+    def __init__(self, hidden: int, words: int, dim: int) -> None:
+        super().__init__(hidden, words, min(dim, _MOST_AXES))
+        self.register_buffer("axes", torch.zeros(dim, len(self.centre)))
+
+    def embed(self, frames: Tensor) -> Tensor:
+        """Frame features [rows, Dt], in any precision, on the axes."""
+        return functional.normalize(frames.to(self.axes.dtype), dim=-1) @ self.axes
+
+    def fit(self, words: Tensor, regions: Tensor) -> None:
+        """Take the encoder's embeddings of all `words`, and in place of `regions` the features of some frames."""
+        self.axes.copy_(torch.linalg.eigh(words.T.cov()).eigenvectors[:, -len(self.centre) :])
+        super().fit(words @ self.axes, self.embed(regions))
+
+    def extend(self, earlier: DetectorWords, known: slice, words: Tensor) -> None:
+        """As for `DetectorWords`, on the earlier model's axes."""
+        super().extend(earlier, known, words @ earlier.get_buffer("axes"))

@@ -60,7 +60,7 @@ class Encoded:
         memories: The regions' and the frames' memory, a group a segment.
         class_logits: [N, K].
         graph: The graphs that the decoder reads: one a segment, or, for language graphs, one a sentence.
-        embeddings: [S, R, E], the regions in the detector's text space, for a model with `detector_words`.
+        embeddings: [S, R, E], the regions in a text space, for `detector_words`; or the frames, for `frame_words`.
     """
 
     summary: Tensor | None
@@ -95,6 +95,7 @@ class Model(nn.Module):
         }
         self.context = ContextGenerator(config)
         text_dim = _text_dim(shapes) if sees and config.detector_words else 0
+        text_dim = shapes.temporal_dim if sees and config.frame_words else text_dim
         self.decoder = Decoder(config, shapes.words, {name: dim for name, dim in sources.items() if dim}, text_dim)
         self.concept_head = ConceptHead(config.hidden, shapes.words) if sees and config.concepts else None
         self._language_frozen = False
@@ -150,10 +151,12 @@ class Model(nn.Module):
             graph = self.language_encoder(batch.language)
         if batch.visual is None:
             return Encoded(None, {}, None, graph)
-        return Encoded(*self._encode_visual(batch.visual), graph, self._embed_regions(batch.visual))
+        return Encoded(*self._encode_visual(batch.visual), graph, self._in_text_space(batch.visual))
 
     @torch.no_grad()
-    def _embed_regions(self, visual: Visual) -> Tensor | None:
+    def _in_text_space(self, visual: Visual) -> Tensor | None:
+        if self.decoder.frame_words is not None:
+            return visual.spans.pad(self.decoder.frame_words.embed(visual.temporal.index_select(0, visual.span_rows)))
         if self.decoder.detector_words is None:
             return None
         assert self.region_encoder is not None and self.region_encoder.classifier is not None

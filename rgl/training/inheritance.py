@@ -13,7 +13,7 @@ _LABELS = tuple(f"frame_encoder.{kind}_labels.weight" for kind in ("object", "at
 # These have a row for each word, class or label, and the earlier run's come first.
 _GROWING = (
     *_EMBEDDINGS,
-    *("decoder.detector_words.trust", "decoder.detector_words.vectors"),
+    *(f"decoder.{part}_words.{name}" for part in ("detector", "frame") for name in ("trust", "vectors")),
     *("concept_head.output.weight", "concept_head.output.bias", "concept_head.counted"),
     *("region_encoder.classifier.head.class_weight", "region_encoder.classifier.head.class_bias"),
     *_LABELS,

@@ -1,6 +1,6 @@
 """The model that each stage starts from (RGL Algorithm 1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -8,8 +8,10 @@ import numpy as np
 import torch
 
 from graph_builders.frames import load_detector
+from graph_builders.frames.vocabulary.vectors import NOUN_PROMPT
 from rgl.core.batch import END, UNKNOWN
 from rgl.core.errors import InputError
+from rgl.core.progress import note
 from rgl.core.recipe import Recipe, check_fit
 from rgl.core.runs import open_run
 from rgl.data.mixture import Mixture, Source
@@ -17,6 +19,7 @@ from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
 from rgl.graphs.vocabulary import KINDS
 from rgl.inference.captioner import Captioner, shapes_for
+from rgl.models.lexical import DetectorWords
 from rgl.models.model import Model
 from rgl.training.config import OWN_SECTIONS, Config, Stage
 from rgl.training.inheritance import inherit, start_new_words
@@ -75,6 +78,7 @@ def _freeze(model: Model, parts: Sequence[str]) -> None:
         raise InputError("fine_tuning.frozen leaves nothing to train; remove a part from it")
 
 
+@torch.no_grad()
 def _fit_statistics(captioner: Captioner, data: Mixture, earlier: Captioner | None) -> None:
     """Start from the words' frequencies and the features' statistics, so that no step is spent on learning them."""
     model, counts = captioner.model, np.ones(len(captioner.vocabulary.words))
@@ -94,25 +98,46 @@ def _fit_statistics(captioner: Captioner, data: Mixture, earlier: Captioner | No
             frames.append(_some(features.temporal))
     model.region_encoder.standardize.fit(torch.from_numpy(np.concatenate(regions)))
     model.global_encoder.standardize.fit(torch.from_numpy(np.concatenate(frames)))
-    _fit_detector_words(captioner, torch.from_numpy(np.concatenate(regions)), earlier)
+    if (own := model.decoder.detector_words) is not None:
+        assert model.region_encoder.classifier is not None
+        seen = model.region_encoder.classifier.embed(torch.from_numpy(np.concatenate(regions)).float())
+        _fit_word_scores(own, "detector_words", _detector_vectors, seen, captioner, earlier)
+    if (own := model.decoder.frame_words) is not None:
+        seen = torch.from_numpy(np.concatenate(frames))
+        _fit_word_scores(own, "frame_words", _frame_encoder_vectors, seen, captioner, earlier)
 
 
-@torch.no_grad()
-def _fit_detector_words(captioner: Captioner, regions: torch.Tensor, earlier: Captioner | None) -> None:
-    """Ask the detector's text encoder for the embeddings of the words that the earlier stage lacks."""
-    model, words, recipe = captioner.model, captioner.vocabulary.words, captioner.recipe
-    if (own := model.decoder.detector_words) is None:
-        return
-
-    def embed(words: Sequence[str]) -> torch.Tensor:
-        assert recipe.detector is not None
-        return torch.from_numpy(load_detector(recipe.detector, words).class_transfer()["class_weight"])
-
-    if earlier is None or (theirs := earlier.model.decoder.detector_words) is None:
-        assert model.region_encoder and model.region_encoder.classifier
-        own.fit(embed(words), model.region_encoder.classifier.embed(regions.float()))
+def _fit_word_scores(
+    own: DetectorWords,
+    name: str,
+    embed: Callable[[Recipe, Sequence[str]], np.ndarray],
+    seen: torch.Tensor,
+    captioner: Captioner,
+    earlier: Captioner | None,
+) -> None:
+    """Ask a text encoder for the embeddings of the words that the earlier stage lacks."""
+    words, recipe = captioner.vocabulary.words, captioner.recipe
+    if earlier is None or (theirs := getattr(earlier.model.decoder, name)) is None:
+        own.fit(torch.from_numpy(embed(recipe, words)), seen)
     elif new := words[len(earlier.vocabulary.words) :]:
-        own.extend(theirs, _WORDS_FOR_SCALE, embed([*earlier.vocabulary.words[_WORDS_FOR_SCALE], *new]))
+        vectors = embed(recipe, [*earlier.vocabulary.words[_WORDS_FOR_SCALE], *new])
+        own.extend(theirs, _WORDS_FOR_SCALE, torch.from_numpy(vectors))
+
+
+def _detector_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
+    assert recipe.detector is not None
+    return load_detector(recipe.detector, words).class_transfer()["class_weight"]
+
+
+def _frame_encoder_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
+    from graph_builders.frames.encoders.text_tower import TextTower, has_text_tower
+
+    if recipe.frame_encoder is None or not has_text_tower(recipe.frame_encoder):
+        raise InputError(
+            "model.frame_words needs a store of SigLIP's frame features; add --set model.frame_words=false"
+        )
+    note(f"Embedding {len(words):,} words")
+    return TextTower(recipe.frame_encoder).embed([NOUN_PROMPT.format(word) for word in words])
 
 
 def _some(rows: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ OPTIONS = {"detector": SETTINGS, "frame_encoder": "thumbnail"}
 FLAGS = ("--detector", "shapes", "--size", 128, "--regions", 4, "--frame-encoder", "thumbnail")
 NARROW = [
     "model={hidden: 16, word_dim: 8, attention_dim: 8, detector_words: false, graph: {dim: 8, min_count: 1}}",
+    "model.frame_words=false",
     "text.min_count=1",
     "search.max_words=6",
 ]

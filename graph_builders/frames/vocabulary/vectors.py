@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from graph_builders.frames.detectors.owlvit import OwlVitDetector
     from graph_builders.frames.encoders.text_tower import TextTower
 
-_NOUN_PROMPT, _ACTION_PROMPT = "a photo of a {}", "a photo of someone {}"
+NOUN_PROMPT, _ACTION_PROMPT = "a photo of a {}", "a photo of someone {}"
 _NOUNS_AN_ATTRIBUTE = 8
 _PERCENT = 100
 
@@ -76,7 +76,7 @@ class FrameVectors:
     @classmethod
     def of(cls, words: Words, tower: TextTower, frames: np.ndarray) -> FrameVectors:
         """Embed the nouns and the actions. `frames` [n, Dt] are features of the frames that the captions describe."""
-        texts = [*map(_NOUN_PROMPT.format, words.nouns), *map(_ACTION_PROMPT.format, words.actions.values())]
+        texts = [*map(NOUN_PROMPT.format, words.nouns), *map(_ACTION_PROMPT.format, words.actions.values())]
         nouns, actions = np.split(tower.embed(texts), [len(words.nouns)])
         return cls(nouns, actions, unit(np.asarray(frames, np.float32)).mean(axis=0))
 
