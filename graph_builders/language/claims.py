@@ -38,7 +38,9 @@ def find_claims(graph: SceneGraph) -> list[Claim]:
     claims = []
     for place, item in enumerate(objects):
         resolved = item.text.lower() in lexicon.POSSESSIVES and place not in related
-        if item.span and is_visible(item.label) and place not in denied and not resolved:
+        # A paragraph's objects were judged as they are used: "a framed picture" is visible, though "picture" is not.
+        visible = is_visible(item.label) or (item.spans is not None and item.label not in ("background", "side"))
+        if item.span and visible and place not in denied and not resolved:
             claims.append(Claim("object", (item.label,), item.span[1] - 1, (place,)))
             claims += [
                 Claim("attribute", (item.label, attribute), position, (place,))

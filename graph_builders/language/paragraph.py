@@ -1,6 +1,7 @@
 """A text of several sentences becomes one scene graph, of what a picture of it would show."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from graph_builders.language import lexicon
 from graph_builders.language.coreference import Discourse, Entity, is_pronoun
@@ -8,6 +9,7 @@ from graph_builders.language.lexicon import word_set
 from graph_builders.language.paraphrases import names_thing, plain_links, see_through_figures
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
 from graph_builders.language.sentence import read_sentence, scene_object
+from graph_builders.language.substitutes import name_substitutes
 from graph_builders.language.visibility import is_comment, is_figurative, is_visible_attribute
 from graph_builders.language.words import Kind, Word, word_at
 from graph_builders.nodes import Relation
@@ -29,8 +31,11 @@ def build_paragraph(sentences: Iterable[list[Word]], text: str) -> SceneGraph:
     discourse = Discourse()
     links: list[Link] = []
     unclaimed: set[Phrase] = set()
+    nouns: list[Phrase] = []
     for words in sentences:
-        phrases, nouns, stated = read_sentence(words, more_rules=[see_through_figures])
+        phrases, nouns, stated = read_sentence(
+            words, more_rules=[see_through_figures, partial(name_substitutes, nouns)]
+        )
         idle = {*_guessed(words), *_quoted(words)}
         _mark_roles(phrases)
         plain = [part for link in stated if link.word.index not in idle for part in plain_links(link)]

@@ -6,7 +6,7 @@ from graph_builders.language import lexicon
 from graph_builders.language.lemmas import known_lemma
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
-from graph_builders.language.visibility import ASPECTS, is_visible
+from graph_builders.language.visibility import ASPECTS, is_visible, is_visible_attribute
 from graph_builders.language.words import Kind
 
 _HAS = word_set("feature boast house contain include possess display showcase exhibit bear sport")
@@ -67,6 +67,9 @@ def names_thing(noun: Phrase) -> bool:
         return False
     if noun.label == "camera":  # "looks at the camera"
         return noun.determiner != "the"
+    if noun.noun in ("object", "area"):  # "carries a yellow object", "in a grassy area"
+        described = any(is_visible_attribute(said.label) for said in noun.attributes)
+        return is_visible(noun.label) or (noun.determiner in ("a", "an") and (described or noun.noun == "object"))
     if noun.noun == "orange":
         return noun.plural or noun.determiner in ("an", "the")
     if noun.noun in ("picture", "photo", "photograph", "portrait"):
