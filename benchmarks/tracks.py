@@ -76,11 +76,12 @@ def main() -> None:
     parser.add_argument("kind", choices=["davis", "scaling"])
     parser.add_argument("path", type=Path)
     parser.add_argument("sentence", nargs="?")
+    parser.add_argument("--model", help="`bundled`, to score the boxes by the bare detector and not by the grounder")
     parser.add_argument("--key-interval", type=float, default=KEY_INTERVAL)
     options = parser.parse_args()
     recipe = Recipe.load(open_run("bundled"))
     detector = load_detector(recipe.detector, recipe.classes)
-    model = rgl.load("bundled", detector=detector)
+    model = rgl.load(options.model, detector=detector)
     if options.kind == "davis":
         davis(model, detector, options.path, options.key_interval)
     else:

@@ -23,7 +23,7 @@ class FakeChecker:
     def __init__(self):
         self.watched, self.checked, self._alive = [], [], weakref.WeakSet()
 
-    def watch(self, media, span=None):
+    def watch(self, media, span=None, quick=False):
         assert not self._alive, "the last file's encoding is still in memory"
         self.watched.append((Path(media.name).name, span))
         self._alive.add(seen := Seen(media, span))

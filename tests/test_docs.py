@@ -7,6 +7,7 @@ import pytest
 
 from rgl.core.config import flatten, presets
 from rgl.training.config import Config
+from rgl.training.grounder.loop import GrounderSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "rgl").rglob("README.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,3 +41,8 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
     assert "describe" in trace.stdout and "typer" in imported
     assert not imported & {"torch", "numpy", "spacy", "transformers", "av", "h5py", "pydantic"}
+
+
+def test_every_setting_of_the_grounder_is_documented():
+    page = (ROOT / "docs/grounding.md").read_text(encoding="utf-8")
+    assert [name for name in flatten(GrounderSettings().model_dump()) if f"`{name}`" not in page] == []

@@ -13,6 +13,7 @@ from rgl.training import train
 from rgl.training.objectives import Likelihood
 from rgl.training.speedups.switch import SPEEDUPS, speedups
 from tests import synthetic
+from tests.grounder.test_network import answer, untrained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -80,3 +81,9 @@ def test_every_stage_trains(precision, tmp_path):
     train("visual-mapping", config, STORE, second, init=first, **options)
     train("self-critical", config, STORE, third, init=second, **options | {"epochs": 1})
     assert evaluate(third, STORE, "val")["BLEU-1"] > 30
+
+
+def test_the_grounders_answers_are_the_cpus():
+    on_gpu, on_cpu = (answer(untrained(device), range(3)) for device in ("cuda", "cpu"))
+    assert on_gpu.attributes + on_gpu.relations == pytest.approx(on_cpu.attributes + on_cpu.relations, abs=1e-3)
+    assert [node.box for node in on_gpu.nodes] == [pytest.approx(node.box, abs=1e-3) for node in on_cpu.nodes]

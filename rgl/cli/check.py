@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Precision
+from rgl.cli.options import Device, Grounder, Precision
 from rgl.cli.outputs import check_folder, check_outputs
 from rgl.core.errors import InputError
 from rgl.core.files import check_writable, write_json
@@ -45,6 +45,10 @@ def check(
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the encoded frames and the results here, for later jobs.")
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Take a caption's support from its claims alone, without SigLIP.")
+    ] = False,
+    grounder: Grounder = None,
     device: Device = None,
     precision: Precision = None,
 ) -> None:
@@ -60,7 +64,9 @@ def check(
         check_writable(summary)
         if summary.resolve() in (captions.resolve(), media.resolve()):
             raise InputError(f"{summary}: is an input, which the summary would replace; choose another name")
-    checked = check_captions(captions, media, device=device, precision=precision, cache=cache, resume=resume)
+    checked = check_captions(
+        captions, media, grounder=grounder, quick=quick, device=device, precision=precision, cache=cache, resume=resume
+    )
     errors: list[str] = []
     printed = _printed(checked, as_json, errors)
     results = printed if report is None else list(printed)

@@ -11,6 +11,7 @@ from rgl.grounder.query import Query
 from rgl.grounder.tensors import Queries
 
 _SAME_OBJECT = 0.5  # The IoU above which two boxes are taken for one object.
+_VOTING = 0.4  # The IoU with a chosen box above which another has a say in its edges.
 _TAKEN = 1e4  # What a node loses by a region that its rival has taken.
 _MEMBER_SHARE = 0.25  # Of a plural's best belief, what a further member needs.
 _APART, _WITHIN = 0.3, 0.7  # Two members overlap by less than the first IoU, and neither lies so far within the other.
@@ -45,6 +46,14 @@ def assign(query: Query, queries: Queries, match: Match, exclusive: bool = True)
         same = overlaps(match.boxes, match.boxes[node, best[node]])[0] > _SAME_OBJECT
         unary -= _TAKEN * (same & (rivals[node] & waiting)[:, None])
     return Assignment(places, beliefs)
+
+
+def voted_boxes(boxes: Tensor, assignment: Assignment) -> Tensor:
+    """[O, 4]: the mean, by belief, of those of each node's boxes [O, K, 4] that are like the one that it chose."""
+    chosen = boxes.take_along_dim(assignment.places[:, None, None], dim=1)
+    votes = assignment.beliefs * (overlaps(boxes, chosen)[0] > _VOTING)
+    voted = (votes[..., None] * boxes).sum(1) / votes.sum(1, keepdim=True)
+    return voted.where(votes.sum(1, keepdim=True) > 0, chosen[:, 0])
 
 
 def members(boxes: Tensor, beliefs: Tensor, most: int) -> list[int]:

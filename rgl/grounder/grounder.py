@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -19,8 +20,9 @@ from graph_builders.frames import DetectorSettings
 from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 from rgl.core.weights import read_tensors, write_tensors
-from rgl.grounder.assignment import assign, members
-from rgl.grounder.network import EncodedQueries, GrounderNetwork, Logits, NetworkConfig, propagate
+from rgl.grounder.assignment import assign, members, voted_boxes
+from rgl.grounder.colours import box_colours
+from rgl.grounder.network import EncodedFrame, EncodedQueries, GrounderNetwork, Logits, NetworkConfig, propagate
 from rgl.grounder.query import Query
 from rgl.grounder.tensors import Frame, Queries, to_queries
 
@@ -37,13 +39,6 @@ class OpenDetector(Protocol):
     def patches(self, images: Sequence[Image.Image]) -> list[tuple[Tensor, Tensor]]: ...
     def text_space(self, features: Tensor) -> tuple[Tensor, Tensor]: ...
     def embed(self, words: Sequence[str]) -> Tensor: ...
-
-
-class EncodedFrame(NamedTuple):
-    """A frame with its regions' embeddings, which serve every text."""
-
-    frame: Frame
-    regions: Tensor
 
 
 class Located(NamedTuple):
@@ -103,7 +98,7 @@ class Grounder:
         stated = {
             "version": FORMAT_VERSION,
             "network": self.network.config.model_dump(),
-            "region_dim": self.network.from_features[1].in_features,
+            "region_dim": self.network.from_features.in_features,
             "detector": self.settings.model_dump(),
             "known": sorted(self.known),
         }
@@ -117,10 +112,9 @@ class Grounder:
         return hashlib.blake2b(values.cpu().numpy().tobytes(), digest_size=8).hexdigest()
 
     @torch.no_grad()
-    def encode(self, detector: OpenDetector, features: Tensor, boxes: Tensor) -> EncodedFrame:
-        """A frame, from the detector's patch states and their boxes."""
-        frame = make_frame(detector, features, boxes, self.names)
-        return EncodedFrame(frame, self.network.encode_frame(frame))
+    def encode(self, detector: OpenDetector, features: Tensor, boxes: Tensor, colours: np.ndarray) -> EncodedFrame:
+        """A frame, from the detector's patch states, their boxes, and the frame's `colour_map`."""
+        return self.network.encode_frame(make_frame(detector, features, boxes, colours, self.names))
 
     @torch.no_grad()
     def answer(self, embed: Callable[[Sequence[str]], Tensor], frames: Sequence[EncodedFrame], query: Query) -> Answers:
@@ -155,7 +149,7 @@ class Grounder:
     def region_scores(self, embed: Callable[[Sequence[str]], Tensor], frame: EncodedFrame, query: Query) -> Tensor:
         """[nodes, N] scores in 0-1: a node's best region has the probability that the node is in the frame."""
         _, queries, encoded = self._read(embed, query)
-        match = self.network.match(*frame, queries, encoded)
+        match = self.network.match(frame, queries, encoded)
         beliefs = propagate(match.unary, match.pairwise, queries.pairs).exp()
         scores = match.presence.sigmoid() * beliefs / beliefs.amax(1, keepdim=True)
         return torch.zeros_like(match.scores).scatter(1, match.regions, scores)
@@ -168,21 +162,24 @@ class Grounder:
     def _answer_frame(
         self, frame: EncodedFrame, query: Query, queries: Queries, encoded: EncodedQueries
     ) -> tuple[list[tuple[Box, tuple[Box, ...]]], Logits]:
-        match = self.network.match(*frame, queries, encoded)
-        places, beliefs = assign(query, queries, match, exclusive=self.network.config.reading == "graph")
+        match = self.network.match(frame, queries, encoded)
+        assignment = assign(query, queries, match, exclusive=self.network.config.reading == "graph")
+        beliefs, voted = assignment.beliefs, voted_boxes(match.boxes, assignment).tolist()
         counts = {node: int(label) for node, label in query.attributes if label.isdecimal()}
         found = []
-        for node, (boxes, place) in enumerate(zip(match.boxes.tolist(), places.tolist(), strict=True)):
+        for node, boxes in enumerate(match.boxes.tolist()):
             most = counts.get(node, _MOST_MEMBERS)
             several = members(match.boxes[node], beliefs[node], most) if query.nodes[node].plural else []
-            found.append((tuple(boxes[place]), tuple(tuple(boxes[own]) for own in several) if several[1:] else ()))
-        return found, self.network.verify(*frame, queries, encoded, match, beliefs)
+            found.append((tuple(voted[node]), tuple(tuple(boxes[own]) for own in several) if several[1:] else ()))
+        return found, self.network.verify(frame, queries, encoded, match, beliefs)
 
 
-def make_frame(detector: OpenDetector, features: Tensor, boxes: Tensor, names: Tensor) -> Frame:
+def make_frame(detector: OpenDetector, features: Tensor, boxes: Tensor, colours: np.ndarray, names: Tensor) -> Frame:
     """A frame's regions, with the detector's scores for them."""
     weights, biases = detector.text_space(features)
-    return Frame(features, boxes, weights, biases, (weights @ names.T).logsumexp(1) + biases)
+    return Frame(
+        features, boxes, box_colours(colours, boxes), weights, biases, (weights @ names.T).logsumexp(1) + biases
+    )
 
 
 def _choose_frames(query: Query, logits: Logits) -> list[int]:

@@ -20,11 +20,13 @@ from torch.nn import functional
 
 from rgl.core.config import Settings
 from rgl.graphs import MFB, RoleGCN
+from rgl.grounder.colours import COLOUR_FEATURES
 from rgl.grounder.geometry import BOX_FEATURES, PAIR_FEATURES, box_features, moved, pair_features
 from rgl.grounder.query import Reading
 from rgl.grounder.tensors import Frame, Labels, Queries
 
 _CUES = 6  # The values that `_cues` gives.
+_LOOKS = 64  # The size of the space in which a region's look meets an attribute.
 _ROUNDS = 2
 
 
@@ -36,6 +38,14 @@ class NetworkConfig(Settings):
     fused: int = Field(default=48, gt=0)
     shortlist: int = Field(default=16, gt=0)
     dropout: float = Field(default=0.2, ge=0, lt=1)
+
+
+class EncodedFrame(NamedTuple):
+    """A frame with its regions' embeddings [N, dim] and their looks [N, _LOOKS], which serve every text."""
+
+    frame: Frame
+    regions: Tensor
+    looks: Tensor
 
 
 class EncodedQueries(NamedTuple):
@@ -102,9 +112,10 @@ class GrounderNetwork(nn.Module):
         self.register_buffer("centre", torch.zeros(text_dim))  # The mean text vector.
         self.register_buffer("calibration", torch.tensor([[1.0, 0.0]] * 3))  # A slope and an offset a kind of claim.
         self.dropout = nn.Dropout(config.dropout)
-        self.from_features = nn.Sequential(
-            nn.LayerNorm(region_dim, elementwise_affine=False), nn.Linear(region_dim, dim)
-        )
+        self.from_features = nn.Linear(region_dim, dim + _LOOKS)
+        self.from_colours = nn.Linear(COLOUR_FEATURES, dim + _LOOKS)
+        self.look_layers = nn.Sequential(nn.Linear(dim + _LOOKS, 2 * _LOOKS), nn.GELU(), nn.Linear(2 * _LOOKS, _LOOKS))
+        self.to_look = nn.Linear(dim, _LOOKS, bias=False)
         self.from_box = nn.Linear(BOX_FEATURES + 2, dim)
         self.region_layers = nn.Sequential(nn.GELU(), nn.Linear(dim, dim))
         self.from_text, self.from_traits = nn.Linear(text_dim, dim, bias=False), nn.Linear(2, dim)
@@ -114,18 +125,25 @@ class GrounderNetwork(nn.Module):
         nn.init.zeros_(self.shortlist.weight), nn.init.zeros_(self.shortlist.bias)  # It starts as the bare detector.
         self.node_scorer = Scorer(dim, _CUES + 1, 5, config)
         self.noun_scorer = Scorer(dim, _CUES + 2, 1, config)
-        self.attribute_scorer = Scorer(dim, 2 * _CUES, 1, config)
+        self.attribute_scorer = Scorer(dim, 2 * _CUES + 2, 1, config)
         self.relation_scorer = Scorer(2 * dim, PAIR_FEATURES + 32 + 2 * _CUES, 1, config)
         self.from_owner, self.attribute_weight = nn.Linear(dim, dim), nn.Linear(dim, 1)
         self.geometry = nn.Sequential(nn.Linear(PAIR_FEATURES + 1, 32), nn.ReLU())
         self.from_pair = nn.Sequential(nn.Linear(2 * dim + 1, dim), nn.GELU(), nn.Linear(dim, 32))
         self.from_relation = nn.Linear(dim, 3 * 32)
 
-    def encode_frame(self, frame: Frame) -> Tensor:
-        """[N, dim], h_r."""
+    def encode_frame(self, frame: Frame) -> EncodedFrame:
+        """What does not depend on the text."""
+        features = self.from_features(functional.layer_norm(frame.features, frame.features.shape[1:]))
+        seen = self.dropout(features) + self.from_colours(8 * frame.colours - 0.5)
         place = torch.cat([box_features(frame.boxes), torch.stack([frame.rivals, frame.biases], dim=1) / 4 + 1], dim=1)
-        hidden = self.dropout(self.from_features(frame.features)) + self.from_box(place)
-        return functional.layer_norm(hidden + self.region_layers(hidden), hidden.shape[1:])
+        hidden = seen[:, : self.config.dim] + self.from_box(place)
+        regions = functional.layer_norm(hidden + self.region_layers(hidden), hidden.shape[1:])
+        return EncodedFrame(frame, regions, self.look_layers(seen))
+
+    def affinities(self, looks: Tensor, attributes: Labels) -> Tensor:
+        """[attributes, regions]: the log of how much more often an attribute is said of such a region than of any."""
+        return self.to_look(self._embed(attributes)) @ looks.T / _LOOKS**0.5  # type: ignore[no-any-return]
 
     def encode_queries(self, queries: Queries) -> EncodedQueries:
         """A label that is not known gets no embedding of its own, so only the detector's scores speak for it."""
@@ -135,8 +153,9 @@ class GrounderNetwork(nn.Module):
         nodes = nouns + self.from_graph(self.dropout(torch.cat([roles, described], dim=1)))
         return EncodedQueries(nouns, nodes, attributes + self.from_owner(nouns[queries.owners]), relations)
 
-    def match(self, frame: Frame, regions: Tensor, queries: Queries, encoded: EncodedQueries) -> Match:
-        """The potentials of queries on a frame, whose `regions` are from `encode_frame`."""
+    def match(self, seen: EncodedFrame, queries: Queries, encoded: EncodedQueries) -> Match:
+        """The potentials of queries on a frame."""
+        frame, regions, looks = seen
         detected, owners = frame.logits(queries.nodes.vectors), queries.owners
         cues = _cues(detected, frame)
         towards, weights = self.shortlist(encoded.nodes).split([self.config.dim, _CUES], dim=1)
@@ -145,8 +164,10 @@ class GrounderNetwork(nn.Module):
         own, cues = regions[rows], _take(cues, rows)
 
         attribute_cues = _take(_cues(frame.logits(queries.attributes.vectors), frame), rows[owners])
-        both = torch.cat([attribute_cues, cues[owners]], dim=-1)
-        fits = self.attribute_scorer(own[owners], encoded.attributes[:, None], both)[..., 0]
+        affinities = self.affinities(looks, queries.attributes).gather(1, rows[owners])
+        known = queries.attributes.known[:, None].expand_as(affinities)
+        both = torch.cat([attribute_cues, cues[owners], torch.stack([affinities, known], dim=-1)], dim=-1)
+        fits = affinities + self.attribute_scorer(own[owners], encoded.attributes[:, None], both)[..., 0]
         bound = functional.softplus(self.attribute_weight(encoded.attributes)) * functional.logsigmoid(fits)
 
         ranked = torch.cat([cues, (best - best[:, :1]).detach()[..., None] / 2], dim=-1)
@@ -155,12 +176,13 @@ class GrounderNetwork(nn.Module):
         traits = queries.traits[:, None].expand(-1, rows.size(1), -1)
         presence = self.noun_scorer(own, encoded.nouns[:, None], torch.cat([cues, traits], dim=-1))[..., 0]
         pairwise = self._pairwise(frame, rows, queries, encoded)
-        return Match(scores, rows, moved(frame.boxes[rows], shifts / 10), unary, pairwise, presence, fits)
+        return Match(scores, rows, moved(frame.boxes[rows], shifts / 5), unary, pairwise, presence, fits)
 
     def verify(
-        self, frame: Frame, regions: Tensor, queries: Queries, encoded: EncodedQueries, match: Match, beliefs: Tensor
+        self, seen: EncodedFrame, queries: Queries, encoded: EncodedQueries, match: Match, beliefs: Tensor
     ) -> Logits:
         """The claims' logits, where each node is at its shortlist's regions with the probabilities `beliefs` [O, K]."""
+        frame, regions, _ = seen
         rows = match.regions.gather(1, beliefs.argmax(1, keepdim=True))[:, 0]
         subjects, targets = rows[queries.edges]
         geometry = self._geometry(frame, subjects, targets)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from graph_builders import SceneGraph, SceneObject
 from graph_builders.language import lexicon
 from graph_builders.language.claims import Claim, find_claims
+from graph_builders.language.substitutes import PLURAL_SUBSTITUTES, SUBSTITUTES
 
 Reading = Literal["graph", "bag", "head"]
 """How much of a text is read: its graph, each noun phrase as a bag of words, or each head noun alone."""
@@ -131,12 +132,12 @@ def _colour_worn(claim: Claim) -> str:
 
 
 def _node(item: SceneObject) -> Node:
-    name = _PRONOUN_NAMES.get(item.label, item.text.lower())
-    head = item.label.split()[-1]
-    plural = (
-        head in lexicon.PLURALS or item.label == "they" or (name != item.label and item.label not in _PRONOUN_NAMES)
-    )
-    return Node((name,), plural, item.label in _PRONOUN_NAMES or lexicon.is_animate(item.label))
+    label, text = item.label, item.text.lower()
+    if label in _PRONOUN_NAMES:
+        return Node((_PRONOUN_NAMES[label],), label == "they", animate=True)
+    if text in (*SUBSTITUTES, "something"):
+        return Node((label,), text in PLURAL_SUBSTITUTES, lexicon.is_animate(label))
+    return Node((text,), text != label or label.split()[-1] in lexicon.PLURALS, lexicon.is_animate(label))
 
 
 def _mentions(item: SceneObject, words: list[str]) -> tuple[tuple[int, int], ...]:

@@ -18,6 +18,7 @@ class Frame(NamedTuple):
     Attributes:
         features: [N, D].
         boxes: [N, 4], in 0-1.
+        colours: [N, COLOUR_FEATURES].
         weights: [N, E]. The detector's logit for a text vector t is `weights @ t + biases`.
         biases: [N].
         rivals: [N], the log-sum-exp of those logits over the names that the grounder was trained on.
@@ -25,6 +26,7 @@ class Frame(NamedTuple):
 
     features: Tensor
     boxes: Tensor
+    colours: Tensor
     weights: Tensor
     biases: Tensor
     rivals: Tensor

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 
 from graph_builders import SceneGraph, parse_paragraph
 from graph_builders.devices import choose_device, choose_dtype
@@ -21,11 +22,14 @@ from graph_builders.scene_graph import Box
 from rgl.core.recipe import fingerprint
 from rgl.data.extractor import Networks
 from rgl.data.media import Media, Span
-from rgl.grounder.grounder import Answers, EncodedFrame, Grounder
+from rgl.grounder.colours import colour_map
+from rgl.grounder.grounder import Answers, Grounder
+from rgl.grounder.network import EncodedFrame
 from rgl.grounder.query import Asked, Query, Questions, ask
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Absence, Grounding, SegmentDescription
 from rgl.inference.phrases import Phrase, phrase_start, read_phrases
+from rgl.inference.sentence_match import SentenceMatcher
 from rgl.inference.shots import Shot, read_shots
 
 SUPPORTED = 0.2
@@ -37,7 +41,7 @@ _PUNCTUATION = string.punctuation + "“”‘’…"
 
 @dataclass(frozen=True)
 class Seen:
-    """Frames as the grounder has encoded them, which serve any number of texts."""
+    """Frames as the grounder has encoded them, which serve any number of texts. `picture` is SigLIP's, if it looked."""
 
     file: str
     start: float
@@ -46,6 +50,7 @@ class Seen:
     times: tuple[float, ...]
     frames: tuple[EncodedFrame, ...]
     media: Media | None = None
+    picture: np.ndarray | None = None
 
     def in_pixels(self, box: Sequence[float]) -> Box:
         """A box in 0-1 as pixels."""
@@ -84,15 +89,21 @@ class Checker:
         return OwlVitDetector(settings, ("object",), cache=own.cache, device=own.device, precision=own.precision)
 
     @cached_property
+    def matcher(self) -> SentenceMatcher:
+        """What compares whole sentences with whole frames."""
+        return SentenceMatcher(self._networks)
+
+    @cached_property
     def fingerprint(self) -> str:
         """Names all that decides a check's result, but for the file and the text."""
         precision = choose_dtype(self._networks.precision, choose_device(self._networks.device))
-        rules = SUPPORTED, _SECONDS_A_FRAME, _LEAST_FRAMES, _MOST_FRAMES
+        rules = SUPPORTED, _SECONDS_A_FRAME, _LEAST_FRAMES, _MOST_FRAMES, self.matcher.weights
         return fingerprint(self.grounder.fingerprint, parser_fingerprint(), str(precision), rules)
 
-    def watch(self, media: Media, span: Span | None = None) -> Seen:
-        """Encode a photo, or frames from all over a video or a span of it."""
-        return self.look([self.shot(media, span)], media)
+    def watch(self, media: Media, span: Span | None = None, quick: bool = False) -> Seen:
+        """Encode a photo, or frames from all over a video or a span of it. With `quick`, SigLIP does not look."""
+        seen = self.look([shot := self.shot(media, span)], media)
+        return seen if quick else replace(seen, picture=self.matcher.encode(shot.images))
 
     def shot(self, media: Media, span: Span | None = None, among: float | None = None) -> Shot:
         """The frames that `watch` looks at. `among` is as for `read_shots`."""
@@ -104,7 +115,8 @@ class Checker:
     def look(self, shots: Sequence[Shot], media: Media | None = None) -> Seen:
         """Encode the frames of shots, which are those of `media` if it is given."""
         images = [image for shot in shots for image in shot.images]
-        frames = tuple(self.grounder.encode(self.detector, *own) for own in self.detector.patches(images))
+        patches = zip(self.detector.patches(images), images, strict=True)
+        frames = tuple(self.grounder.encode(self.detector, *own, colour_map(image)) for own, image in patches)
         times = tuple(time for shot in shots for time in shot.times)
         name, kept = ("", None) if media is None else (media.name, None if media.name == str(media.path) else media)
         return Seen(name, shots[0].start, shots[-1].end, images[0].size, times, frames, kept)
@@ -116,6 +128,8 @@ class Checker:
         claims = tuple(_checked(asked, questions.query, answers, seen) for asked in questions.claims)
         logs = [math.log(max(claim.probability, 1e-30)) for claim in claims]
         support = math.exp(sum(logs) / max(len(logs), 1))
+        if claims and seen.picture is not None:
+            support = self.matcher.support(support, self.matcher.match(seen.picture, text))
         return CheckedCaption(seen.file, text, support, claims, *seen.size, graph, seen.media)
 
     def ground(self, seen: Seen, text: str) -> SegmentDescription:
@@ -153,12 +167,12 @@ class Checker:
             for place, (phrase, node) in enumerate(zip(read_phrases(words, heads, graph), nodes, strict=True))
         ]
 
-    def score_phrases(self, proposals: Regions, phrases: Sequence[Phrase]) -> np.ndarray:
+    def score_phrases(self, proposals: Regions, phrases: Sequence[Phrase], picture: Image.Image) -> np.ndarray:
         """The grounder as the tracker's `PhraseScorer`, for the proposals of its own detector."""
         asked = [phrase.node for phrase in phrases if phrase.node]
         device = self.grounder.names.device
         features, boxes = (torch.tensor(own, device=device).float() for own in (proposals.features, proposals.boxes))
-        frame = self.grounder.encode(self.detector, features, boxes)
+        frame = self.grounder.encode(self.detector, features, boxes, colour_map(picture))
         scores = self.grounder.region_scores(self.detector.embed, frame, asked[0][0])
         return scores[[node for _, node in asked]].T.cpu().numpy()
 

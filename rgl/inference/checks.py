@@ -65,7 +65,8 @@ class CheckedCaption:
     Attributes:
         file: The file's path. A source with no name is `<image>`, `<frames>` or `<file>`.
         caption: The text, as it was given.
-        support: The geometric mean of its claims' probabilities; 1 if it makes none.
+        support: How well the picture bears it out, in 0-1: the geometric mean of its claims' probabilities, joined with
+            SigLIP's match of its sentences unless the check was quick. It is 1 if there are no claims.
         claims: In the order of their words.
         width: The width of the frame that the boxes are in: the file's, as displayed.
         height: Its height.

@@ -215,7 +215,9 @@ class Describer:
             self._follow(tracker, grounded, by_run)
         return _description(path, media, [grounded], tracker, by_run)
 
-    def check(self, path: Source, sentence: str, segment: Span | None = None, *, fps: float = 1.0) -> CheckedCaption:
+    def check(
+        self, path: Source, sentence: str, segment: Span | None = None, *, fps: float = 1.0, quick: bool = False
+    ) -> CheckedCaption:
         """Check a caption against a photo or a video, with no reference captions.
 
         The source's frames are encoded once for consecutive calls. `check_captions` checks a whole file of captions.
@@ -225,11 +227,12 @@ class Describer:
             sentence: A caption or a longer description, in English.
             segment: (start, end) in seconds. By default, the whole video.
             fps: The frame rate of frames in a list or an array.
+            quick: Whether to take the caption's support from its claims alone, so that SigLIP is not needed.
 
         Returns:
             Each object, attribute and relation that it claims, with a probability and its evidence.
         """
-        return self._checker.check(self._checker.watch(open_media(path, fps), segment), sentence)
+        return self._checker.check(self._checker.watch(open_media(path, fps), segment, quick), sentence)
 
     def _detector_like(self, wanted: DetectorSettings) -> Detector | None:
         """The run's detector if the grounder can use it, so that a frame is encoded once for both."""

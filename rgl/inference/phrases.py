@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from PIL import Image
 
 from graph_builders.frames import Detector, Regions
 from graph_builders.frames.boxes import box_inside
@@ -49,13 +50,16 @@ class Phrase:
 
 
 class PhraseScorer(Protocol):
-    """Gives the [boxes, phrases] scores, in 0-1, of a frame's proposals against the phrases of one sentence."""
+    """Gives the [boxes, phrases] scores, in 0-1, of a frame's proposals against the phrases of one sentence.
 
-    def __call__(self, proposals: Regions, phrases: Sequence[Phrase], /) -> np.ndarray: ...
+    `picture` is a small copy of the frame.
+    """
+
+    def __call__(self, proposals: Regions, phrases: Sequence[Phrase], picture: Image.Image, /) -> np.ndarray: ...
 
 
 def score_phrases(detector: Detector, proposals: Regions, phrases: Sequence[Phrase]) -> np.ndarray:
-    """The detector as a `PhraseScorer`: a weighted geometric mean of its scores for the noun and the whole phrase.
+    """The detector's own scores: a weighted geometric mean of its scores for the noun and the whole phrase.
 
     For "a boy in a red shirt", a box also scores by the best red shirt that it holds.
     """

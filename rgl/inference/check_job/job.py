@@ -30,6 +30,7 @@ def check_captions(
     media: str | os.PathLike[str],
     *,
     grounder: str | Path | None = None,
+    quick: bool = False,
     device: str | None = None,
     precision: str | None = None,
     cache: str | os.PathLike[str] | None = None,
@@ -45,6 +46,7 @@ def check_captions(
             hold, such as a list of `{"file", "caption"}`. A file may have any number of captions.
         media: The folder that holds the photos and videos, or the one file that all the captions are about.
         grounder: The folder of a grounder that `rgl train-grounder` wrote. By default, the bundled one.
+        quick: Whether to take a caption's support from its claims alone, so that SigLIP is not needed.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
         cache: A folder that keeps the encoded frames and the results. Without one, the results alone are kept, in the
@@ -73,10 +75,10 @@ def check_captions(
     checker = _load_checker(grounder, device, precision, folder)
     # A file of captions goes by its path, so that correcting one caption keeps the results of the others.
     source = os.path.realpath(captions) if is_path(captions) else [task.result.to_dict() for task in tasks]
-    journal = Journal(folder, [source, os.path.realpath(media), checker.fingerprint, __version__])
+    journal = Journal(folder, [source, os.path.realpath(media), checker.fingerprint, quick, __version__])
     if not resume:
         journal.clear()
-    return _Job(tasks, checker, journal).in_order()
+    return _Job(tasks, checker, journal, quick).in_order()
 
 
 def _load_checker(
@@ -92,8 +94,8 @@ def _load_checker(
 class _Job:
     """Works on one file or span at a time, so memory holds one encoding, and the results that wait for their turn."""
 
-    def __init__(self, tasks: list[Task], checker: Checker, journal: Journal) -> None:
-        self._tasks, self._checker, self._journal = tasks, checker, journal
+    def __init__(self, tasks: list[Task], checker: Checker, journal: Journal, quick: bool) -> None:
+        self._tasks, self._checker, self._journal, self._quick = tasks, checker, journal, quick
         self._state = functools.cache(file_state)
         # An opened file holds no frames. It remembers its size and its cuts, which its other spans need too.
         self._open = functools.cache(open_media)
@@ -136,7 +138,7 @@ class _Job:
             media = self._open(path)
             span = _span(media, first.start, first.end)
             has_words = any(self._tasks[place].result.caption.strip() for place in places)
-            seen = self._checker.watch(media, span) if has_words else None
+            seen = self._checker.watch(media, span, self._quick) if has_words else None
         except InputError as error:
             if str(path) not in str(error):  # The fault is not this file's, so the others would meet it too.
                 raise

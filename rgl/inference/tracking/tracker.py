@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -67,7 +66,7 @@ class Tracker:
         scorer: PhraseScorer | None = None,
     ) -> None:
         self._media, self._frame_graphs, self._named_only = media, frame_graphs, named_only
-        self._scorer = scorer or partial(score_phrases, detector)
+        self._scorer = scorer or (lambda proposals, phrases, _: score_phrases(detector, proposals, phrases))
         self.reader = WindowReader(media, detector, interval)
         self._sentences: list[_Sentence] = []
         self._active: list[int] = []  # The sentences whose segments are not tracked to their ends yet.
@@ -141,7 +140,7 @@ class Tracker:
         scores: dict[PhraseId, list[np.ndarray]] = {}
         for sentence in sentences:
             if own := self._sentences[sentence].phrases:
-                by_key = [self._scorer(key.proposals, own) for key in window.keys]
+                by_key = [self._scorer(key.proposals, own, key.picture) for key in window.keys]
                 firsts = [place for place, phrase in enumerate(own) if phrase.repeats is None]
                 phrases |= {(sentence, place): own[place] for place in firsts}
                 scores |= {(sentence, place): [values[:, place] for values in by_key] for place in firsts}

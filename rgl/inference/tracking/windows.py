@@ -21,11 +21,12 @@ _ROUNDING = 1e-3  # Containers round their time stamps.
 
 @dataclass(frozen=True)
 class KeyFrame:
-    """A frame that the detector has seen: its place in its window, its regions, and its proposals."""
+    """A frame that the detector has seen: its place in its window, its regions, its proposals, and a small copy."""
 
     frame: int
     regions: Regions
     proposals: Regions
+    picture: Image.Image
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,10 @@ class WindowReader:
         known = sorted(time for time in self._known if start <= time < end or time == start)
         planned = key_times(start, end, self._interval, known)
         for time, until, frame in self._advance(max(end, start + 2 * _ROUNDING)):
-            footage.add(time, frame(self.size))
+            footage.add(time, small := frame(self.size))
             if due := planned[: bisect_left(planned, until - _ROUNDING)]:
                 del planned[: len(due)]
-                keys.append(KeyFrame(len(footage.times) - 1, *self._detect(frame, due, time)))
+                keys.append(KeyFrame(len(footage.times) - 1, *self._detect(frame, due, time), small))
         self._known = {time: own for time, own in self._known.items() if time >= end}
         if not footage.times:
             return None

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -14,14 +15,15 @@ from rgl.core.config import Settings
 from rgl.core.devices import seed_device
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
-from rgl.grounder.network import GrounderNetwork, Logits, NetworkConfig, propagate
-from rgl.grounder.tensors import Frame, to_queries
+from rgl.grounder.network import EncodedFrame, GrounderNetwork, Logits, Match, NetworkConfig, propagate
+from rgl.grounder.tensors import Frame, Labels, Queries, to_queries
 from rgl.training.grounder.foils import Foil, FoilMaker
-from rgl.training.grounder.losses import Balance, Claims, claim_loss, claims_of, location_loss
+from rgl.training.grounder.losses import Balance, annotated_overlaps, claim_loss, claims_of, location_loss, look_loss
 from rgl.training.grounder.photos import Photo
 
 Embed = Callable[[Sequence[str]], Tensor]
 _CLAIM_WEIGHTS = (1.0, 1.0, 0.3)
+_USUAL_ATTRIBUTES = 64
 
 
 class GrounderSettings(Settings):
@@ -34,7 +36,7 @@ class GrounderSettings(Settings):
     weight_decay: float = Field(default=0.1, ge=0)
     min_count: int = Field(default=5, gt=0)
     label_dropout: float = Field(default=0.15, ge=0, le=1)
-    balance: float = Field(default=1.0, ge=0, le=1)
+    balance: float = Field(default=0.5, ge=0, le=1)
     held_out: tuple[str, ...] = ()
     seed: int = 0
 
@@ -56,42 +58,33 @@ def label_counts(photos: Sequence[Photo]) -> Counter[str]:
 
 def fit(train: Split, val: Split, embed: Embed, settings: GrounderSettings) -> tuple[GrounderNetwork, frozenset[str]]:
     """A trained and calibrated network, and the labels that it knows."""
-    random, first, reading = np.random.default_rng(settings.seed), train.frame(0), settings.network.reading
-    counts, maker, device = label_counts(train.photos), FoilMaker(train.photos, embed), first.features.device
-    known = frozenset(label for label, count in counts.items() if count >= settings.min_count)
+    first, steps = train.frame(0), math.ceil(len(train.photos) / settings.batch)
+    device = first.features.device
     with torch.random.fork_rng([device] if device.type != "cpu" else [], device_type=device.type):
         seed_device(settings.seed, device)
         network = GrounderNetwork(settings.network, first.features.size(1), first.weights.size(1)).to(device)
-        network.centre.copy_(embed(sorted(counts)).mean(0))
-        steps = math.ceil(len(train.photos) / settings.batch)
+        teacher = _Teacher(network, train.photos, embed, settings)
         optimizer = torch.optim.AdamW(network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / (settings.epochs * steps)))
         for epoch in range(1, settings.epochs + 1):
-            foils = [_with_foils(photo, maker, random) for photo in train.photos]
-            balance, total = Balance((claims_of(own, reading) for own in foils), settings.balance), 0.0
-            batches = np.array_split(random.permutation(len(foils)), steps)
+            foils, total = [teacher.foils(photo) for photo in train.photos], 0.0
+            balance = Balance((claims_of(own, settings.network.reading) for own in foils), settings.balance)
+            batches = np.array_split(teacher.random.permutation(len(foils)), steps)
             for batch in track(batches, f"Epoch {epoch} of {settings.epochs}", steps):
                 for place in batch.tolist():
-                    # A label is sometimes treated as unknown, a rare one most often, to learn how to do without it.
-                    labels = sorted({label for foil in foils[place] for label in foil.query.labels()} & known)
-                    sure = (1 - settings.label_dropout) * np.array([1 - 2 / (counts[own] + 2) for own in labels])
-                    kept = {
-                        label for label, keep in zip(labels, random.random(len(labels)) < sure, strict=True) if keep
-                    }
-                    loss, logits, claims = _forward(network, train, place, foils[place], embed, kept)
-                    for kind, weight in enumerate(_CLAIM_WEIGHTS):
-                        loss = loss + weight * claim_loss(
-                            logits[kind], claims[kind], balance.weights(kind, claims[kind])
-                        )
+                    loss = teacher.loss(train.frame(place), train.photos[place], foils[place], balance)
                     loss.backward()
                     total += loss.item()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                optimizer.step(), schedule.step(), optimizer.zero_grad()
+                optimizer.step()
+                schedule.step()
+                optimizer.zero_grad()
             if not math.isfinite(total):
                 raise TrainingError(f"the loss is not finite in epoch {epoch}; lower lr")
             note(f"Epoch {epoch}: loss {total / len(foils):.2f} a photo")
-    _calibrate(network.eval(), val, maker, embed, known, random)
-    return network, known
+    network.eval()
+    teacher.calibrate(val)
+    return network, teacher.known
 
 
 def _rate(done: float) -> float:
@@ -99,44 +92,64 @@ def _rate(done: float) -> float:
     return min(20 * done + 0.01, 1.05 * (1 - done), 1)
 
 
-def _with_foils(photo: Photo, maker: FoilMaker, random: np.random.Generator) -> list[Foil]:
-    return [*(Foil.of_true(caption.query) for caption in photo.captions), *maker.foils(photo, random)]
+class _Teacher:
+    """Puts true captions and foils to a network, with what the training photos say of their labels."""
 
+    def __init__(
+        self, network: GrounderNetwork, photos: Sequence[Photo], embed: Embed, settings: GrounderSettings
+    ) -> None:
+        self._network, self._embed, self._settings = network, embed, settings
+        self._counts, self._maker = label_counts(photos), FoilMaker(photos, embed)
+        self.random = np.random.default_rng(settings.seed)
+        self.known = frozenset(label for label, count in self._counts.items() if count >= settings.min_count)
+        network.centre.copy_(embed(sorted(self._counts)).mean(0))
+        said = Counter(label for photo in photos for own in photo.captions for _, label in own.query.attributes)
+        usual = dict(said.most_common(_USUAL_ATTRIBUTES))
+        vectors = embed(list(usual)) if usual else network.centre.new_zeros(0, len(network.centre))
+        self._usual = Labels(vectors, vectors.new_ones(len(usual)))
+        self._shares = vectors.new_tensor(list(usual.values())) / sum(usual.values())
 
-def _forward(
-    network: GrounderNetwork, split: Split, place: int, foils: Sequence[Foil], embed: Embed, known: Collection[str]
-) -> tuple[Tensor, Logits, Claims]:
-    """A photo's location loss, and its claims with their logits. The true captions come first in `foils`."""
-    frame, reading = split.frame(place), network.config.reading
-    queries = to_queries([foil.query.read_as(reading) for foil in foils], embed, known, reading == "graph")
-    regions, encoded = network.encode_frame(frame), network.encode_queries(queries)
-    match = network.match(frame, regions, queries, encoded)
-    beliefs = propagate(match.unary, match.pairwise, queries.pairs)
-    boxes = [own for caption in split.photos[place].captions for own in caption.boxes]
-    logits = network.verify(frame, regions, queries, encoded, match, beliefs.detach().exp())
-    return location_loss(match, beliefs, frame.boxes, boxes), logits, claims_of(foils, reading)
+    def foils(self, photo: Photo) -> list[Foil]:
+        """The photo's true captions, and then a new foil of each."""
+        return [*(Foil.of_true(caption.query) for caption in photo.captions), *self._maker.foils(photo, self.random)]
 
+    def loss(self, frame: Frame, photo: Photo, foils: Sequence[Foil], balance: Balance) -> Tensor:
+        """A label is sometimes treated as unknown, a rare one most often, so that the network can do without it."""
+        labels = sorted({label for foil in foils for label in foil.query.labels()} & self.known)
+        sure = (1 - self._settings.label_dropout) * np.array([1 - 2 / (self._counts[own] + 2) for own in labels])
+        known = set(compress(labels, self.random.random(len(labels)) < sure))
+        seen, queries, match, beliefs, logits = self._forward(frame, foils, known)
+        nodes, iou, wanted = annotated_overlaps(frame.boxes, [own for c in photo.captions for own in c.boxes])
+        loss = location_loss(match, beliefs, nodes, iou, wanted)
+        owned = iou.new_zeros(match.scores.shape).index_copy(0, match.regions.new_tensor(nodes), iou)[queries.owners]
+        said, usual = (self._network.affinities(seen.looks, own) for own in (queries.attributes, self._usual))
+        loss = loss + look_loss(said, usual, self._shares, owned * queries.attributes.known[:, None])
+        for kind, claims in enumerate(claims_of(foils, self._network.config.reading)):
+            loss = loss + _CLAIM_WEIGHTS[kind] * claim_loss(logits[kind], claims, balance.weights(kind, claims))
+        return loss
 
-def _calibrate(
-    network: GrounderNetwork,
-    split: Split,
-    maker: FoilMaker,
-    embed: Embed,
-    known: Collection[str],
-    random: np.random.Generator,
-) -> None:
-    """Platt scaling for each kind of claim, with true and false claims weighing the same."""
-    with torch.no_grad():
-        passes = [
-            _forward(network, split, place, _with_foils(photo, maker, random), embed, known)[1:]
-            for place, photo in enumerate(split.photos)
-        ]
-    balance = Balance((claims for _, claims in passes), strength=0)
-    for kind in range(3):
-        logits = torch.cat([own[kind] for own, _ in passes])
-        claims = [claim for _, own in passes for claim in own[kind]]
-        if {True, False} <= {true for _, true in claims}:
-            network.calibration[kind] = _platt(logits, claims, balance.weights(kind, claims))
+    def calibrate(self, split: Split) -> None:
+        """Platt scaling for each kind of claim, with true and false claims weighing the same."""
+        foils = [self.foils(photo) for photo in split.photos]
+        with torch.no_grad():
+            logits = [self._forward(split.frame(place), own, self.known)[-1] for place, own in enumerate(foils)]
+        by_photo = [claims_of(own, self._network.config.reading) for own in foils]
+        balance = Balance(by_photo, strength=0)
+        for kind in range(3):
+            claims = [claim for own in by_photo for claim in own[kind]]
+            if {True, False} <= {true for _, true in claims}:
+                own = torch.cat([own[kind] for own in logits])
+                self._network.calibration[kind] = _platt(own, claims, balance.weights(kind, claims))
+
+    def _forward(
+        self, frame: Frame, foils: Sequence[Foil], known: Collection[str]
+    ) -> tuple[EncodedFrame, Queries, Match, Tensor, Logits]:
+        network, reading = self._network, self._network.config.reading
+        queries = to_queries([foil.query.read_as(reading) for foil in foils], self._embed, known, reading == "graph")
+        seen, encoded = network.encode_frame(frame), network.encode_queries(queries)
+        match = network.match(seen, queries, encoded)
+        beliefs = propagate(match.unary, match.pairwise, queries.pairs)
+        return seen, queries, match, beliefs, network.verify(seen, queries, encoded, match, beliefs.detach().exp())
 
 
 def _platt(logits: Tensor, claims: Sequence[tuple[str, bool | None]], weights: Sequence[float]) -> Tensor:

@@ -13,31 +13,55 @@ from rgl.grounder.network import Match
 from rgl.grounder.query import Query, Reading
 from rgl.training.grounder.foils import Foil
 
-_HIT = 0.5
+_HIT, _NEAR = 0.5, 0.25  # The IoU of a box that is right, and of one that is worth fitting.
 _MOST_WEIGHT = 6.0
 
 Claims = tuple[list[tuple[str, bool | None]], ...]
 """The label and the truth of each object, each attribute and each relation."""
 
 
-def location_loss(match: Match, beliefs: Tensor, regions: Tensor, boxes: Sequence[Sequence[Box]]) -> Tensor:
-    """The summed loss of the first nodes, which have these annotated boxes.
+def annotated_overlaps(regions: Tensor, boxes: Sequence[Sequence[Box]]) -> tuple[list[int], Tensor, Tensor]:
+    """The nodes that have annotated boxes, each region's IoU with them [nodes, N], and the box that gives it.
 
-    A region that hits one of a node's boxes, or the box around them all, is a target, and more so the better it hits.
+    `boxes` are those of the first nodes. The box around a node's boxes counts as one of them.
     """
-    if not (nodes := [node for node, own in enumerate(boxes) if own]):
-        return beliefs.new_zeros(())
-    most = max(map(len, boxes))
-    wanted = regions.new_tensor([[*boxes[node], *[boxes[node][0]] * (most - len(boxes[node]))] for node in nodes])
+    nodes, most = [node for node, own in enumerate(boxes) if own], max(1, *map(len, boxes))
+    padded = [[*boxes[node], *[boxes[node][0]] * (most - len(boxes[node]))] for node in nodes]
+    wanted = regions.new_tensor(padded).view(-1, most, 4)
     around = torch.cat([wanted[..., :2].amin(1), wanted[..., 2:].amax(1)], dim=1)
     wanted = torch.cat([wanted, around[:, None]], dim=1)
     iou, nearest = overlaps(regions[None, :, None], wanted[:, None])[0].max(2)
-    targets, rows = (iou - _HIT + 0.1).clamp(min=0) ** 2, match.regions[nodes]
-    shortlisted = functional.normalize(targets.gather(1, rows), p=1)
-    loss = -(functional.normalize(targets, p=1) * match.scores[nodes].log_softmax(1)).sum() / 2
-    loss = loss - (shortlisted * beliefs[nodes]).sum()
-    fitted = overlaps(match.boxes[nodes], wanted.take_along_dim(nearest.gather(1, rows)[..., None], dim=1))[0]
-    return loss + 2 * (functional.normalize((shortlisted > 0).float(), p=1) * (1 - fitted)).sum()
+    return nodes, iou, wanted.take_along_dim(nearest[..., None], dim=1)
+
+
+def location_loss(match: Match, beliefs: Tensor, nodes: list[int], iou: Tensor, wanted: Tensor) -> Tensor:
+    """The summed loss of the shortlists, the beliefs and the fitted boxes of the annotated nodes."""
+    rows = match.regions[nodes]
+    near = iou.gather(1, rows)
+    fitted = overlaps(match.boxes[nodes], wanted.take_along_dim(rows[..., None], dim=1))[0]
+    loss = -(_targets(iou) * match.scores[nodes].log_softmax(1)).sum() / 2
+    loss = loss - (_targets(fitted.detach()) * beliefs[nodes]).sum() / 2
+    # What counts in the end is that the belief lies on boxes that hit, however it is shared among them.
+    hit = (beliefs[nodes].exp() * torch.sigmoid(15 * (fitted - _HIT))).sum(1)
+    fitting = functional.normalize((near > _NEAR).float(), p=1) * (1 - fitted)
+    return loss - (hit + 0.05).log().sum() + 2 * fitting.sum()
+
+
+def look_loss(said: Tensor, usual: Tensor, shares: Tensor, iou: Tensor) -> Tensor:
+    """Noise-contrastive estimation of the affinities of attributes and regions.
+
+    Args:
+        said: [A, N], for attributes that were said of annotated objects.
+        usual: [V, N], for the commonest attributes, which are the noise.
+        shares: [V], how common each is.
+        iou: [A, N], with those objects.
+    """
+    return (_targets(iou) * (functional.softplus(-said) + shares @ functional.softplus(usual))).sum()
+
+
+def _targets(iou: Tensor) -> Tensor:
+    """A distribution over regions that favours those that hit best."""
+    return functional.normalize((iou - _HIT + 0.1).clamp(min=0) ** 2, p=1)
 
 
 def claims_of(foils: Iterable[Foil], reading: Reading) -> Claims:

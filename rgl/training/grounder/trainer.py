@@ -22,6 +22,7 @@ from rgl.core.progress import note, track
 from rgl.data.datasets.dataset import Selection, by_split
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.media import open_media
+from rgl.grounder.colours import colour_map
 from rgl.grounder.grounder import GROUNDER_FILE, Grounder, OpenDetector, make_frame
 from rgl.grounder.tensors import Frame
 from rgl.training.grounder.loop import GrounderSettings, Split, fit, label_counts
@@ -105,8 +106,11 @@ def common_names(photos: Sequence[Photo]) -> list[str]:
 def encode_split(photos: Sequence[Photo], detector: OpenDetector, names: Tensor, file: IO[bytes]) -> Split:
     """Run the detector on photos. Their frames are kept in a file, in half precision, as they may not fit in memory."""
     for photo in track(photos, "Running the detector", len(photos)):
-        ((features, boxes),) = detector.patches(list(open_media(photo.path).frames_at([0.0])))
-        columns = [own.reshape(len(boxes), -1) for own in make_frame(detector, features, boxes, names)]
+        (image,) = open_media(photo.path).frames_at([0.0])
+        ((features, boxes),) = detector.patches([image])
+        columns = [
+            own.reshape(len(boxes), -1) for own in make_frame(detector, features, boxes, colour_map(image), names)
+        ]
         file.write(torch.cat(columns, dim=1).half().cpu().numpy().tobytes())
     file.flush()
     widths = [own.size(1) for own in columns]

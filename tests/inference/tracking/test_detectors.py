@@ -62,5 +62,5 @@ def test_a_detector_may_find_nothing():
 def test_another_scorer_can_take_the_detector_s_place():
     detector = load_detector(DetectorSettings(model="shapes", size=128), ["circle"])
     assert track(detector, "ball")[1] is None
-    _, mention = track(detector, "ball", scorer=lambda proposals, phrases: proposals.scores[:, None])
+    _, mention = track(detector, "ball", scorer=lambda proposals, phrases, picture: proposals.scores[:, None])
     assert mention.node.label == "ball" and len(mention.node.track) == len(FRAMES)

@@ -1,0 +1,141 @@
+"""How well `rgl check` tells true captions from false ones, and what a caption costs.
+
+    python benchmarks/checking.py foils FOILS.json PHOTOS [--wrong-photo] [--curve PICTURE.png]
+    python benchmarks/checking.py clips MSR-VTT [--limit CLIPS]
+    python benchmarks/checking.py speed FOILS.json PHOTOS
+
+`foils` gives, by kind, how often a true caption has more support than its foil, and as `caught` the share of false
+objects that are found when a tenth of the true ones are doubted. With `--wrong-photo`, each pair is also checked
+against the next photo. `--curve` draws the reliability of the probabilities of the claims that the foils change.
+
+`clips` checks five captions of each validation clip against that clip, and against the next one.
+
+`speed` gives the time of a further caption of an encoded photo. The caption is new, and its words have been seen.
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_auc_score
+
+from rgl.core.files import read_json
+from rgl.data.datasets.dataset import Selection
+from rgl.data.datasets.msr_vtt import read_msr_vtt
+from rgl.data.extractor import Networks
+from rgl.data.media import open_media
+from rgl.inference import CheckedCaption
+from rgl.inference.checker import Checker, Seen
+
+FALSE_ALARMS, BINS = 0.1, 10
+Row = dict[str, Any]
+
+
+def both_ways(checker: Checker, seen: Seen, text: str) -> dict[str, CheckedCaption]:
+    quick = checker.check(replace(seen, picture=None), text)
+    if seen.picture is None or not quick.claims:
+        return {"quick": quick} | ({} if seen.picture is None else {"default": quick})
+    support = checker.matcher.support(quick.support, checker.matcher.match(seen.picture, text))
+    return {"quick": quick, "default": replace(quick, support=support)}
+
+
+def changed_claim(checked: CheckedCaption, row: Row) -> float:
+    """The probability of the least likely claim that a changed word makes; 1 if it makes none."""
+    kind = "object" if row["kind"] == "object" else "attribute"
+    return min(
+        (own.probability for own in checked.claims if own.kind == kind and own.index in row["changed"]), default=1
+    )
+
+
+def foils(checker: Checker, rows: Sequence[Row], photos: Path, options: argparse.Namespace) -> None:
+    names, scores = list(dict.fromkeys(row["file"] for row in rows))[: options.limit], defaultdict(list)
+    claims = defaultdict(list)
+    for place, name in enumerate(names):
+        seen = checker.watch(open_media(photos / name), quick=options.quick)
+        asked = {"own": name} | ({"wrong": names[place - 1]} if options.wrong_photo else {})
+        for photo, row in ((photo, row) for photo, file in asked.items() for row in rows if row["file"] == file):
+            true, false = (both_ways(checker, seen, row[side]) for side in ("true", "false"))
+            for way in true:
+                scores[photo, way, row["kind"]].append((1 + np.sign(true[way].support - false[way].support)) / 2)
+            claims[photo, row["kind"]].append([changed_claim(own["quick"], row) for own in (true, false)])
+    for (photo, way, kind), values in sorted(scores.items()):
+        print(f"{photo} photo, {way}, {kind}: {100 * np.mean(values):.1f} of {len(values):,}")
+    for photo in asked:
+        real, made_up = np.transpose(claims[photo, "object"])
+        print(f"{photo} photo, caught: {100 * np.mean(made_up < np.quantile(real, FALSE_ALARMS)):.1f}")
+    if options.curve:
+        draw_reliability({kind: np.array(claims["own", kind]) for kind in ("object", "attribute")}, options.curve)
+
+
+def draw_reliability(pairs: dict[str, np.ndarray], path: Path) -> None:
+    """`pairs` has the probabilities [pairs, 2] of a true claim and of its false copy."""
+    axes = Figure(figsize=(4.2, 4), layout="constrained").subplots()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    for kind, own in pairs.items():
+        own = own[(own < 1).all(1)]
+        said, true = own.ravel(), np.resize([1, 0], own.size)
+        bins = np.array_split(said.argsort(), BINS)
+        points = np.array([(said[rows].mean(), true[rows].mean()) for rows in bins])
+        axes.plot(*points.T, "o-", label=f"{kind}s ({own.size:,})")
+        print(f"{kind}: expected calibration error {100 * np.abs(np.subtract(*points.T)).mean():.1f} points")
+    axes.set(xlabel="Probability given", ylabel="Share that is true", xlim=(0, 1), ylim=(0, 1))
+    axes.legend(frameon=False)
+    axes.figure.savefig(path, dpi=110)
+
+
+def clips(checker: Checker, source: Path, options: argparse.Namespace) -> None:
+    videos = read_msr_vtt(source, Selection(("val",), options.limit), classes=("object",)).videos
+    supports, objects = defaultdict(list), defaultdict(list)
+    for place, video in enumerate(videos):
+        seen = checker.watch(open_media(video.path), quick=options.quick)
+        for whose, written in (("own", video), ("other", videos[place - 1])):
+            for sentence in written.segments[0].sentences[:5]:
+                for way, checked in both_ways(checker, seen, sentence.text).items():
+                    supports[way, whose] += [checked.support] if checked.claims else []
+                objects[whose] += [claim for claim in checked.claims if claim.kind == "object"]
+    for whose, claims in objects.items():
+        mean, share = 100 * np.mean([(claim.probability, claim.supported) for claim in claims], axis=0)
+        print(f"{whose} captions: {len(claims):,} objects, mean probability {mean:.1f}, {share:.1f}% supported")
+    for way in dict.fromkeys(way for way, _ in supports):
+        own, other = supports[way, "own"], supports[way, "other"]
+        area = roc_auc_score([1] * len(own) + [0] * len(other), own + other)
+        print(f"{way}: mean support {np.mean(own):.2f} against {np.mean(other):.2f}; AUC {100 * area:.1f}")
+
+
+def speed(checker: Checker, rows: Sequence[Row], photos: Path) -> None:
+    seen, texts = checker.watch(open_media(photos / rows[0]["file"])), list(dict.fromkeys(row["true"] for row in rows))
+    for way, own in (("first", seen), ("default", seen), ("quick", replace(seen, picture=None))):
+        began = time.perf_counter()
+        for text in texts[:100]:  # More than the checker remembers.
+            checker.check(own, text)
+        print(f"{way}: {(time.perf_counter() - began) / len(texts[:100]):.3f} s a caption")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("kind", choices=["foils", "clips", "speed"])
+    parser.add_argument("source", type=Path)
+    parser.add_argument("photos", type=Path, nargs="?")
+    for name in ("--grounder", "--cache", "--curve"):
+        parser.add_argument(name, type=Path)
+    for name in ("--quick", "--wrong-photo"):
+        parser.add_argument(name, action="store_true")
+    parser.add_argument("--limit", type=int)
+    options = parser.parse_args()
+    checker = Checker(Networks(cache=options.cache), options.grounder)
+    if options.kind == "clips":
+        clips(checker, options.source, options)
+    elif options.kind == "speed":
+        speed(checker, read_json(options.source), options.photos)
+    else:
+        foils(checker, read_json(options.source), options.photos, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""How well whole sentences fit a whole picture, by SigLIP. It adds to a caption's support what its claims leave out.
+
+The match of a sentence is t · (x − x̄), for the unit vectors t of the sentence and x of the frame, and the mean x̄ of
+many photos' vectors. Without x̄, SigLIP prefers some wordings whatever the picture shows.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+from scipy.special import expit
+
+from graph_builders.frames.encoders.text_tower import TextTower
+from graph_builders.frames.encoders.vision_tower import VisionTower
+from graph_builders.language.splitter import split_sentences
+from rgl.core.files import read_json
+from rgl.data.extractor import Networks
+from rgl.grounder.grounder import PRETRAINED
+
+MODEL = "google/siglip-base-patch16-224"
+FITTED = PRETRAINED / "sentence_match.json"
+
+
+class SentenceMatcher:
+    """SigLIP's two halves, which load on first use, and what `tools/sentence_match.py` fitted.
+
+    Attributes:
+        usual: x̄.
+        weights: Of the logarithm of the claims' support, of the match, and the bias.
+    """
+
+    def __init__(self, networks: Networks) -> None:
+        self._networks, fitted = networks, read_json(FITTED)
+        self.usual, self.weights = np.array(fitted["usual"], np.float32), tuple(fitted["weights"])
+
+    def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
+        """The mean of the frames' unit vectors."""
+        vectors = self._vision.encode(images)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(0)  # type: ignore[no-any-return]
+
+    def match(self, picture: np.ndarray, text: str) -> float:
+        """The mean match of a text's sentences with what `encode` gave."""
+        words = text.split()
+        sentences = [" ".join(words[own[0][0] : own[-1][0] + 1]) for own in split_sentences(text)]
+        return float((self._text.embed(sentences) @ (picture - self.usual)).mean())
+
+    def support(self, of_claims: float, match: float) -> float:
+        """The probability that a caption is true, from the support that its claims give it and from its match."""
+        return float(expit(np.dot(self.weights, (math.log(of_claims), match, 1))))
+
+    @cached_property
+    def _vision(self) -> VisionTower:
+        return VisionTower(
+            MODEL, cache=self._networks.cache, device=self._networks.device, precision=self._networks.precision
+        )
+
+    @cached_property
+    def _text(self) -> TextTower:
+        return TextTower(MODEL, self._networks.device, self._networks.precision)

@@ -1,0 +1,47 @@
+"""Fit how `rgl check` weighs a caption's claims against SigLIP's match, and write it beside the bundled grounder.
+
+    python tools/sentence_match.py FOILS.json PHOTOS [--cache DIR]
+
+FOILS.json is from `benchmarks/foils.py`. The ratio of the two weights is the one that best tells each caption from its
+own foil. Their scale and the bias then make the support a probability, with true and false captions equally common.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from rgl.core.files import read_json, write_json
+from rgl.core.progress import track
+from rgl.data.extractor import Networks
+from rgl.data.media import open_media
+from rgl.inference.checker import Checker
+from rgl.inference.sentence_match import FITTED
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("foils", "photos", "--cache"):
+        parser.add_argument(name, type=Path)
+    options = parser.parse_args()
+    rows, checker = read_json(options.foils), Checker(Networks(cache=options.cache))
+    media = {row["file"]: open_media(options.photos / row["file"]) for row in rows}
+    matcher = checker.matcher
+    pictures = {name: matcher.encode(checker.shot(own).images) for name, own in media.items()}
+    matcher.usual, evidence = np.mean(list(pictures.values()), axis=0), []
+    for name, picture in track(pictures.items(), "Checking captions", len(pictures)):
+        seen = checker.watch(media[name], quick=True)
+        texts = (row[side] for row in rows if row["file"] == name for side in ("true", "false"))
+        evidence += [(np.log(checker.check(seen, text).support), matcher.match(picture, text)) for text in texts]
+    both, truths = np.array(evidence), np.resize([True, False], len(evidence))
+    gaps = (both - both.reshape(-1, 2, 2)[:, ::-1].reshape(-1, 2)) / both.std(0)
+    ratio = LogisticRegression(C=100, fit_intercept=False).fit(gaps, truths).coef_[0] / both.std(0)
+    line = LogisticRegression(C=100).fit((both @ ratio)[:, None], truths)
+    weights = np.round([*line.coef_[0] * ratio, *line.intercept_], 3).tolist()
+    write_json(FITTED, {"weights": weights, "usual": matcher.usual.astype(float).round(5).tolist()}, indent=None)
+    print("Weights:", weights)
+
+
+if __name__ == "__main__":
+    main()
