@@ -17,19 +17,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from graph_builders.frames import DetectorSettings
+from graph_builders.language.lemmas import noun_lemma
+from graph_builders.language.noun_classes import is_a
 from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 from rgl.core.weights import read_tensors, write_tensors
 from rgl.grounder.assignment import assign, members, voted_boxes
 from rgl.grounder.colours import box_colours
 from rgl.grounder.network import EncodedFrame, EncodedQueries, GrounderNetwork, Logits, NetworkConfig, propagate
-from rgl.grounder.query import Query
+from rgl.grounder.query import Node, Query
 from rgl.grounder.tensors import Frame, Queries, to_queries
 
 GROUNDER_FILE = "grounder.safetensors"
 PRETRAINED = Path(__file__).parent / "pretrained"
 FORMAT_VERSION = 1
 _MOST_MEMBERS = 8
+_ANIMAL = Node(("animal",), animate=True)
 _TOGETHER = 0.25  # How much the rest of the text weighs when an object and its parts choose their frame.
 
 
@@ -128,6 +131,7 @@ class Grounder:
         read, queries, encoded = self._read(embed, query)
         found, logits = zip(*(self._answer_frame(frame, read, queries, encoded) for frame in frames), strict=True)
         objects, attributes, relations = (torch.stack(own).double().cpu() for own in zip(*logits, strict=True))
+        objects = objects + self._animal_priors(embed, frames, query)
         if read is not query:  # What was not read is as likely true as false.
             attributes, relations = (
                 objects.new_zeros(len(frames), len(own)) for own in (query.attributes, query.relations)
@@ -153,6 +157,18 @@ class Grounder:
         beliefs = propagate(match.unary, match.pairwise, queries.pairs).exp()
         scores = match.presence.sigmoid() * beliefs / beliefs.amax(1, keepdim=True)
         return torch.zeros_like(match.scores).scatter(1, match.regions, scores)
+
+    def _animal_priors(
+        self, embed: Callable[[Sequence[str]], Tensor], frames: Sequence[EncodedFrame], query: Query
+    ) -> Tensor:
+        """[frames, nodes]. The odds of an animal that it never learnt are scaled by the probability of any animal."""
+        names = [node.words[-1] for node in query.nodes]
+        new = torch.tensor([name not in self.known and is_a(noun_lemma(name.split()[-1]), "animal") for name in names])
+        if not new.any() or _ANIMAL.words[-1] not in self.known:
+            return torch.zeros(len(frames), len(names))
+        read = self._read(embed, Query((_ANIMAL,)))
+        logits = torch.stack([self._answer_frame(frame, *read)[1].objects for frame in frames])
+        return functional.logsigmoid(logits).cpu() * new
 
     def _read(self, embed: Callable[[Sequence[str]], Tensor], query: Query) -> tuple[Query, Queries, EncodedQueries]:
         reading = self.network.config.reading
