@@ -5,8 +5,9 @@
 
 DATA is a store, or the folder of MSR-VTT or Flickr30k Entities. Each file is described as one segment. `cosine` is the
 mean cosine between MiniLM's vectors of the text and of each reference, ×100. CHAIR needs the data's `synonyms.txt`, or
-`--synonyms`. Beside the refined text stand the writer's first draft, and that draft cut to the refined text's number of
-words. `--drafts` keeps the writer's drafts, so that a stopped job resumes and refinement can be scored again cheaply.
+`--synonyms`. Beside the refined text stand each of the writer's drafts, and the first, which `--no-refine` gives, cut
+to the refined text's number of words. `--drafts` keeps the drafts, so that a stopped job resumes and refinement can be
+scored again cheaply.
 
 `time` alternates a whole `describe` with transformers' plain `generate` of one sentence from the same three frames.
 """
@@ -84,7 +85,8 @@ def describe(
     refiner = rgl.load(writer=Replay(writer, drafts), cache=cache)
     refined = [whole_text(refiner, path) for path in track(paths, "Refining", len(paths))]
     cut = [" ".join(own[0].split()[: len(text.split())]) for own, text in zip(drafts, refined, strict=True)]
-    return {"draft": [own[0] for own in drafts], "draft, cut": cut, "refined": refined}
+    each = {f"draft {place}": list(texts) for place, texts in enumerate(zip(*drafts, strict=False), 1)}
+    return each | {"draft 1, cut": cut, "refined": refined}
 
 
 def read_videos(data: Path, split: str, count: int) -> Sequence[Video]:

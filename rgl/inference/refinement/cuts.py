@@ -20,6 +20,7 @@ _TAKE_NO_ARTICLE = lexicon.word_set(
     "people jeans pants shorts glasses sunglasses goggles clothes clothing gear equipment hair grass water snow sand "
     "food greenery foliage vegetation dirt smoke"
 )
+_ARTICLES = (Kind.DETERMINER, Kind.POSSESSIVE)
 _SHADES = lexicon.word_set("light dark bright pale deep")
 _OF_SEVERAL = lexicon.word_set("they them their themselves both together each other all")
 _SINGULAR = {"are": "is", "were": "was", "have": "has", "do": "does"}
@@ -202,7 +203,7 @@ def _noun(node: Node) -> str:
 def _lacks_article(noun: Node, first: Node) -> bool:
     """Whether a noun shared the article of the first in its list: "a suit and tie"."""
     bare = noun.tokens[0].kind in (Kind.MODIFIER, Kind.NOUN) and _noun(noun) == noun.head.word
-    return bare and first.tokens[0].kind == Kind.DETERMINER and _noun(noun) not in _TAKE_NO_ARTICLE
+    return bare and first.tokens[0].kind in _ARTICLES and _noun(noun) not in _TAKE_NO_ARTICLE
 
 
 def _opens_with_pronoun(clause: Node) -> bool:

@@ -1,6 +1,7 @@
 """From a writer's drafts and their checks to the text that is kept."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
@@ -21,15 +22,19 @@ class Limits:
     """The probabilities below which a claim is taken out.
 
     Attributes:
-        object: For an object.
+        object: For an object of a writer's only draft.
+        agreed: For an object that another draft names too.
+        lone: For an object that none of the other drafts names.
         attribute: For an attribute, given that its object is there.
         relation: For a relation, given that its objects are there.
         costly: For any claim that would take a supported object with it.
     """
 
     object: float = 0.2
-    attribute: float = 0.2
-    relation: float = 0.05
+    agreed: float = 0.1
+    lone: float = 0.6
+    attribute: float = 0.1
+    relation: float = 0.02
     costly: float = 0.05
 
 
@@ -49,28 +54,48 @@ def refine(
 ) -> Refined:
     """The best of the drafts, without its unsupported claims and without what the paragraph already says."""
     words = [content_words(draft) for draft in drafts]
+    checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
+    votes = Counter(name for draft in drafts for name in set(map(_name, _objects(checks[draft]))))
+    agreed = {name for name, count in votes.items() if count > 1} if len(drafts) > 1 else None
 
     def merit(refined: Refined) -> float:
         own = content_words(refined.text)
         return fmean(2 * len(own & other) / max(len(own) + len(other), 1) for other in words)
 
-    pruned = (prune(check(draft), limits) for draft in dict.fromkeys(drafts))
+    pruned = (prune(checks.get(draft) or check(draft), limits, agreed) for draft in _continued(list(checks)))
     return max((own._replace(text=paragraph.new(own.text)) for own in pruned), key=merit)
 
 
-def prune(checked: CheckedCaption, limits: Limits = LIMITS) -> Refined:
-    """Take the unsupported claims out of a text. The one that would leave nothing of it stays."""
-    doubted = list(_doubted(checked, limits))
+def _continued(drafts: Sequence[str]) -> list[str]:
+    """Where some drafts have several sentences, one that stopped after its first goes on as the longest does."""
+    rest = max(map(split_sentences, drafts), key=len)[1:]
+    return [" ".join([draft, *rest]) if len(split_sentences(draft)) == 1 else draft for draft in drafts]
+
+
+def _objects(checked: CheckedCaption) -> list[CheckedClaim]:
+    return [claim for claim in checked.claims if claim.kind == "object"]
+
+
+def _name(claim: CheckedClaim) -> str:
+    """What drafts must share to agree on an object. One's "boy" is another's "child"."""
+    return "person" if lexicon.is_person(noun := claim.labels[0].split()[-1]) else noun
+
+
+def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[str] | None = None) -> Refined:
+    """Take the unsupported claims out of a text. The one that would leave nothing of it stays.
+
+    Where there are several drafts, `agreed` has the objects that more than one of them names.
+    """
+    doubted = dict(_doubted(checked, limits, agreed))
     if not doubted or (graph := checked.graph) is None:
         return Refined(checked.caption, checked.caption, ())
-    objects = [claim for claim in checked.claims if claim.kind == "object"]
-    present = [set(_mentions(claim, graph)) for claim in objects if claim.probability >= limits.object]
+    present = [set(_mentions(claim, graph)) for claim in _objects(checked) if claim not in doubted]
     sentences, first = [], 0
     for words in map(str.split, split_sentences(checked.caption)):
         sentences.append(Sentence(words, first, graph, set().union(*present), caption=not first))
         first += len(words)
     words, removed = checked.caption.split(), []
-    for claim, probability in doubted:
+    for claim, probability in doubted.items():
         before, trial = _places(sentences), deepcopy(sentences)
         _cut(trial, _mentions(claim, graph), claim.kind == "attribute")
         _cut_stranded_pronouns(trial, words, graph)
@@ -83,12 +108,17 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS) -> Refined:
     return Refined(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
 
 
-def _doubted(checked: CheckedCaption, limits: Limits) -> Iterator[tuple[CheckedClaim, float]]:
+def _doubted(
+    checked: CheckedCaption, limits: Limits, agreed: Collection[str] | None
+) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
-    objects = {claim.objects: claim.probability for claim in checked.claims if claim.kind == "object"}
+    objects = {claim.objects: claim.probability for claim in _objects(checked)}
     for claim in sorted(checked.claims, key=lambda claim: claim.kind != "object"):
         given = 1.0 if claim.kind == "object" else min(objects.get((own,), 1.0) for own in claim.objects)
-        if claim.probability < getattr(limits, claim.kind) * given:
+        limit = getattr(limits, claim.kind)
+        if claim.kind == "object" and agreed is not None:
+            limit = limits.agreed if _name(claim) in agreed else limits.lone
+        if claim.probability < limit * given:
             yield claim, claim.probability / given
 
 

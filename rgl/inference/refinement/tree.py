@@ -20,6 +20,7 @@ _IN_NOUN = (Kind.DETERMINER, Kind.POSSESSIVE, Kind.GENITIVE, Kind.NUMBER, Kind.M
 _JOINS = (Kind.AND, Kind.COMMA)
 _LOOSE = (Kind.ADVERB, Kind.NOT, Kind.SKIP)
 _OPENERS = (Kind.PREPOSITION, Kind.RELATIVE, Kind.SUBORDINATOR)
+_TENSELESS = lexicon.word_set("be clad made held hung lit seen shown worn drawn written taken driven hidden built")
 VERBS = (Kind.VERB, Kind.BE)
 CLAUSE = Kind.STOP
 """The kind of a node that has no words, and holds a clause's subject and predicate."""
@@ -65,7 +66,7 @@ class Node:
     def finite(self) -> bool:
         """Whether it may be a verb with a tense."""
         verbs = [token.word for token in self.tokens if token.kind in VERBS]
-        return self.kind in VERBS and not verbs[0].endswith(("ing", "ed")) and verbs[0] != "be"
+        return self.kind in VERBS and not verbs[0].endswith(("ing", "ed")) and verbs[0] not in _TENSELESS
 
     def subtree(self) -> Iterator[Node]:
         yield self

@@ -10,21 +10,27 @@ _CLEARLY_FINISHED = re.compile(r"^[^\"“]*\b[a-z]{3,}[.!?]$")  # Not "Dr.", "3.
 _PICTURE = r"(?:the|this) (?:image|photo|photograph|picture|video|clip|frame|scene)s?"
 _FRAMING = re.compile(
     rf"^in {_PICTURE},? (?:we (?:can )?see )?"
-    rf"|^(?:{_PICTURE} (?:shows|depicts|features|captures|showcases|is about|is of)"
-    rf"|the main \w+ (?:(?:in|of) {_PICTURE} )?is|this is an? (?:image|photo|picture|video) of) "
+    rf"|^(?:{_PICTURE} (?:shows|depicts|features|captures|showcases|is about|is of|is(?= an? ))"
+    rf"|the main \w+ (?:(?:in|of) {_PICTURE} )?is|this is an? (?:\w+ )?(?:image|photo|picture|video) of) "
     r"(?:an? (?:\w+ )?scene of )?"
-    rf"|(?:(?<=\bis )|(?<=\bare ))(?:seen|shown) (?=\w+ing\b)",
+    r"|(?:(?<=\bis )|(?<=\bare ))(?:seen|shown) (?=\w+ing\b)",
     re.IGNORECASE,
 )
 _COMMENT = re.compile(
-    r", (?:possibly|likely|probably|perhaps|seemingly|presumably)\b[^\"”]*(?=\.$)"
-    r"|, (?:suggesting|indicating|creating an? (?:\w+,? )*(?:sense|atmosphere|effect|contrast|scene|environment)"
-    r"|adding (?:to|an? \w+ of))\b[^\"”]*(?=\.$)"
+    r"(?:, (?:possibly|likely|probably|perhaps|seemingly|presumably|suggesting|indicating|giving the impression"
+    r"|(?:which|and \w+|and) (?:suggests|indicates|seems to|appears? to)"
+    r"|creating an? (?:\w+,? )*(?:sense|atmosphere|effect|contrast|scene|environment)|adding (?:to|an? \w+ of))"
+    r"|,? as (?:if|though)| and (?:appears?|seems?) to"
+    rf"|, (?:with|and|while|its|his|her|their) [^,]* of {_PICTURE})\b[^\"”]*(?=\.$)"
+)
+_LAYOUT = re.compile(
+    r"(?<!\bis)(?<!\bare) (?:in|(?:in|on|at|to|towards?) the (?:\w+ )?"
+    r"(?:side|cent(?:er|re)|middle|corner|left|right) of) th(?:e|is) (?:image|video|frame|scene)(?=[.,])"
 )
 _FILLER = re.compile(
     r"^(?:the )?overall\b|\b(?:mood|atmosphere|ambiance)\b|\bthe (?:composition|tone)\b"
-    rf"|^{_PICTURE} (?:is|was|has|appears)\b"
-    rf"|^the [\w' ]+ (?:is|are) (?:positioned|located|situated|facing) [\w ]+ of {_PICTURE}",
+    rf"|^{_PICTURE} (?:is|was|has|appears)\b|^(?:the|his|her|their|its) [^,]* (?:suggests?|indicates?)\b"
+    rf"|^the [\w' ]+ (?:is|are) (?:positioned|located|situated|facing|angled|in|on) [\w ]+ of {_PICTURE}",
     re.IGNORECASE,
 )
 _LAST_WORDS = re.compile(
@@ -37,29 +43,30 @@ def split_sentences(text: str) -> list[str]:
     return list(filter(None, _SENTENCE_END.split(" ".join(text.split()))))
 
 
-def whole_sentences(draft: str, max_words: int) -> list[str]:
-    """The draft's sentences, each once, without "The image shows", guesses, or remarks on mood and layout.
+def whole_sentences(draft: str, max_words: int, most: int = 3) -> list[str]:
+    """The draft's first `most` sentences, each once, without "The image shows", guesses, or remarks on mood and layout.
 
-    A sentence of more than `max_words` is cut at its last comma within them. One that the model did not finish is
-    dropped, unless it is the only one.
+    If those say nothing, the first that does is taken. A sentence of more than `max_words` is cut at its last comma
+    within them. One that the model did not finish is dropped, unless it is the only one.
     """
     sentences = split_sentences(draft)
     if len(sentences) > 1 and not _FINISHED.search(sentences[-1]):
         sentences.pop()
-    return [_ended(sentence[0].upper() + sentence[1:], max_words) for sentence in _plain(sentences)]
+    plain = _plain(sentences[:most]) or _plain(sentences)[:1]
+    return [_ended(sentence[0].upper() + sentence[1:], max_words) for sentence in plain]
 
 
-def finished_sentences(draft: str) -> int:
-    """How many of `whole_sentences` a draft that is still being written is sure to have."""
+def is_finished(draft: str, most: int) -> bool:
+    """Whether a draft that is still being written has all that `whole_sentences` will take of it."""
     sentences = split_sentences(draft)
     if sentences and not _CLEARLY_FINISHED.search(sentences[-1]):
         sentences.pop()
-    return len(_plain(sentences))
+    return len(sentences) >= most and bool(_plain(sentences))
 
 
 def _plain(sentences: list[str]) -> list[str]:
-    plain = dict.fromkeys(_COMMENT.sub("", _FRAMING.sub("", sentence)) for sentence in sentences)
-    return [sentence for sentence in plain if sentence and not _FILLER.search(sentence)]
+    trimmed = (_COMMENT.sub("", _FRAMING.sub("", sentence)) for sentence in sentences)
+    return list(dict.fromkeys(_LAYOUT.sub("", own) for own in trimmed if own and not _FILLER.search(own)))
 
 
 def _ended(sentence: str, max_words: int) -> str:

@@ -1,4 +1,4 @@
-"""What a video-language model is asked. Each question gives one draft, and the first gives the best by itself."""
+"""What a video-language model is asked. Each question gives one draft. Without refinement, only the first does."""
 
 from datetime import timedelta
 
@@ -9,14 +9,12 @@ QUESTIONS = {
     ("short", "video"): (
         f"What is the main activity in this video? {_BRIEFLY}",
         f"What is happening in this video? {_BRIEFLY}",
-        f"Who is doing what in this video? {_BRIEFLY}",
         f"What is this video about? {_BRIEFLY}",
     ),
     ("short", "photo"): (
         f"What does this image show? {_BRIEFLY}",
         f"What is happening in this image? {_BRIEFLY}",
         f"What is the main subject of this image? {_BRIEFLY}",
-        f"What is this image about? {_BRIEFLY}",
     ),
     ("long", "video"): (
         "Describe what can be seen in this video in three sentences.",

@@ -16,7 +16,7 @@ from graph_builders.devices import choose_device, choose_dtype
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
-from rgl.inference.writers.drafts import finished_sentences, whole_sentences
+from rgl.inference.writers.drafts import is_finished, whole_sentences
 from rgl.inference.writers.prompts import QUESTIONS, message
 from rgl.inference.writers.writer import writer_search
 
@@ -87,7 +87,7 @@ class VideoLanguageWriter:
         return QUESTIONS[self._detail, medium][: self._search.drafts if self._shares_frames else 1]
 
     def _draft(self, answer: str) -> str:
-        return " ".join(whole_sentences(answer, self._search.max_words)[: self._sentences])
+        return " ".join(whole_sentences(answer, self._search.max_words, self._sentences))
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
@@ -130,7 +130,7 @@ class VideoLanguageWriter:
         }
 
         def is_enough(tokens: torch.Tensor) -> bool:
-            return finished_sentences(processor.decode(tokens, skip_special_tokens=True)) >= self._sentences
+            return is_finished(processor.decode(tokens, skip_special_tokens=True), self._sentences)
 
         first = asked[0].inputs
         if self._shares_frames:

@@ -55,7 +55,7 @@ class WriterSearch(SearchConfig):
     """How a video-language model writes."""
 
     max_words: PositiveInt = 40
-    drafts: PositiveInt = Field(default=4, description="The most drafts of a segment that refinement chooses among")
+    drafts: PositiveInt = Field(default=3, description="The most drafts of a segment that refinement chooses among")
 
 
 class _Settings(Settings):
