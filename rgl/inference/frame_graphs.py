@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from graph_builders.frames import Detector, FrameEncoder, FrameProposals, FrameVocabulary, Regions
+from graph_builders.frames import Detector, DetectorSettings, FrameEncoder, FrameProposals, FrameVocabulary, Regions
 from graph_builders.frames.boxes import nms
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
@@ -27,6 +27,7 @@ class RunGraphs(Detector):
             # Only whole-frame concepts need frame features, so the frame encoder is not loaded.
             self._recipe = self._recipe.model_copy(update={"frame_encoder": None, "frame_encoder_fingerprint": ""})
         self.extractor = RegionExtractor.of_run(run, self._recipe, networks)
+        self.settings, self.classes = self._recipe.detector or DetectorSettings(), self._recipe.classes
 
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         return self.extractor(images)
@@ -50,6 +51,7 @@ class PretrainedGraphs(Detector):
     def __init__(self, run: Path, networks: Networks) -> None:
         self._recipe, self._networks, self._vocabulary = Recipe.load(run), networks, FrameVocabulary.pretrained()
         self.extractor = RegionExtractor.of_run(run, self._recipe, networks)
+        self.settings, self.classes = self._recipe.detector or DetectorSettings(), self._vocabulary.words.names
 
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         vectors = self._frame_encoder.encode(images) if self._frame_encoder else np.zeros((len(images), 0))

@@ -114,7 +114,7 @@ def _logistic(weights: tuple[float, ...], prior: np.ndarray, *terms: np.ndarray)
     *factors, bias = weights
     every = (*terms, np.log(prior.clip(min=1e-9)))
     logit = sum(factor * term for factor, term in zip(factors, every, strict=True)) + bias
-    return sigmoid(logit) * (prior > 0)
+    return sigmoid(np.asarray(logit)) * (prior > 0)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

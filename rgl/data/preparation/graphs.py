@@ -69,7 +69,7 @@ class _Part:
             lines = read_shard(self.store, self.shard, self.shard.records)
             return [decode_video(line, self.split, self.source) for line in lines]
 
-    def batches(self, head: Head | None) -> Iterator[list[tuple[Video, Sequence[SegmentRegions], list[np.ndarray]]]]:
+    def batches(self, head: Head | None) -> Iterator[list[tuple[Video, tuple[SegmentRegions, ...], list[np.ndarray]]]]:
         """Its videos with their proposals, and for a vocabulary their frame features.
 
         They come enough at once to keep a head busy, and never with a whole shard's features.
@@ -79,7 +79,6 @@ class _Part:
         with reading(self.store, self.shard.regions):
             file = open_regions(self.store, self.shard, self.source)
             for row, video in enumerate(self.videos()):
-                regions: Sequence[SegmentRegions]
                 if isinstance(head, FrameVocabulary):
                     whole = file.read(row, video)
                     regions, rows = whole.regions, frame_features(whole)
