@@ -1,10 +1,10 @@
 """A model from pixels: its CIDEr on a split of photos or clips, or its time on videos beside the detector's own.
 
-    python benchmarks/describe.py photos|clips STORE [--split test] [--cache DIR] [--model RUN]
+    python benchmarks/describe.py photos|clips STORE [--split test] [--cache DIR] [--model RUN] [--sentences]
     python benchmarks/describe.py videos FILE... [--model RUN]
 
 For photos and clips, the store gives only the files' paths and the references. A clip is one segment. `--cache` is
-that of `rgl prepare`: it spares the detector's pass, whose output it holds, and changes no result.
+that of `rgl prepare`: it spares the networks' pass, whose output it holds, and changes no result.
 """
 
 import argparse
@@ -20,17 +20,17 @@ from rgl.data import Store
 from rgl.data.media import frames_at, probe, sample_times
 from rgl.evaluation.references import captions
 from rgl.inference import Describer
-from rgl.metrics import score_captions
+from rgl.metrics import intervals, score_captions
 
 
-def load(run: str | None, cache: Path | None = None) -> tuple[Describer, Detector]:
+def load(run: str, cache: Path | None = None) -> tuple[Describer, Detector]:
     """A run's model, and a second copy of its detector, which shares no remembered frames with the model's."""
     recipe = Recipe.load(open_run(run))
     own, other = (load_detector(recipe.detector, recipe.classes, cache=cache) for _ in range(2))
-    return rgl.load(run, detector=own), other
+    return rgl.load(run, detector=own, cache=cache), other
 
 
-def score(model: Describer, store: Store, split: str) -> None:
+def score(model: Describer, store: Store, split: str, sentences: bool) -> None:
     videos = store.videos(split)
     written = {}
     for video in track(videos, "Describing", len(videos)):
@@ -39,7 +39,11 @@ def score(model: Describer, store: Store, split: str) -> None:
         ).segments
     scores = score_captions({name: segment.sentence for name, segment in written.items()}, captions(videos))
     boxed = 100 * sum(bool(segment.groundings) for segment in written.values()) / len(written)
-    print(f"BLEU-4 {scores['BLEU-4']:.2f}  CIDEr {scores['CIDEr']:.2f}  sentences with a box {boxed:.1f}%")
+    for name, segment in written.items() if sentences else ():
+        print(f"{name}: {segment.sentence} [{', '.join(own.word for own in segment.groundings)}]")
+    low, high = intervals(scores)["CIDEr"]
+    print(f"BLEU-4 {scores['BLEU-4']:.2f}  CIDEr {scores['CIDEr']:.2f} ±{(high - low) / 2:.1f}", end="  ")
+    print(f"sentences with a box {boxed:.1f}%  different sentences {len({s.sentence for s in written.values()})}")
 
 
 def videos(model: Describer, detector: Detector, files: list[Path]) -> None:
@@ -59,12 +63,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("kind", choices=["photos", "clips", "videos"])
     parser.add_argument("paths", type=Path, nargs="+")
-    parser.add_argument("--model")
+    parser.add_argument("--model", default="bundled")
+    parser.add_argument("--sentences", action="store_true", help="print each, with its boxed words")
     parser.add_argument("--split", default="test")
     parser.add_argument("--cache", type=Path)
     options = parser.parse_args()
     if options.kind != "videos":
-        score(load(options.model, options.cache)[0], Store(options.paths[0]), options.split)
+        score(load(options.model, options.cache)[0], Store(options.paths[0]), options.split, options.sentences)
     else:
         videos(*load(options.model), options.paths)
 

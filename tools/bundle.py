@@ -1,8 +1,8 @@
-"""Make a run the bundled model: its weights in half precision, without its checkpoint and its logs.
+"""Make a run a bundled model: its weights in half precision, without its checkpoint and its logs.
 
-    python tools/bundle.py RUN
+    python tools/bundle.py RUN [--out rgl/bundled-video]
 
-Afterwards, measure the figures of rgl/bundled/README.md and docs/results.md again.
+Afterwards, measure the figures of that folder's README.md and of docs/results.md again.
 """
 
 import argparse
@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("--out", type=Path, default=Path(rgl.__file__).parent / BUNDLED)
     options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
     Captioner.load(options.run).save_weights(options.out, torch.float16)
     copy_recipe(options.run, options.out)
     for name in (CONFIG, VOCABULARY, MANIFEST):
