@@ -1,6 +1,6 @@
 """Make a run a bundled model: its weights in half precision, without its checkpoint and its logs.
 
-    python tools/bundle.py RUN [--out rgl/bundled-video]
+    python tools/bundle.py RUN [--out FOLDER]
 
 Afterwards, measure the figures of that folder's README.md and of docs/results.md again.
 """

@@ -142,7 +142,8 @@ class Grounder:
         nodes = []
         for node, frame in enumerate(chosen):
             there = present[node] if owners[node] == node else min(present[node], float(objects[frame, node].sigmoid()))
-            nodes.append(Located(frame, *found[frame][node], there))
+            box, several = found[frame][node]
+            nodes.append(Located(frame, box, several, there))
         said = [float(attributes[chosen[node], place].sigmoid()) for place, (node, _) in enumerate(query.attributes)]
         ends = [[subject, target] for subject, _, target in query.relations]
         # A relation is judged in the frames that show both of its objects.
@@ -206,4 +207,4 @@ def _choose_frames(query: Query, logits: Logits) -> list[int]:
     by_owner.index_add_(1, owners[[node for node, _ in query.attributes]], attributes)
     by_owner.index_add_(1, owners[[subject for subject, _, _ in query.relations]], relations)
     whole = by_owner.sum(1, keepdim=True) / len(owners.unique())
-    return (by_owner + _TOGETHER * whole).argmax(0)[owners].tolist()  # type: ignore[no-any-return]
+    return (by_owner + _TOGETHER * whole).argmax(0)[owners].tolist()

@@ -97,7 +97,7 @@ class Scorer(nn.Module):
 
     def forward(self, regions: Tensor, labels: Tensor, cues: Tensor) -> Tensor:
         fused = self.fusion(regions, labels) * self.fusion.out_dim**0.5 / 2
-        return self.layers(torch.cat([fused, cues], dim=-1))  # type: ignore[no-any-return]
+        return self.layers(torch.cat([fused, cues], dim=-1))
 
 
 class GrounderNetwork(nn.Module):
@@ -143,7 +143,7 @@ class GrounderNetwork(nn.Module):
 
     def affinities(self, looks: Tensor, attributes: Labels) -> Tensor:
         """[attributes, regions]: the log of how much more often an attribute is said of such a region than of any."""
-        return self.to_look(self._embed(attributes)) @ looks.T / _LOOKS**0.5  # type: ignore[no-any-return]
+        return self.to_look(self._embed(attributes)) @ looks.T / _LOOKS**0.5
 
     def encode_queries(self, queries: Queries) -> EncodedQueries:
         """A label that is not known gets no embedding of its own, so only the detector's scores speak for it."""
@@ -196,7 +196,7 @@ class GrounderNetwork(nn.Module):
 
     def _embed(self, labels: Labels) -> Tensor:
         spread = functional.normalize(labels.vectors - self.centre) * self.centre.size(0) ** 0.5
-        return self.from_text(self.dropout(spread)) * labels.known[:, None]  # type: ignore[no-any-return]
+        return self.from_text(self.dropout(spread)) * labels.known[:, None]
 
     def _pairwise(self, frame: Frame, rows: Tensor, queries: Queries, encoded: EncodedQueries) -> Tensor:
         first, second = queries.pairs

@@ -85,8 +85,9 @@ class Describer:
         self._checker = Checker(networks, grounder, self._detector_like)
         self._run_grounds, self._has_own_grounder = run is not None and grounder is None, grounder is not None
         self._refines, self._detail = refine and not self._run_grounds, detail
-        options = {"device": device, "precision": precision, "overrides": overrides, "detail": detail}
-        self._load_writer = partial(load_writer, refined=self._refines, **options)
+        self._load_writer = partial(
+            load_writer, refined=self._refines, device=device, precision=precision, overrides=overrides, detail=detail
+        )
         if not by_default:
             self._writer = self._load_writer(writer) if isinstance(writer, str) else writer or self._run
 

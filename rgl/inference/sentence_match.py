@@ -38,7 +38,7 @@ class SentenceMatcher:
     def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
         """The mean of the frames' unit vectors."""
         vectors = self._vision.encode(images)
-        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(0)  # type: ignore[no-any-return]
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(0)
 
     def match(self, picture: np.ndarray, text: str) -> float:
         """The mean match of a text's sentences with what `encode` gave."""

@@ -87,7 +87,8 @@ class Sentence:
         return [node for node in self._nodes if node in kept]
 
     def _tokens(self) -> list[Token]:
-        tokens, seen = [], set()
+        tokens: list[Token] = []
+        seen = set()
         for node in self._remaining():
             for own in reversed(list(node.ancestors())):  # A clause's conjunction comes before its first word.
                 if own not in seen:

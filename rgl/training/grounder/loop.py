@@ -164,5 +164,5 @@ def _platt(logits: Tensor, claims: Sequence[tuple[str, bool | None]], weights: S
         (value := value / len(claims)).backward()
         return value
 
-    optimizer.step(loss)  # type: ignore[no-untyped-call]
+    optimizer.step(loss)
     return line.detach()

@@ -66,7 +66,8 @@ def _targets(iou: Tensor) -> Tensor:
 
 def claims_of(foils: Iterable[Foil], reading: Reading) -> Claims:
     """What the network is asked of these queries. A bag is true if all its words are."""
-    objects, attributes, relations = claims = ([], [], [])  # type: Claims
+    claims: Claims = ([], [], [])
+    objects, attributes, relations = claims
     for query, (there, holds, joins) in foils:
         spoilt = {owner for (owner, _), true in zip(query.attributes, holds, strict=True) if not true}
         for place, node in enumerate(query.nodes):
