@@ -32,9 +32,9 @@ def test_ground_and_check_give_one_probability_and_a_denial_claims_nothing(model
 
 @pytest.mark.parametrize("quick", [True, False])
 def test_a_wrong_colour_lowers_its_own_claim_and_the_support(model, quick):
-    texts = (f"A woman wears {colour} suit." for colour in ("an orange", "a green"))
+    texts = (f"A woman wears {colour} uniform." for colour in ("an orange", "a green"))
     true, false = (model.check(ASTRONAUT, text, quick=quick) for text in texts)
-    assert not true.unsupported and [claim.labels for claim in false.unsupported] == [("suit", "green")]
+    assert not true.unsupported and [claim.labels for claim in false.unsupported] == [("uniform", "green")]
     assert 0 < false.support < true.support < 1
 
 

@@ -80,7 +80,8 @@ def test_every_preset_trains(anet, tmp_path, preset, monkeypatch):
     monkeypatch.setattr(Log, "plot", lambda log: None)
     monkeypatch.setattr("rgl.training.loop.Loop._validate", lambda loop: {})
     config, options = load_config(Config, preset), {"epochs": 1, "overrides": [*NARROW, "train.batch_size=999"]}
-    options["overrides"].append("model.detector_words=false")  # A release has no OWL-ViT; test_beyond.py has.
+    # A release has neither OWL-ViT's features nor SigLIP's.
+    options["overrides"] += ["model.detector_words=false", "model.frame_words=false"]
     if config.model.graph.needs_language:
         train("language", preset, anet, tmp_path / "first", **options)
         train("visual-mapping", preset, anet, tmp_path / "run", init=tmp_path / "first", **options)
