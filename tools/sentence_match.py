@@ -2,8 +2,9 @@
 
     python tools/sentence_match.py FOILS.json PHOTOS [--cache DIR]
 
-FOILS.json is from `benchmarks/foils.py`. The ratio of the two weights is the one that best tells each caption from its
-own foil. Their scale and the bias then make the support a probability, with true and false captions equally common.
+FOILS.json is from `benchmarks/foils.py`. The ratio of the two weights is the one that best tells each caption both from
+its own foil and from the foils of other photos. Their scale and the bias then make the support a probability,
+with true and false captions equally common.
 """
 
 import argparse
@@ -20,6 +21,16 @@ from rgl.inference.checker import Checker
 from rgl.inference.sentence_match import FITTED
 
 
+def fit_weights(evidence: np.ndarray) -> list[float]:
+    """`evidence` [captions, 2] has the log support and the match of each true caption, and then of its foil."""
+    truths, spread = np.resize([True, False], len(evidence)), evidence.std(0)
+    gaps = evidence - evidence.reshape(-1, 2, 2)[:, ::-1].reshape(-1, 2)
+    both = np.concatenate([gaps, evidence - evidence.mean(0)]) / spread
+    ratio = LogisticRegression(C=100, fit_intercept=False).fit(both, np.tile(truths, 2)).coef_[0] / spread
+    line = LogisticRegression(C=100).fit((evidence @ ratio)[:, None], truths)
+    return [*line.coef_[0] * ratio, *line.intercept_]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("foils", "photos", "--cache"):
@@ -34,11 +45,7 @@ def main() -> None:
         seen = checker.watch(media[name], quick=True)
         texts = (row[side] for row in rows if row["file"] == name for side in ("true", "false"))
         evidence += [(np.log(checker.check(seen, text).support), matcher.match(picture, text)) for text in texts]
-    both, truths = np.array(evidence), np.resize([True, False], len(evidence))
-    gaps = (both - both.reshape(-1, 2, 2)[:, ::-1].reshape(-1, 2)) / both.std(0)
-    ratio = LogisticRegression(C=100, fit_intercept=False).fit(gaps, truths).coef_[0] / both.std(0)
-    line = LogisticRegression(C=100).fit((both @ ratio)[:, None], truths)
-    weights = np.round([*line.coef_[0] * ratio, *line.intercept_], 3).tolist()
+    weights = np.round(fit_weights(np.array(evidence)), 3).tolist()
     write_json(FITTED, {"weights": weights, "usual": matcher.usual.astype(float).round(5).tolist()}, indent=None)
     print("Weights:", weights)
 

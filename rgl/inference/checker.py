@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +30,7 @@ from rgl.inference.description import Absence, Grounding, SegmentDescription
 from rgl.inference.phrases import Phrase, phrase_start, read_phrases
 from rgl.inference.sentence_match import SentenceMatcher
 from rgl.inference.shots import Shot, read_shots
+from rgl.inference.support import support_of
 
 SUPPORTED = 0.2
 """The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
@@ -126,8 +126,7 @@ class Checker:
         graph, questions = _read(text)
         answers = self.grounder.answer(self.detector.embed, seen.frames, questions.query)
         claims = tuple(_checked(asked, questions.query, answers, seen) for asked in questions.claims)
-        logs = [math.log(max(claim.probability, 1e-30)) for claim in claims]
-        support = math.exp(sum(logs) / max(len(logs), 1))
+        support = support_of(claims)
         if claims and seen.picture is not None:
             support = self.matcher.support(support, self.matcher.match(seen.picture, text))
         return CheckedCaption(seen.file, text, support, claims, *seen.size, graph, seen.media)

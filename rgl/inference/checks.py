@@ -65,7 +65,7 @@ class CheckedCaption:
     Attributes:
         file: The file's path. A source with no name is `<image>`, `<frames>` or `<file>`.
         caption: The text, as it was given.
-        support: How well the picture bears it out, in 0-1: the geometric mean of its claims' probabilities, joined with
+        support: How well the picture bears it out, in 0-1: a geometric mean of its claims' probabilities, joined with
             SigLIP's match of its sentences unless the check was quick. It is 1 if there are no claims.
         claims: In the order of their words.
         width: The width of the frame that the boxes are in: the file's, as displayed.

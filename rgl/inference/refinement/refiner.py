@@ -14,6 +14,7 @@ from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
 from rgl.inference.refinement.cuts import Sentence
 from rgl.inference.refinement.paragraph import Paragraph, content_words
+from rgl.inference.support import given_objects
 from rgl.inference.writers.drafts import split_sentences
 
 
@@ -112,14 +113,13 @@ def _doubted(
     checked: CheckedCaption, limits: Limits, agreed: Collection[str] | None
 ) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
-    objects = {claim.objects: claim.probability for claim in _objects(checked)}
-    for claim in sorted(checked.claims, key=lambda claim: claim.kind != "object"):
-        given = 1.0 if claim.kind == "object" else min(objects.get((own,), 1.0) for own in claim.objects)
+    judged = zip(checked.claims, given_objects(checked.claims), strict=True)
+    for claim, probability in sorted(judged, key=lambda own: own[0].kind != "object"):
         limit = getattr(limits, claim.kind)
         if claim.kind == "object" and agreed is not None:
             limit = limits.agreed if _name(claim) in agreed else limits.lone
-        if claim.probability < limit * given:
-            yield claim, claim.probability / given
+        if probability < limit:
+            yield claim, probability
 
 
 def _mentions(claim: CheckedClaim, graph: SceneGraph) -> list[int]:
