@@ -11,7 +11,8 @@ _PICTURE = r"(?:the|this) (?:image|photo|photograph|picture|video|clip|frame|sce
 _FRAMING = re.compile(
     rf"^in {_PICTURE},? (?:we (?:can )?see )?"
     rf"|^(?:{_PICTURE} (?:shows|depicts|features|captures|showcases|is about|is of|is(?= an? ))"
-    rf"|the main \w+ (?:(?:in|of) {_PICTURE} )?is|this is an? (?:\w+ )?(?:image|photo|picture|video) of) "
+    rf"|the main \w+ (?:(?:in|of) {_PICTURE} )?is|this is an? (?:\w+ )?(?:image|photo|picture|video) of"
+    r"|an? (?:image|photo|picture|video) (?:of|showing|showcasing|featuring)(?! how\b)) "
     r"(?:an? (?:\w+ )?scene of )?"
     r"|(?:(?<=\bis )|(?<=\bare ))(?:seen|shown) (?=\w+ing\b)",
     re.IGNORECASE,

@@ -1,28 +1,37 @@
 """What a video-language model is asked. Each question gives one draft. Without refinement, only the first does."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 from rgl.inference.shots import Shot
+
+
+class Question(NamedTuple):
+    """A question, and the words that its answer is made to open with."""
+
+    text: str
+    opening: str = ""
+
 
 _BRIEFLY = "Answer in one short sentence."
 QUESTIONS = {
     ("short", "video"): (
-        f"What is the main activity in this video? {_BRIEFLY}",
-        f"What is happening in this video? {_BRIEFLY}",
-        f"What is this video about? {_BRIEFLY}",
+        Question(f"What is this video about? {_BRIEFLY}"),
+        Question(f"What kind of video is this, and what does it show? {_BRIEFLY}", opening=" A"),
+        Question(f"Who is doing what in this video? {_BRIEFLY}"),
     ),
     ("short", "photo"): (
-        f"What does this image show? {_BRIEFLY}",
-        f"What is happening in this image? {_BRIEFLY}",
-        f"What is the main subject of this image? {_BRIEFLY}",
+        Question(f"What does this image show? {_BRIEFLY}"),
+        Question(f"What is happening in this image? {_BRIEFLY}"),
+        Question(f"What is the main subject of this image? {_BRIEFLY}"),
     ),
     ("long", "video"): (
-        "Describe what can be seen in this video in three sentences.",
-        "Describe this video in three short, simple sentences.",
+        Question("Describe what can be seen in this video in three sentences."),
+        Question("Describe this video in three short, simple sentences."),
     ),
     ("long", "photo"): (
-        "Describe what can be seen in this image in three sentences.",
-        "Describe this image in three short, simple sentences.",
+        Question("Describe what can be seen in this image in three sentences."),
+        Question("Describe this image in three short, simple sentences."),
     ),
 }
 _COUNTS = {2: "two", 3: "three"}

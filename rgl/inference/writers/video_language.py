@@ -17,7 +17,7 @@ from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
 from rgl.inference.writers.drafts import is_finished, whole_sentences
-from rgl.inference.writers.prompts import QUESTIONS, message
+from rgl.inference.writers.prompts import QUESTIONS, Question, message
 from rgl.inference.writers.writer import writer_search
 
 _ROLE = "writer"
@@ -29,9 +29,10 @@ _DRAFTS_AT_ONCE = 24
 
 
 class _Asked(NamedTuple):
-    """What the processor made of a shot and its first question, and the tokens of every question's prompt."""
+    """What the processor made of a shot and its first question, and each question with its prompt's tokens."""
 
     inputs: Any
+    questions: Sequence[Question]
     prompts: list[list[int]]
 
 
@@ -83,7 +84,7 @@ class VideoLanguageWriter:
     def _shares_frames(self) -> bool:
         return self._kind in SHARE_FRAMES and self._search.beam == 1
 
-    def _questions(self, medium: str) -> Sequence[str]:
+    def _questions(self, medium: str) -> Sequence[Question]:
         return QUESTIONS[self._detail, medium][: self._search.drafts if self._shares_frames else 1]
 
     def _draft(self, answer: str) -> str:
@@ -108,14 +109,12 @@ class VideoLanguageWriter:
         return network.to(self._device), processor
 
     def _ask(self, shot: Shot) -> _Asked:
-        processor = self._model[1]
-        texts = [
-            processor.apply_chat_template([{"role": "user", "content": message(shot, own)}], add_generation_prompt=True)
-            for own in self._questions("photo" if len(shot.images) == 1 else "video")
-        ]
+        processor, questions = self._model[1], self._questions("photo" if len(shot.images) == 1 else "video")
+        chats = (([{"role": "user", "content": message(shot, own.text)}], own.opening) for own in questions)
+        texts = [processor.apply_chat_template(chat, add_generation_prompt=True) + opening for chat, opening in chats]
         inputs = processor(text=texts[0], images=[list(shot.images)], return_tensors="pt")
         prompts = with_frames(inputs["input_ids"][0].tolist(), processor.tokenizer(texts)["input_ids"])
-        return _Asked(inputs.to(self._device, self._dtype), prompts)
+        return _Asked(inputs.to(self._device, self._dtype), questions, prompts)
 
     @torch.no_grad()
     def _answers(self, asked: Sequence[_Asked]) -> list[list[str]]:
@@ -140,7 +139,11 @@ class VideoLanguageWriter:
             start = 0 if network.config.is_encoder_decoder else first["input_ids"].shape[1]
             stop = StoppingCriteriaList([Finished(start, is_enough)])
             written = network.generate(**first, stopping_criteria=stop, **settings)[None, :, start:]
-        return [processor.batch_decode(own, skip_special_tokens=True) for own in written]
+        texts = (processor.batch_decode(own, skip_special_tokens=True) for own in written)
+        return [
+            [question.opening + text for question, text in zip(shot.questions, own, strict=True)]
+            for shot, own in zip(asked, texts, strict=True)
+        ]
 
 
 def _compact(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
