@@ -12,6 +12,7 @@ import rgl
 from graph_builders.frames.boxes import box_iou
 from rgl.inference import Shot
 from rgl.inference.writers.drafts import whole_sentences
+from rgl.inference.writers.prompts import Question
 from rgl.inference.writers.video_language import VideoLanguageWriter
 from rgl.inference.writers.writer import names_writer
 
@@ -63,7 +64,7 @@ def test_a_model_sees_each_distinct_frame_in_order_and_keeps_to_the_search_setti
 
 @pytest.mark.parametrize("kind", ["smolvlm", "llava"])
 def test_drafts_that_share_the_frames_are_those_written_one_by_one(tmp_path, kind, monkeypatch):
-    questions = ("worda wordb", "worda wordc wordd worde", "worda wordf wordg")
+    questions = (Question("worda wordb"), Question("worda wordc wordd worde"), Question("worda wordf", " wordg "))
     shots, folder = [shot(RED, BLUE), shot(BLUE, RED), shot(RED, GREEN), shot(GREEN)], write_model(tmp_path, kind)
     writer, frames = VideoLanguageWriter(folder, precision="float32", overrides=["search.max_words=5"]), []
     convolution = next(layer for layer in writer._model[0].modules() if isinstance(layer, torch.nn.Conv2d))
@@ -74,7 +75,7 @@ def test_drafts_that_share_the_frames_are_those_written_one_by_one(tmp_path, kin
         return list(writer.write(shots))
 
     together = write(*questions)
-    assert frames == [2, 4, 1] and len(set(together[0])) == 3
+    assert frames == [2, 4, 1] and len(set(together[0])) == 3 and together[0][2].startswith("Wordg word")
     monkeypatch.setattr(VideoLanguageWriter, "_shares_frames", False)
     alone = [[draft for (draft,) in write(question)] for question in questions]
     assert together == [list(drafts) for drafts in zip(*alone, strict=True)]
@@ -98,12 +99,10 @@ def test_a_paragraph_does_not_repeat_itself(tmp_path, photo_run, monkeypatch):
 @pytest.mark.parametrize(
     ("draft", "sentences"),
     [
-        (
-            " In the video, a man cooks.\n\nHe stirs a pot and th",
-            [
-                "A man cooks.",
-            ],
-        ),
+        (" In the video, a man cooks.\n\nHe stirs a pot and th", ["A man cooks."]),
+        ("A video showing a man cooking. A man is doing what.", ["A man cooking."]),
+        ("A video showing how to cook.", ["A video showing how to cook."]),
+        ("A dog runs, possibly after a ball.", ["A dog runs."]),
         ("Dr. Lee of the U.S. Navy waves. It is 3.5 m long!", ["Dr. Lee of the U.S. Navy waves.", "It is 3.5 m long!"]),
         ('A sign says "Stop." The overall mood is calm. A car waits.', ['A sign says "Stop."', "A car waits."]),
         ("This photo depicts a dog, which runs across a very wide field of grass.", ["A dog."]),

@@ -257,13 +257,17 @@ def _host(
     if not above or node.kind == Kind.SUBORDINATOR:
         return default
     last, word = above[0], node.tokens[0].word
-    if node.kind == Kind.RELATIVE or word == "of" or (rest and rest[0].head.word in ("it", "them")):
+    refers_back = node.kind not in VERBS and rest and rest[0].head.word in ("it", "them")  # "with a cup on it"
+    if node.kind == Kind.RELATIVE or word == "of" or refers_back:
         return last
     if node.lead:
         return default
     if last.kind == Kind.NOUN and node.kind in VERBS and node.tokens[0].word.endswith("ing"):
         if last.role == "subject":  # It is said of every subject: "a man and a woman standing".
             return last.parent or last
+        if noun_lemma(last.head.word) in lexicon.CLOTHES:  # "a woman in a shirt speaking"
+            wearers = (own for own in above[1:] if own.kind == Kind.NOUN and own.role != "subject")
+            return next(wearers, default)
         acts = default.kind == Kind.VERB or lexicon.is_animate(noun_lemma(last.head.word))
         return last if acts else default  # "a dog with a collar running"
     if last.kind != Kind.NOUN or node.kind != Kind.PREPOSITION or word == "with" or default.kind != Kind.VERB:

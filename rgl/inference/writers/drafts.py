@@ -29,7 +29,7 @@ _LAYOUT = re.compile(
     r"(?:side|cent(?:er|re)|middle|corner|left|right) of) th(?:e|is) (?:image|video|frame|scene)(?=[.,])"
 )
 _FILLER = re.compile(
-    r"^(?:the )?overall\b|\b(?:mood|atmosphere|ambiance)\b|\bthe (?:composition|tone)\b"
+    r"^(?:the )?overall\b|\b(?:mood|atmosphere|ambiance)\b|\bthe (?:composition|tone)\b|\bdoing what\W*$"
     rf"|^{_PICTURE} (?:is|was|has|appears)\b|^(?:the|his|her|their|its) [^,]* (?:suggests?|indicates?)\b"
     rf"|^the [\w' ]+ (?:is|are) (?:positioned|located|situated|facing|angled|in|on) [\w ]+ of {_PICTURE}",
     re.IGNORECASE,

@@ -23,6 +23,7 @@ def cut(text, word, caption=True):
         ("A black and white dog runs.", "white", "A dog runs."),
         ("A boy is near a large, light blue tent.", "blue", "A boy is near a large tent."),
         ("A man in a blue shirt climbs a wall.", "shirt", "A man climbs a wall."),
+        ("A dog sits, with a woman in a coat holding it.", "coat", "A dog sits, with a woman holding it."),
         ("A man in red is running.", "red", "A man is running."),
         ("A boy, wearing a hat, is playing in a fountain.", "hat", "A boy is playing in a fountain."),
         ("A girl is standing on a podium with a trophy on it.", "podium", "A girl is standing."),

@@ -34,6 +34,15 @@ def test_the_draft_that_agrees_with_the_others_is_chosen():
     assert refine(drafts, checked, Paragraph()).text == drafts[1]
 
 
+def test_an_object_that_only_one_draft_names_needs_more_evidence():
+    lone, agreed = "A man with a dog is walking on a beach.", "A man and a dog are walking."
+    check = partial(checked, dog=0.3)
+    assert refine([lone, lone, "A man is walking."], check, Paragraph()).text == lone
+    assert refine([lone, agreed], check, Paragraph()).removed == ()
+    assert refine([lone, "A man is walking on a beach."], check, Paragraph()).text == "A man is walking on a beach."
+    assert refine([lone], check, Paragraph()).text == lone
+
+
 def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
     paragraph, drafts = Paragraph(), ["A man rides a horse.", "A man rides a horse.", "A horse jumps over a fence."]
     paragraph.add("A man is riding a brown horse.")
