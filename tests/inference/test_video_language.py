@@ -102,6 +102,7 @@ def test_a_paragraph_does_not_repeat_itself(tmp_path, photo_run, monkeypatch):
         (" In the video, a man cooks.\n\nHe stirs a pot and th", ["A man cooks."]),
         ("A video showing a man cooking. A man is doing what.", ["A man cooking."]),
         ("A video showing how to cook.", ["A video showing how to cook."]),
+        ("A girl sits. She is on a big big big big raft. She appears to be enjoying it.", ["A girl sits."]),
         ("A dog runs, possibly after a ball.", ["A dog runs."]),
         ("Dr. Lee of the U.S. Navy waves. It is 3.5 m long!", ["Dr. Lee of the U.S. Navy waves.", "It is 3.5 m long!"]),
         ('A sign says "Stop." The overall mood is calm. A car waits.', ['A sign says "Stop."', "A car waits."]),

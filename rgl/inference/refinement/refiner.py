@@ -23,23 +23,25 @@ class Limits:
     """The probabilities below which a claim is taken out.
 
     Attributes:
-        object: For an object of a writer's only draft.
-        agreed: For an object that another draft names too.
-        lone: For an object that none of the other drafts names.
+        object: For an object.
+        lone: For an object of the first sentence that none of the writer's other drafts names.
+        lone_detail: For such an object in a later sentence, where writers invent most.
         attribute: For an attribute, given that its object is there.
         relation: For a relation, given that its objects are there.
         costly: For any claim that would take a supported object with it.
     """
 
     object: float = 0.2
-    agreed: float = 0.1
-    lone: float = 0.6
+    lone: float = 0.4
+    lone_detail: float = 0.9
     attribute: float = 0.1
     relation: float = 0.02
-    costly: float = 0.05
+    costly: float = 0.3
 
 
 LIMITS = Limits()
+_WORTH_NAMING = 0.7  # The probability above which an object adds to a draft's merit.
+_EVIDENCE = 0.1  # The weight of that against the draft's agreement with the others.
 
 
 class Refined(NamedTuple):
@@ -60,17 +62,14 @@ def refine(
     agreed = {name for name, count in votes.items() if count > 1} if len(drafts) > 1 else None
 
     def merit(refined: Refined) -> float:
-        own = content_words(refined.text)
-        return fmean(2 * len(own & other) / max(len(own) + len(other), 1) for other in words)
+        """Its agreement with the drafts, as a mean Dice coefficient, and the evidence for its objects."""
+        own, gone = content_words(refined.text), {index for removal in refined.removed for index in removal.indices}
+        agreement = fmean(2 * len(own & other) / max(len(own) + len(other), 1) for other in words)
+        kept = (claim for claim in _objects(checks[refined.draft]) if claim.index not in gone)
+        return agreement + _EVIDENCE * sum(claim.probability - _WORTH_NAMING for claim in kept)
 
-    pruned = (prune(checks.get(draft) or check(draft), limits, agreed) for draft in _continued(list(checks)))
+    pruned = (prune(checked, limits, agreed) for checked in checks.values())
     return max((own._replace(text=paragraph.new(own.text)) for own in pruned), key=merit)
-
-
-def _continued(drafts: Sequence[str]) -> list[str]:
-    """Where some drafts have several sentences, one that stopped after its first goes on as the longest does."""
-    rest = max(map(split_sentences, drafts), key=len)[1:]
-    return [" ".join([draft, *rest]) if len(split_sentences(draft)) == 1 else draft for draft in drafts]
 
 
 def _objects(checked: CheckedCaption) -> list[CheckedClaim]:
@@ -113,11 +112,12 @@ def _doubted(
     checked: CheckedCaption, limits: Limits, agreed: Collection[str] | None
 ) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
+    opening = len(split_sentences(checked.caption)[0].split()) if checked.claims else 0
     judged = zip(checked.claims, given_objects(checked.claims), strict=True)
     for claim, probability in sorted(judged, key=lambda own: own[0].kind != "object"):
         limit = getattr(limits, claim.kind)
-        if claim.kind == "object" and agreed is not None:
-            limit = limits.agreed if _name(claim) in agreed else limits.lone
+        if claim.kind == "object" and agreed is not None and _name(claim) not in agreed:
+            limit = limits.lone if claim.index < opening else limits.lone_detail
         if probability < limit:
             yield claim, probability
 

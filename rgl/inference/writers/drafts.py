@@ -21,7 +21,7 @@ _COMMENT = re.compile(
     r"(?:, (?:possibly|likely|probably|perhaps|seemingly|presumably|suggesting|indicating|giving the impression"
     r"|(?:which|and \w+|and) (?:suggests|indicates|seems to|appears? to)"
     r"|creating an? (?:\w+,? )*(?:sense|atmosphere|effect|contrast|scene|environment)|adding (?:to|an? \w+ of))"
-    r"|,? as (?:if|though)| and (?:appears?|seems?) to"
+    r"|,? with a (?:sense|close-up) of|,? as (?:if|though)| and (?:appears?|seems?) to"
     rf"|, (?:with|and|while|its|his|her|their) [^,]* of {_PICTURE})\b[^\"”]*(?=\.$)"
 )
 _LAYOUT = re.compile(
@@ -29,7 +29,9 @@ _LAYOUT = re.compile(
     r"(?:side|cent(?:er|re)|middle|corner|left|right) of) th(?:e|is) (?:image|video|frame|scene)(?=[.,])"
 )
 _FILLER = re.compile(
-    r"^(?:the )?overall\b|\b(?:mood|atmosphere|ambiance)\b|\bthe (?:composition|tone)\b|\bdoing what\W*$"
+    r"^(?:the )?overall\b|\b(?:mood|atmosphere|ambiance)\b|\bthe (?:composition|tone)\b"
+    r"|\b(?:appears?|seems?) to be enjoying\b"
+    r"|\bdoing what\W*$|\b([a-z]+)(?: \1\b){3}"  # The question's echo, and a model that is stuck on a word.
     rf"|^{_PICTURE} (?:is|was|has|appears)\b|^(?:the|his|her|their|its) [^,]* (?:suggests?|indicates?)\b"
     rf"|^the [\w' ]+ (?:is|are) (?:positioned|located|situated|facing|angled|in|on) [\w ]+ of {_PICTURE}",
     re.IGNORECASE,

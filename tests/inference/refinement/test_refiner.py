@@ -14,15 +14,8 @@ from tests.inference.refinement.verdicts import checked
         ("A man in a hat holds a red cup.", {"hat": 0.01, "red": 0.001}, "A man holds a cup.", ["in a hat", "red"]),
         ("A man runs. A dog barks. It is wet.", {"dog": 0.01}, "A man runs.", ["A dog barks. It is wet"]),
         ("A dog is running on the grass.", {"dog": 0.001}, "A dog is running on the grass.", []),
-        ("A man waves. A dog sits on a bench.", {"dog": 0.1}, "A man waves. A dog sits on a bench.", []),
     ],
-    ids=[
-        "all true",
-        "phrases",
-        "a sentence and its pronoun",
-        "the only subject",
-        "a costly doubt",
-    ],
+    ids=["all true", "phrases", "a sentence and its pronoun", "the only subject"],
 )
 def test_unsupported_claims_are_taken_out(draft, probabilities, text, removed):
     refined = prune(checked(draft, **probabilities))
@@ -41,6 +34,25 @@ def test_an_object_that_only_one_draft_names_needs_more_evidence():
     assert refine([lone, agreed], check, Paragraph()).removed == ()
     assert refine([lone, "A man is walking on a beach."], check, Paragraph()).text == "A man is walking on a beach."
     assert refine([lone], check, Paragraph()).text == lone
+
+
+@pytest.mark.parametrize(
+    ("draft", "text"),
+    [
+        ("A man with a dog waves.", "A man with a dog waves."),
+        ("A man waves. He stands on a beach with a dog.", "A man waves. He stands on a beach."),
+        ("A man waves. A dog sits on a beach.", "A man waves. A dog sits on a beach."),
+    ],
+    ids=["the first sentence", "a later one", "it would cost a supported object"],
+)
+def test_a_lone_detail_needs_most_evidence(draft, text):
+    assert prune(checked(draft, dog=0.6), agreed={"person", "beach"}).text == text
+
+
+def test_of_two_drafts_the_better_supported_is_chosen():
+    drafts = ["A man holds a cup.", "A man holds a phone."]
+    assert refine(drafts, partial(checked, cup=0.5), Paragraph()).text == drafts[1]
+    assert refine(drafts, partial(checked, phone=0.5), Paragraph()).text == drafts[0]
 
 
 def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
