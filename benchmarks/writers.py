@@ -82,7 +82,7 @@ def describe(
         return {"run": [whole_text(run, path) for path in track(paths, "Describing", len(paths))]}
     writer = load_writer(model, device=None, precision=None, overrides=(), detail=detail)
     drafts = write_drafts(writer, paths, kept)
-    refiner = rgl.load(writer=Replay(writer, drafts), cache=cache)
+    refiner = rgl.load(writer=Replay(writer, drafts), detail=detail, cache=cache)
     refined = [whole_text(refiner, path) for path in track(paths, "Refining", len(paths))]
     cut = [" ".join(own[0].split()[: len(text.split())]) for own, text in zip(drafts, refined, strict=True)]
     each = {f"draft {place}": list(texts) for place, texts in enumerate(zip(*drafts, strict=False), 1)}

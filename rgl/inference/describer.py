@@ -75,7 +75,7 @@ class Describer:
         if detail not in ("short", "long"):
             raise InputError(f"no level of detail is called {detail!r}; choose short or long")
         by_default = run is None and writer is None
-        if detail == "long" and not (by_default or isinstance(writer, str)):
+        if detail == "long" and not by_default and writer is None:
             raise InputError(f"a run writes one sentence a segment; for more, name a model such as {DEFAULT_WRITER}")
         if by_default:  # Its settings are checked now. `bundled` takes those that it has, in case it has to write.
             writer_search(overrides)
@@ -268,7 +268,7 @@ class Describer:
             drafts = [draft.strip() for draft in ([written] if isinstance(written, str) else written)] or [""]
             seen = self._checker.look([shot]) if self._refines and any(drafts) else None
             if seen is not None:
-                text, draft, removed = refine(drafts, partial(self._checker.check, seen), paragraph)
+                text, draft, removed = refine(drafts, partial(self._checker.check, seen), paragraph, self._detail)
             else:
                 text, draft, removed = paragraph.new(drafts[0]), "", ()
             if not isinstance(written, str):  # A writer that gives one text may mean to repeat itself.

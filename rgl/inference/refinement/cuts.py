@@ -68,6 +68,17 @@ class Sentence:
         text = text.strip(" ,;:")
         return text and text[0].upper() + text[1:] + ("" if re.search(r'[.!?]["”]$', text) else self._stop or ".")
 
+    @property
+    def is_vague(self) -> bool:
+        """Whether the cuts have left "something" in place of a noun, or nothing but one noun."""
+        stand_in = any(token.place < 0 and token.kind == Kind.PRONOUN for token in self._tokens())
+        return self._changed and (stand_in or sum(bool(node.tokens) for node in self._remaining()) == 1)
+
+    @property
+    def verbs(self) -> list[str]:
+        """The verbs that remain, but for forms of "be"."""
+        return [token.word for token in self._tokens() if token.kind == Kind.VERB]
+
     def cut(self, place: int, attribute: bool = False) -> None:
         """Take out the phrase of the word at `place`, and all that cannot stand without it.
 
@@ -175,7 +186,8 @@ class Sentence:
             lemma, others = verb_lemma(parent.head.word), [own for own in parent.children if own is not node]
             if lemma in _NEED_A_PLACE and parent.find("object"):
                 return len(others) == len(parent.find("object"))
-            aside = bool(parent.lead) or any(own.kind == Kind.SUBORDINATOR for own in parent.ancestors())
+            subordinate = any(own.kind in (Kind.SUBORDINATOR, Kind.RELATIVE) for own in parent.ancestors())
+            aside = bool(parent.lead) or subordinate or not self._caption
             alone = lemma in _NEED_NOTHING and not (aside and lemma in lexicon.POSTURES)  # Not ", standing."
             return not alone and not any(own.role or not own.lead for own in others)
         return parent.kind in (Kind.BE, Kind.MODIFIER) and parent.children[0] is node

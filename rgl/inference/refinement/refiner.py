@@ -24,22 +24,24 @@ class Limits:
 
     Attributes:
         object: For an object.
-        lone: For an object of the first sentence that none of the writer's other drafts names.
-        lone_detail: For such an object in a later sentence, where writers invent most.
+        lone: For an object that none of the writer's other drafts names.
         attribute: For an attribute, given that its object is there.
         relation: For a relation, given that its objects are there.
-        costly: For any claim that would take a supported object with it.
+        costly: For any claim that would take a supported object with it, or the gist of the first sentence.
     """
 
     object: float = 0.2
-    lone: float = 0.4
-    lone_detail: float = 0.9
+    lone: float = 0.8
     attribute: float = 0.1
     relation: float = 0.02
     costly: float = 0.3
 
 
 LIMITS = Limits()
+_RECALL_WEIGHT = {"short": 0.15, "long": 0.5}  # One sentence need not say all that the drafts say, but must be true.
+_BACKGROUND = lexicon.word_set(  # The detector finds things, and is seldom sure of these, so they are never lone.
+    "ground floor grass field street road sidewalk path track trail surface area terrain sky sand snow lawn"
+)
 _WORTH_NAMING = 0.7  # The probability above which an object adds to a draft's merit.
 _EVIDENCE = 0.1  # The weight of that against the draft's agreement with the others.
 
@@ -53,23 +55,29 @@ class Refined(NamedTuple):
 
 
 def refine(
-    drafts: Sequence[str], check: Callable[[str], CheckedCaption], paragraph: Paragraph, limits: Limits = LIMITS
+    drafts: Sequence[str], check: Callable[[str], CheckedCaption], paragraph: Paragraph, detail: str = "short"
 ) -> Refined:
     """The best of the drafts, without its unsupported claims and without what the paragraph already says."""
     words = [content_words(draft) for draft in drafts]
     checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
-    votes = Counter(name for draft in drafts for name in set(map(_name, _objects(checks[draft]))))
+    votes = Counter(name for draft in drafts for name in {*map(_name, _objects(checks[draft])), *content_words(draft)})
     agreed = {name for name, count in votes.items() if count > 1} if len(drafts) > 1 else None
 
     def merit(refined: Refined) -> float:
-        """Its agreement with the drafts, as a mean Dice coefficient, and the evidence for its objects."""
+        """Its agreement with the drafts, as a mean F-measure of words, and the evidence for its objects."""
         own, gone = content_words(refined.text), {index for removal in refined.removed for index in removal.indices}
-        agreement = fmean(2 * len(own & other) / max(len(own) + len(other), 1) for other in words)
+        agreement = fmean(_f_measure(own, other, _RECALL_WEIGHT[detail]) for other in words)
         kept = (claim for claim in _objects(checks[refined.draft]) if claim.index not in gone)
         return agreement + _EVIDENCE * sum(claim.probability - _WORTH_NAMING for claim in kept)
 
-    pruned = (prune(checked, limits, agreed) for checked in checks.values())
-    return max((own._replace(text=paragraph.new(own.text)) for own in pruned), key=merit)
+    pruned = (prune(checked, LIMITS, agreed) for checked in checks.values())
+    new = (own._replace(text=paragraph.new(own.text)) for own in pruned)
+    return max(new, key=lambda own: (bool(own.text), merit(own)))
+
+
+def _f_measure(own: frozenset[str], other: frozenset[str], recall_weight: float) -> float:
+    """The weighted harmonic mean of the precision and the recall of one set of words against another."""
+    return len(own & other) / max((1 - recall_weight) * len(own) + recall_weight * len(other), 1)
 
 
 def _objects(checked: CheckedCaption) -> list[CheckedClaim]:
@@ -84,7 +92,7 @@ def _name(claim: CheckedClaim) -> str:
 def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[str] | None = None) -> Refined:
     """Take the unsupported claims out of a text. The one that would leave nothing of it stays.
 
-    Where there are several drafts, `agreed` has the objects that more than one of them names.
+    Where there are several drafts, `agreed` has the objects and the content words that more than one of them has.
     """
     doubted = dict(_doubted(checked, limits, agreed))
     if not doubted or (graph := checked.graph) is None:
@@ -100,7 +108,7 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[s
         _cut(trial, _mentions(claim, graph), claim.kind == "attribute")
         _cut_stranded_pronouns(trial, words, graph)
         after = _places(trial)
-        costly = any(own & before and not own & after for own in present)
+        costly = any(own & before and not own & after for own in present) or _loses_gist(sentences[0], trial[0], agreed)
         if after and after != before and (not costly or probability < limits.costly):
             sentences = trial
             removed.append(_removal(sorted(before - after), words, claim))
@@ -108,16 +116,21 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[s
     return Refined(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
 
 
+def _loses_gist(before: Sentence, after: Sentence, agreed: Collection[str] | None) -> bool:
+    """Whether a cut makes a sentence vague, or takes an action that the drafts agree on."""
+    actions = content_words(" ".join(before.verbs)) - content_words(" ".join(after.verbs))
+    return (after.is_vague and not before.is_vague) or not actions.isdisjoint(agreed or ())
+
+
 def _doubted(
     checked: CheckedCaption, limits: Limits, agreed: Collection[str] | None
 ) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
-    opening = len(split_sentences(checked.caption)[0].split()) if checked.claims else 0
     judged = zip(checked.claims, given_objects(checked.claims), strict=True)
     for claim, probability in sorted(judged, key=lambda own: own[0].kind != "object"):
         limit = getattr(limits, claim.kind)
-        if claim.kind == "object" and agreed is not None and _name(claim) not in agreed:
-            limit = limits.lone if claim.index < opening else limits.lone_detail
+        if claim.kind == "object" and agreed is not None and _name(claim) not in {*agreed, *_BACKGROUND}:
+            limit = limits.lone
         if probability < limit:
             yield claim, probability
 

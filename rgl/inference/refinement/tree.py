@@ -119,6 +119,9 @@ def _tokens(words: Sequence[str], first: int) -> Iterator[Token]:
     (parsed,) = analyse([[*words, "."]])
     tag(parsed)
     kinds = {word.position: word.kind for word in parsed if word.text[-1].isalnum() or word.kind == Kind.GENITIVE}
+    for place in range(3, len(words)):
+        if words[place - 3].endswith(",") and words[place - 1] == "of" and words[place] in ("which", "whom"):
+            kinds |= {place - 2: Kind.ADVERB, place - 1: Kind.ADVERB, place: Kind.RELATIVE}  # ", some of which"
     quoted = False
     for place, word in enumerate(words):
         body, kind = word.rstrip(",;:") or word, kinds.get(place, Kind.COMMA)
@@ -229,11 +232,17 @@ def _lists_on(node: Node, rest: Sequence[Node]) -> bool:
 def _mate(node: Node, above: Sequence[Node]) -> Node | None:
     """The nearest phrase that a node can be listed with."""
     if node.kind in VERBS:
-        alike = (other for other in above if other.kind in VERBS and other.finite == node.finite)
+        alike = [other for other in above if other.kind in VERBS and other.finite == node.finite]
     else:
         # The noun after "of" is a part of the one before it: "a cup of tea and a cake".
-        alike = (other for other in above if other.kind == node.kind and not _follows_of(other, node))
-    return next(alike, None)
+        alike = [other for other in above if other.kind == node.kind and not _follows_of(other, node)]
+        if _is_animate(node):  # "including a woman with a purse and a man"
+            alike.sort(key=lambda other: other.role == "subject" or not _is_animate(other))
+    return next(iter(alike), None)
+
+
+def _is_animate(node: Node) -> bool:
+    return node.kind == Kind.NOUN and lexicon.is_animate(noun_lemma(node.head.word))
 
 
 def _actor(above: Sequence[Node], rest: Sequence[Node]) -> Node | None:
@@ -268,7 +277,8 @@ def _host(
         if noun_lemma(last.head.word) in lexicon.CLOTHES:  # "a woman in a shirt speaking"
             wearers = (own for own in above[1:] if own.kind == Kind.NOUN and own.role != "subject")
             return next(wearers, default)
-        acts = default.kind == Kind.VERB or lexicon.is_animate(noun_lemma(last.head.word))
+        absolute = last.parent is not None and bool(last.parent.lead)  # ", with the trees giving shade"
+        acts = default.kind == Kind.VERB or absolute or _is_animate(last)
         return last if acts else default  # "a dog with a collar running"
     if last.kind != Kind.NOUN or node.kind != Kind.PREPOSITION or word == "with" or default.kind != Kind.VERB:
         return last

@@ -48,6 +48,10 @@ def cut(text, word, caption=True):
             "cup",
             'A man holds something near a sign that says "Stop, now."',
         ),
+        ("A boat is rowed by two people, one of whom is wearing a hat.", "hat", "A boat is rowed by two people."),
+        ("A dog is in a forest, with the trees giving shade.", "trees", "A dog is in a forest."),
+        ("A crowd includes a woman with a purse and a man.", "purse", "A crowd includes a woman and a man."),
+        ("A boy pets a dog, who is lying on a rug.", "rug", "A boy pets a dog."),
         ("A man and a woman are talking to each other.", "woman", ""),
         ("A dog is running on the grass.", "dog", ""),
         ("The boy is wearing a shirt.", "shirt", ""),
@@ -60,3 +64,7 @@ def test_what_is_left_is_grammatical(text, word, left):
 def test_only_a_caption_may_be_left_without_a_verb():
     assert cut("A man in a hat is wearing a scarf.", "scarf") == "A man in a hat."
     assert cut("A man in a hat is wearing a scarf.", "scarf", caption=False) == ""
+
+
+def test_a_later_sentence_that_would_say_only_a_posture_goes():
+    assert cut("The horse is standing on a lawn.", "lawn", caption=False) == ""

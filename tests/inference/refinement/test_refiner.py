@@ -30,7 +30,7 @@ def test_the_draft_that_agrees_with_the_others_is_chosen():
 def test_an_object_that_only_one_draft_names_needs_more_evidence():
     lone, agreed = "A man with a dog is walking on a beach.", "A man and a dog are walking."
     check = partial(checked, dog=0.3)
-    assert refine([lone, lone, "A man is walking."], check, Paragraph()).text == lone
+    assert refine([lone, lone], check, Paragraph()).text == lone
     assert refine([lone, agreed], check, Paragraph()).removed == ()
     assert refine([lone, "A man is walking on a beach."], check, Paragraph()).text == "A man is walking on a beach."
     assert refine([lone], check, Paragraph()).text == lone
@@ -39,14 +39,45 @@ def test_an_object_that_only_one_draft_names_needs_more_evidence():
 @pytest.mark.parametrize(
     ("draft", "text"),
     [
-        ("A man with a dog waves.", "A man with a dog waves."),
+        ("A man with a dog waves.", "A man waves."),
         ("A man waves. He stands on a beach with a dog.", "A man waves. He stands on a beach."),
         ("A man waves. A dog sits on a beach.", "A man waves. A dog sits on a beach."),
+        ("A man is holding a dog.", "A man is holding a dog."),
+        ("A man with a dog.", "A man with a dog."),
+        ("A man on a beach chasing a dog.", "A man on a beach chasing a dog."),
     ],
-    ids=["the first sentence", "a later one", "it would cost a supported object"],
+    ids=[
+        "the first sentence",
+        "a later one",
+        "it would cost a supported object",
+        "a stand-in",
+        "a bare noun",
+        "an agreed action",
+    ],
 )
 def test_a_lone_detail_needs_most_evidence(draft, text):
-    assert prune(checked(draft, dog=0.6), agreed={"person", "beach"}).text == text
+    assert prune(checked(draft, dog=0.6), agreed={"person", "beach", "chas"}).text == text
+
+
+def test_the_ground_needs_no_second_draft():
+    draft = "A man with a dog is walking down a street."
+    assert prune(checked(draft, dog=0.5, street=0.5), agreed={"person"}).text == "A man is walking down a street."
+
+
+def test_a_short_description_keeps_to_what_the_drafts_share_and_a_long_one_covers_them():
+    drafts = [
+        "A man is talking.",
+        "A man is talking loudly, slowly and angrily.",
+        "A man is talking slowly and angrily.",
+    ]
+    assert refine(drafts, checked, Paragraph(), "short").text == drafts[0]
+    assert refine(drafts, checked, Paragraph(), "long").text == drafts[2]
+
+
+def test_an_empty_draft_is_the_last_choice():
+    draft = "A dog, a cat, a cow, a pig, a hen, a goat, a duck and a horse."
+    check = partial(checked, **dict.fromkeys(["dog", "cat", "cow", "pig", "hen", "goat", "duck", "horse"], 0.21))
+    assert refine(["", "", "", draft, draft], check, Paragraph()).text == draft
 
 
 def test_of_two_drafts_the_better_supported_is_chosen():
