@@ -54,6 +54,10 @@ def _content_kind(words: list[Word], word: Word, sound: bool) -> Kind:
         return Kind.VERB
     if word.text in lexicon.PICTURES and word_at(words, word.index + 1).text.removesuffix("s") in lexicon.SHOWS:
         return Kind.NOUN
+    if word.text == "setting" and before.kind == Kind.OPEN and before.text not in ("sun", "moon"):
+        after = word_at(words, word.index + 1)
+        if after.kind in (Kind.STOP, Kind.COMMA, Kind.AND) or after.text == "with":
+            return Kind.NOUN  # "a farm setting"
     if before.kind == Kind.ADVERB:
         before = word_at(words, word.index - 2)
     if before.kind == Kind.BE and word.text in lexicon.SHOWN:

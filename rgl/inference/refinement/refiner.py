@@ -1,7 +1,7 @@
 """From a writer's drafts and their checks to the text that is kept."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,6 +14,7 @@ from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
 from rgl.inference.refinement.cuts import Sentence
 from rgl.inference.refinement.paragraph import Paragraph, content_words
+from rgl.inference.refinement.tree import is_one_phrase
 from rgl.inference.support import given_objects
 from rgl.inference.writers.drafts import split_sentences
 
@@ -25,6 +26,7 @@ class Limits:
     Attributes:
         object: For an object.
         lone: For an object that none of the writer's other drafts names.
+        unanimous: For an object that three drafts name.
         attribute: For an attribute, given that its object is there.
         relation: For a relation, given that its objects are there.
         costly: For any claim that would take a supported object with it, or the gist of the first sentence.
@@ -32,6 +34,7 @@ class Limits:
 
     object: float = 0.2
     lone: float = 0.8
+    unanimous: float = 0.1
     attribute: float = 0.1
     relation: float = 0.02
     costly: float = 0.3
@@ -61,7 +64,6 @@ def refine(
     words = [content_words(draft) for draft in drafts]
     checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
     votes = Counter(name for draft in drafts for name in {*map(_name, _objects(checks[draft])), *content_words(draft)})
-    agreed = {name for name, count in votes.items() if count > 1} if len(drafts) > 1 else None
 
     def merit(refined: Refined) -> float:
         """Its agreement with the drafts, as a mean F-measure of words, and the evidence for its objects."""
@@ -70,9 +72,9 @@ def refine(
         kept = (claim for claim in _objects(checks[refined.draft]) if claim.index not in gone)
         return agreement + _EVIDENCE * sum(claim.probability - _WORTH_NAMING for claim in kept)
 
-    pruned = (prune(checked, LIMITS, agreed) for checked in checks.values())
+    pruned = (prune(checked, LIMITS, votes if drafts[1:] else None) for checked in checks.values())
     new = (own._replace(text=paragraph.new(own.text)) for own in pruned)
-    return max(new, key=lambda own: (bool(own.text), merit(own)))
+    return max(new, key=lambda own: (bool(own.text) and not is_one_phrase(own.text), bool(own.text), merit(own)))
 
 
 def _f_measure(own: frozenset[str], other: frozenset[str], recall_weight: float) -> float:
@@ -89,12 +91,12 @@ def _name(claim: CheckedClaim) -> str:
     return "person" if lexicon.is_person(noun := claim.labels[0].split()[-1]) else noun
 
 
-def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[str] | None = None) -> Refined:
+def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, int] | None = None) -> Refined:
     """Take the unsupported claims out of a text. The one that would leave nothing of it stays.
 
-    Where there are several drafts, `agreed` has the objects and the content words that more than one of them has.
+    Where there are several drafts, `votes` says how many of them have each object and each content word.
     """
-    doubted = dict(_doubted(checked, limits, agreed))
+    doubted = dict(_doubted(checked, limits, votes))
     if not doubted or (graph := checked.graph) is None:
         return Refined(checked.caption, checked.caption, ())
     present = [set(_mentions(claim, graph)) for claim in _objects(checked) if claim not in doubted]
@@ -108,7 +110,7 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[s
         _cut(trial, _mentions(claim, graph), claim.kind == "attribute")
         _cut_stranded_pronouns(trial, words, graph)
         after = _places(trial)
-        costly = any(own & before and not own & after for own in present) or _loses_gist(sentences[0], trial[0], agreed)
+        costly = any(own & before and not own & after for own in present) or _loses_gist(sentences[0], trial[0], votes)
         if after and after != before and (not costly or probability < limits.costly):
             sentences = trial
             removed.append(_removal(sorted(before - after), words, claim))
@@ -116,21 +118,24 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, agreed: Collection[s
     return Refined(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
 
 
-def _loses_gist(before: Sentence, after: Sentence, agreed: Collection[str] | None) -> bool:
+def _loses_gist(before: Sentence, after: Sentence, votes: Mapping[str, int] | None) -> bool:
     """Whether a cut makes a sentence vague, or takes an action that the drafts agree on."""
     actions = content_words(" ".join(before.verbs)) - content_words(" ".join(after.verbs))
-    return (after.is_vague and not before.is_vague) or not actions.isdisjoint(agreed or ())
+    return (after.is_vague and not before.is_vague) or any((votes or {}).get(own, 0) > 1 for own in actions)
 
 
 def _doubted(
-    checked: CheckedCaption, limits: Limits, agreed: Collection[str] | None
+    checked: CheckedCaption, limits: Limits, votes: Mapping[str, int] | None
 ) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
     judged = zip(checked.claims, given_objects(checked.claims), strict=True)
     for claim, probability in sorted(judged, key=lambda own: own[0].kind != "object"):
         limit = getattr(limits, claim.kind)
-        if claim.kind == "object" and agreed is not None and _name(claim) not in {*agreed, *_BACKGROUND}:
-            limit = limits.lone
+        if claim.kind == "object" and votes is not None:
+            if (count := votes.get(name := _name(claim), 1)) > 2:
+                limit = limits.unanimous
+            elif count == 1 and name not in _BACKGROUND:
+                limit = limits.lone
         if probability < limit:
             yield claim, probability
 

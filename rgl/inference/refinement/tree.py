@@ -115,6 +115,11 @@ def read_tree(words: Sequence[str], first: int, graph: SceneGraph) -> tuple[Node
     return root, nodes
 
 
+def is_one_phrase(text: str) -> bool:
+    """Whether a text has no verb or preposition to join its words, as "A red motorcycle." has none."""
+    return len(_phrases(list(_tokens(text.rstrip(".!?").split(), 0)))) == 1
+
+
 def _tokens(words: Sequence[str], first: int) -> Iterator[Token]:
     (parsed,) = analyse([[*words, "."]])
     tag(parsed)

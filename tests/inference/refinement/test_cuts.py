@@ -61,6 +61,13 @@ def test_what_is_left_is_grammatical(text, word, left):
     assert cut(text, word) == left
 
 
+@pytest.mark.parametrize(
+    ("text", "verb"), [("A cow in a farm setting.", False), ("A beach with the sun setting.", True)]
+)
+def test_a_setting_is_no_action(text, verb):
+    assert ("setting" in Sentence(text.split(), 0, parse_paragraph(text), (), caption=True).verbs) == verb
+
+
 def test_only_a_caption_may_be_left_without_a_verb():
     assert cut("A man in a hat is wearing a scarf.", "scarf") == "A man in a hat."
     assert cut("A man in a hat is wearing a scarf.", "scarf", caption=False) == ""

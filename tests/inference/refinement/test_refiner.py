@@ -56,12 +56,24 @@ def test_an_object_that_only_one_draft_names_needs_more_evidence():
     ],
 )
 def test_a_lone_detail_needs_most_evidence(draft, text):
-    assert prune(checked(draft, dog=0.6), agreed={"person", "beach", "chas"}).text == text
+    assert prune(checked(draft, dog=0.6), votes={"person": 2, "beach": 2, "chas": 2}).text == text
+
+
+def test_an_object_that_three_drafts_name_needs_least_evidence():
+    draft, check = "A woman in a helmet is smiling.", partial(checked, helmet=0.15)
+    assert refine([draft] * 3, check, Paragraph()).text == draft
+    assert refine([draft] * 2, check, Paragraph()).text == "A woman is smiling."
+
+
+def test_a_sentence_is_preferred_to_a_bare_noun():
+    drafts = ["A red motorcycle is parked in a garage."] * 2 + ["A red motorcycle."]
+    assert refine(drafts, checked, Paragraph()).text == drafts[0]
+    assert refine(["", drafts[2]], checked, Paragraph()).text == drafts[2]
 
 
 def test_the_ground_needs_no_second_draft():
     draft = "A man with a dog is walking down a street."
-    assert prune(checked(draft, dog=0.5, street=0.5), agreed={"person"}).text == "A man is walking down a street."
+    assert prune(checked(draft, dog=0.5, street=0.5), votes={"person": 2}).text == "A man is walking down a street."
 
 
 def test_a_short_description_keeps_to_what_the_drafts_share_and_a_long_one_covers_them():
