@@ -42,6 +42,7 @@ class Limits:
 
 LIMITS = Limits()
 _RECALL_WEIGHT = {"short": 0.15, "long": 0.5}  # One sentence need not say all that the drafts say, but must be true.
+_FIRST = {"short": 0.08, "long": 0.0}  # The first draft's lead. Where short drafts disagree, it is least often wrong.
 _BACKGROUND = lexicon.word_set(  # The detector finds things, and is seldom sure of these, so they are never lone.
     "ground floor grass field street road sidewalk path track trail surface area terrain sky sand snow lawn"
 )
@@ -70,7 +71,8 @@ def refine(
         own, gone = content_words(refined.text), {index for removal in refined.removed for index in removal.indices}
         agreement = fmean(_f_measure(own, other, _RECALL_WEIGHT[detail]) for other in words)
         kept = (claim for claim in _objects(checks[refined.draft]) if claim.index not in gone)
-        return agreement + _EVIDENCE * sum(claim.probability - _WORTH_NAMING for claim in kept)
+        evidence = sum(claim.probability - _WORTH_NAMING for claim in kept)
+        return agreement + _EVIDENCE * evidence + _FIRST[detail] * (refined.draft == drafts[0])
 
     pruned = (prune(checked, LIMITS, votes if drafts[1:] else None) for checked in checks.values())
     new = (own._replace(text=paragraph.new(own.text)) for own in pruned)

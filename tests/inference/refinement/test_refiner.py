@@ -71,6 +71,11 @@ def test_a_sentence_is_preferred_to_a_bare_noun():
     assert refine(["", drafts[2]], checked, Paragraph()).text == drafts[2]
 
 
+def test_where_the_drafts_disagree_the_first_is_chosen():
+    drafts = ["A man is driving.", "A belt has a buckle.", "A woman is climbing a tree."]
+    assert refine(drafts, checked, Paragraph()).text == drafts[0]
+
+
 def test_the_ground_needs_no_second_draft():
     draft = "A man with a dog is walking down a street."
     assert prune(checked(draft, dog=0.5, street=0.5), votes={"person": 2}).text == "A man is walking down a street."
@@ -94,8 +99,8 @@ def test_an_empty_draft_is_the_last_choice():
 
 def test_of_two_drafts_the_better_supported_is_chosen():
     drafts = ["A man holds a cup.", "A man holds a phone."]
-    assert refine(drafts, partial(checked, cup=0.5), Paragraph()).text == drafts[1]
-    assert refine(drafts, partial(checked, phone=0.5), Paragraph()).text == drafts[0]
+    assert refine(drafts, partial(checked, cup=0.5), Paragraph(), "long").text == drafts[1]
+    assert refine(drafts, partial(checked, phone=0.5), Paragraph(), "long").text == drafts[0]
 
 
 def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
