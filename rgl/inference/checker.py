@@ -35,6 +35,7 @@ from rgl.inference.support import support_of
 SUPPORTED = 0.2
 """The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
 is where a claim becomes likelier true than false if four claims in five are true."""
+_WITH_A_PART = 0.1  # The least probability at which an object is boxed if what it wears or has is found.
 _SECONDS_A_FRAME, _LEAST_FRAMES, _MOST_FRAMES = 3.0, 3, 16
 _PUNCTUATION = string.punctuation + "“”‘’…"
 
@@ -138,10 +139,11 @@ class Checker:
         plain = [word.strip(_PUNCTUATION) for word in words]
         heads = {end - 1 for spans in questions.mentions for _, end in spans}
         modifiers = {position for item in graph.objects for position in item.attribute_positions or ()}
-        groundings, absent = [], []
+        groundings, absent, boxed = [], [], _boxed(questions, answers)
         for index, start, node in _mentions(questions):
             found, word = answers.nodes[node], plain[index].lower().removesuffix("'s").removesuffix("’s")
-            if (probability := _probability(node, questions, answers)) < SUPPORTED:
+            probability = _probability(node, questions, answers)
+            if node not in boxed:
                 absent.append(Absence(word, index, probability))
                 continue
             while start - 1 in modifiers - heads and words[start - 1] == plain[start - 1]:
@@ -195,6 +197,14 @@ def _probability(node: int, questions: Questions, answers: Answers) -> float:
         return answers.nodes[node].probability
     colours = [p for (own, _), p in zip(questions.query.attributes, answers.attributes, strict=True) if own == node]
     return answers.nodes[questions.query.owners()[node]].probability * max(colours)
+
+
+def _boxed(questions: Questions, answers: Answers) -> set[int]:
+    """The nodes that get a box. A shirt that is found speaks for its wearer, such as a "boy" who looks older."""
+    probabilities = [_probability(node, questions, answers) for node in range(len(answers.nodes))]
+    found = {node for node, probability in enumerate(probabilities) if probability >= SUPPORTED}
+    owners = questions.query.owners()
+    return found | {owners[node] for node in found if probabilities[owners[node]] >= _WITH_A_PART}
 
 
 def _checked(asked: Asked, query: Query, answers: Answers, seen: Seen) -> CheckedClaim:

@@ -53,3 +53,8 @@ def test_on_the_rice_clip_only_the_rice_and_the_pot_are_boxed(model, shared):
     text = "A dog and a giraffe watch the rice in a pot beside a bicycle"
     (segment,) = model.ground(shared / "data/clips/UXs3eq68ZjE_250_255.avi", text).segments
     assert [own.word for own in segment.groundings] == ["rice", "pot"] and len(segment.absent) == 3
+
+
+def test_a_dancer_whose_shirt_is_found_is_not_lost_for_looking_older_than_a_boy(model, shared):
+    (segment,) = model.ground(shared / "data/davis/breakdance.mp4", "a boy in a red tshirt", track=True).segments
+    assert [own.word for own in segment.groundings] == ["boy", "tshirt"] and segment.groundings[0].track

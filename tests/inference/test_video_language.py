@@ -70,12 +70,14 @@ def test_drafts_that_share_the_frames_are_those_written_one_by_one(tmp_path, kin
     convolution = next(layer for layer in writer._model[0].modules() if isinstance(layer, torch.nn.Conv2d))
     convolution.register_forward_pre_hook(lambda _, inputs: frames.append(len(inputs[0])))
 
+    monkeypatch.setattr(writer, "_draft", str.strip)  # A random model repeats itself, and such a draft is dropped.
+
     def write(*asked):
         monkeypatch.setattr(writer, "_questions", lambda _: asked)
         return list(writer.write(shots))
 
     together = write(*questions)
-    assert frames == [2, 4, 1] and len(set(together[0])) == 3 and together[0][2].startswith("Wordg word")
+    assert frames == [2, 4, 1] and len(set(together[0])) == 3 and together[0][2].startswith("wordg word")
     monkeypatch.setattr(VideoLanguageWriter, "_shares_frames", False)
     alone = [[draft for (draft,) in write(question)] for question in questions]
     assert together == [list(drafts) for drafts in zip(*alone, strict=True)]
