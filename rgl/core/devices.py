@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -46,12 +48,23 @@ def own_accelerator(device: str | torch.device | None = None, precision: str | N
         stack.callback(_restore_threads, torch.get_num_threads())
         with patch_environment(**{"ACCELERATE_TORCH_DEVICE": str(chosen)} if device and processes == 1 else {}):
             accelerator = Accelerator(cpu=chosen.type == "cpu", mixed_precision=mixed, kwargs_handlers=handlers)
+        leave_group_at_exit()
         if processes > 1 and (accelerator.num_processes < processes or accelerator.device.type != chosen.type):
             raise InputError(f"{processes} processes cannot work together on {chosen.type}; start one, or use the CPU")
         own = accelerator.device.type
         devices = [] if own == "cpu" else range(torch.get_device_module(own).device_count())
         stack.enter_context(torch.random.fork_rng(devices, device_type=own))
         yield accelerator
+
+
+@cache
+def leave_group_at_exit() -> None:
+    """End any process group before Python does. Its threads can otherwise abort a process whose work is done."""
+
+    @atexit.register
+    def leave() -> None:
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
 
 
 def seed_device(seed: int, device: torch.device) -> None:

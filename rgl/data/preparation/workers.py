@@ -24,7 +24,9 @@ def _launched() -> Any:
     from accelerate import PartialState
 
     from graph_builders.devices import default_device
+    from rgl.core.devices import leave_group_at_exit
 
+    leave_group_at_exit()
     # One process may wait for hours while another ends its share, or trains the relation head.
     # Processes cannot share the work on Apple's GPUs, so there they use the CPU.
     return PartialState(cpu=default_device().type in ("cpu", "mps"), timeout=timedelta(days=7))
