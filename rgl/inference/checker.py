@@ -139,10 +139,11 @@ class Checker:
         plain = [word.strip(_PUNCTUATION) for word in words]
         heads = {end - 1 for spans in questions.mentions for _, end in spans}
         modifiers = {position for item in graph.objects for position in item.attribute_positions or ()}
-        groundings, absent, boxed = [], [], _boxed(questions, answers)
+        probabilities = [_probability(node, questions, answers) for node in range(len(answers.nodes))]
+        groundings, absent, boxed = [], [], _boxed(probabilities, questions.query.owners())
         for index, start, node in _mentions(questions):
             found, word = answers.nodes[node], plain[index].lower().removesuffix("'s").removesuffix("’s")
-            probability = _probability(node, questions, answers)
+            probability = probabilities[node]
             if node not in boxed:
                 absent.append(Absence(word, index, probability))
                 continue
@@ -199,11 +200,9 @@ def _probability(node: int, questions: Questions, answers: Answers) -> float:
     return answers.nodes[questions.query.owners()[node]].probability * max(colours)
 
 
-def _boxed(questions: Questions, answers: Answers) -> set[int]:
+def _boxed(probabilities: Sequence[float], owners: Sequence[int]) -> set[int]:
     """The nodes that get a box. A shirt that is found speaks for its wearer, such as a "boy" who looks older."""
-    probabilities = [_probability(node, questions, answers) for node in range(len(answers.nodes))]
     found = {node for node, probability in enumerate(probabilities) if probability >= SUPPORTED}
-    owners = questions.query.owners()
     return found | {owners[node] for node in found if probabilities[owners[node]] >= _WITH_A_PART}
 
 
