@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from graph_builders.registry import Registry
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -16,6 +18,14 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the real data is absent: set RGL_SHARED to its folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _registrations_end_with_their_test():
+    """A part that a test or an example registers must not stand in for a later test's part of the same name."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Registry, "add", lambda registry, name, maker: patch.setitem(registry._makers, name, maker))
+        yield
 
 
 @dataclass
