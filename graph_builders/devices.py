@@ -4,7 +4,7 @@ import torch
 
 from graph_builders.errors import InputError
 
-_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
 
 def default_device() -> torch.device:
@@ -36,7 +36,15 @@ def choose_dtype(precision: str | None, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if _has_bfloat16(device) else torch.float32
     if precision not in _PRECISIONS:
         raise InputError(f"no precision is called {precision!r}; choose from {', '.join(_PRECISIONS)}")
+    if precision == "int8" and not (device.type == "cpu" and torch.cpu._is_avx2_supported()):
+        raise InputError(f"int8 needs an x86 CPU with AVX2, which the device {device} is not; give another precision")
     return _PRECISIONS[precision]
+
+
+def choose_float_dtype(precision: str | None, device: torch.device) -> torch.dtype:
+    """The same for a network that has no form in integers, and so takes float32 for int8."""
+    dtype = choose_dtype(precision, device)
+    return dtype if dtype.is_floating_point else torch.float32
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -43,7 +43,7 @@ def load(
         detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.
         refine: Whether to take out of a writer's text what the grounder does not find in the frames. Where a run
             is given without a `grounder`, the run finds the boxes, and the text is left as it is.
-        precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: The networks': `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
         writer: A writer or its name, to write the sentences in the run's place. The run then only finds their boxes.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
         frame_encoder: The same for the frame encoder.

@@ -12,6 +12,8 @@ from PIL import Image
 from torch import Tensor, nn
 from transformers.activations import GELUTanh
 
+from graph_builders.frames.int8 import quantize_linears
+
 PREPROCESSOR = "preprocessor_config.json"
 
 
@@ -48,6 +50,9 @@ def images_at_once(device: torch.device) -> int:
 
 def cast_products(network: nn.Module, dtype: torch.dtype) -> None:
     """Keep the weights of matrix products in `dtype`, so that `autocast` need not convert them for every batch."""
+    if dtype == torch.int8:
+        quantize_linears(network)
+        return
     for layer in network.modules():
         if isinstance(layer, nn.Linear | nn.Conv2d | nn.MultiheadAttention):
             layer.to(dtype)
@@ -57,9 +62,9 @@ def cast_products(network: nn.Module, dtype: torch.dtype) -> None:
 
 
 def exact_gelu(network: nn.Module, dtype: torch.dtype) -> None:
-    """In bfloat16, which cannot tell them apart, use GELU for its tanh form. That saves a sixth of SigLIP's time."""
+    """In a precision that cannot tell them apart, use GELU for its tanh form. That saves up to a sixth of the time."""
     for name, layer in list(network.named_modules()):
-        if dtype == torch.bfloat16 and isinstance(layer, GELUTanh):
+        if dtype != torch.float32 and isinstance(layer, GELUTanh):
             network.set_submodule(name, nn.GELU())
 
 

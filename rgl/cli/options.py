@@ -12,7 +12,7 @@ Device = Annotated[
 Precision = Annotated[
     str | None,
     typer.Option(
-        metavar="float32|bfloat16",
+        metavar="float32|bfloat16|int8",
         help="The pretrained networks' precision. By default, bfloat16 where the hardware has it.",
     ),
 ]

@@ -25,7 +25,7 @@ class SceneGraphDetector:
         run: A run of any stage that was trained on photos, videos or triplets, or `bundled`. By default, the graphs
             are those of the pretrained `FrameVocabulary`.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
-        precision: The networks': `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: The networks': `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
         detector: The detector that the run was trained with, if it is already made or has no registered name.
         cache: A folder that keeps the networks' output for each frame, so that a second pass is quick.
 
@@ -113,7 +113,7 @@ def detect(
         time: In a video, the frame's time in seconds. By default, the middle.
         fps: The frame rate of frames in a list or an array.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
-        precision: The networks': `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: The networks': `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
         track: Whether to follow the objects through the whole video, instead of looking at one frame.
         key_interval: With `track`, the seconds between the frames that the detector sees.
 

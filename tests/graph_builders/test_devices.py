@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from graph_builders import InputError
-from graph_builders.devices import choose_device, choose_dtype
+from graph_builders.devices import choose_device, choose_dtype, choose_float_dtype
 
 
 @pytest.fixture
@@ -31,3 +31,16 @@ def test_bfloat16_is_the_default_only_where_the_processor_has_it(monkeypatch, ha
     assert choose_dtype("float32", torch.device("cpu")) == torch.float32
     with pytest.raises(InputError, match="float32, bfloat16"):
         choose_dtype("half", torch.device("cpu"))
+
+
+@pytest.mark.parametrize(("device", "has_avx2"), [("cuda", True), ("cpu", False)])
+def test_int8_is_refused_where_it_cannot_run(monkeypatch, device, has_avx2):
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: has_avx2)
+    with pytest.raises(InputError, match="int8 needs an x86 CPU"):
+        choose_dtype("int8", torch.device(device))
+
+
+def test_a_network_with_no_form_in_integers_takes_float32_for_int8(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx2_supported", lambda: True)
+    chosen = [choose_float_dtype(name, torch.device("cpu")) for name in ("int8", "bfloat16")]
+    assert chosen == [torch.float32, torch.bfloat16]

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import MODEL_FOR_OBJECT_DETECTION_MAPPING, AutoConfig
 
 from graph_builders import hub
-from graph_builders.devices import choose_device, choose_dtype
+from graph_builders.devices import choose_device, choose_float_dtype
 from graph_builders.errors import InputError
 from graph_builders.frames.boxes import box_corners, nms
 from graph_builders.frames.cache import StateCache
@@ -43,7 +43,7 @@ class DetrDetector(Detector):
             raise InputError(f"{settings.model}: gives no grid of frame features; leave the detector's grid at 1")
         self.settings, self.classes = settings, tuple(classes)
         self._device = choose_device(device)
-        self._dtype = choose_dtype(precision, self._device)
+        self._dtype = choose_float_dtype(precision, self._device)
         folder = hub.fetch(settings.model, _FILES, "detector")
         with hub.opening(folder, "detector", _FILES):
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)

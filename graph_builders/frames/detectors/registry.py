@@ -49,7 +49,7 @@ def load_detector(
         classes: The object words. OWL-ViT ranks and labels its regions by them.
         cache: A folder that keeps the network's output for each image, so that other classes cost no second pass.
         device: Where the network runs. By default, the machine's accelerator or the CPU.
-        precision: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
 
     Returns:
         The detector.

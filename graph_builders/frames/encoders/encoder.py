@@ -78,7 +78,7 @@ def load_frame_encoder(
         name: The name or folder of a SigLIP or CLIP model, or a registered name.
         cache: A folder that keeps each image's vector.
         device: Where the network runs. By default, the machine's accelerator or the CPU.
-        precision: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
 
     Returns:
         The frame encoder.

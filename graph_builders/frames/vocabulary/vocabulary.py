@@ -100,7 +100,7 @@ class FrameVocabulary:
             frame_encoder: The name or folder of a SigLIP model. Without one, there are no whole-frame concepts.
             frames: With a frame encoder, its features [n, Dt] of some of the captioned frames. A hundred will do.
             device: Where the frame encoder's text half runs. By default, the machine's accelerator or the CPU.
-            precision: Its precision: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+            precision: Its own: `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
 
         Returns:
             The vocabulary.

@@ -86,7 +86,7 @@ def prepare(
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
         cache: A folder that keeps the networks' output for each frame, so that a new pass is quick.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
-        precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: The networks': `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
         overwrite: Replace a finished store. Without it, nothing that such a store holds may change.
         options: The paths that only some commands take: `split_file`, `images`, `videos`, `annotation` (a list),
             `word_vectors`, and `split_ids` (a file of ids for each split's name).

@@ -48,7 +48,7 @@ def check_captions(
         grounder: The folder of a grounder that `rgl train-grounder` wrote. By default, the bundled one.
         quick: Whether to take a caption's support from its claims alone, so that SigLIP is not needed.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
-        precision: Of the pretrained networks: `float32` or `bfloat16`. By default, bfloat16 where the hardware has it.
+        precision: The networks': `float32`, `bfloat16` or `int8`. By default, bfloat16 where the hardware has it.
         cache: A folder that keeps the encoded frames and the results. Without one, the results alone are kept, in the
             user's cache folder, for two weeks.
         resume: Whether to reuse the results of an earlier run of this job. A result is never reused if its caption,

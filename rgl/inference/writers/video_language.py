@@ -12,7 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, Idefics3Pro
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from graph_builders import hub
-from graph_builders.devices import choose_device, choose_dtype
+from graph_builders.devices import choose_device, choose_float_dtype
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
@@ -58,7 +58,7 @@ class VideoLanguageWriter:
         self.name, self._detail, self._sentences = name, detail, _SENTENCES[detail]
         self._search = writer_search(overrides)
         self._device = choose_device(device)
-        self._dtype = choose_dtype(precision, self._device)
+        self._dtype = choose_float_dtype(precision, self._device)
         self._kind = hub.model_type(name, _ROLE)
         if self._kind not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
             raise InputError(

@@ -99,8 +99,9 @@ def test_a_frame_is_encoded_once_however_often_it_is_asked_about(model, images, 
     assert len(passes) == 2
 
 
-def test_both_precisions_give_nearly_the_same_states_and_share_a_cache(model, images, tmp_path, passes):
-    exact, quick = detector(model), detector(model, tmp_path, "bfloat16")
+@pytest.mark.parametrize("precision", ["bfloat16", *["int8"] * torch.cpu._is_avx2_supported()])
+def test_all_precisions_give_nearly_the_same_states_and_share_a_cache(model, images, tmp_path, passes, precision):
+    exact, quick = detector(model), detector(model, tmp_path, precision)
     (first,), (second,) = exact.detect(images[:1]), quick.detect(images[:1])
     assert 0 < np.abs(first.frame - second.frame).max() < 0.02 * np.abs(first.frame).max()
     assert all(np.array_equal(value, quick.class_transfer()[name]) for name, value in exact.class_transfer().items())
