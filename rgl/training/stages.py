@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from platformdirs import user_cache_path
 
 from graph_builders.frames import load_detector
+from graph_builders.frames.cache import model_key
 from graph_builders.frames.vocabulary.vectors import NOUN_PROMPT
 from rgl.core.batch import END, UNKNOWN
 from rgl.core.errors import InputError
@@ -17,6 +19,7 @@ from rgl.core.runs import open_run
 from rgl.data.mixture import Mixture, Source
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
+from rgl.graphs.label_cache import LabelCache
 from rgl.graphs.vocabulary import KINDS
 from rgl.inference.captioner import Captioner, shapes_for
 from rgl.models.lexical import DetectorWords
@@ -130,14 +133,21 @@ def _detector_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
 
 
 def _frame_encoder_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
+    """A vocabulary takes a CPU minutes to embed, so the vectors are kept in the user's cache."""
     from graph_builders.frames.encoders.text_tower import TextTower, has_text_tower
 
     if recipe.frame_encoder is None or not has_text_tower(recipe.frame_encoder):
         raise InputError(
             "model.frame_words needs a store of SigLIP's frame features; add --set model.frame_words=false"
         )
-    note(f"Embedding {len(words):,} words")
-    return TextTower(recipe.frame_encoder).embed([NOUN_PROMPT.format(word) for word in words])
+    prompts = [NOUN_PROMPT.format(word) for word in words]
+    cache = LabelCache(user_cache_path("rgl"), f"{model_key(recipe.frame_encoder)}@{recipe.frame_encoder_fingerprint}")
+    vectors = cache.read(prompts)
+    if new := [prompt for prompt in prompts if prompt not in vectors]:
+        note(f"Embedding {len(new):,} words")
+        vectors |= dict(zip(new, TextTower(recipe.frame_encoder).embed(new), strict=True))
+        cache.write({prompt: vectors[prompt] for prompt in new})
+    return np.stack([vectors[prompt] for prompt in prompts])
 
 
 def _some(rows: np.ndarray) -> np.ndarray:
