@@ -1,6 +1,6 @@
-"""What bfloat16 does to preparing photos: the time a photo, and the bundled model's scores on val.
+"""What a lower precision does to preparing photos: the time a photo, and the bundled model's scores on val.
 
-    python benchmarks/precision.py time DATA/flickr7k [--photos 16] [--earlier CHECKOUT]
+    python benchmarks/precision.py time DATA/flickr7k --precision int8 [--photos 16] [--earlier CHECKOUT]
     python benchmarks/precision.py scores DATA/flickr7k --out DIR --precision bfloat16 [--cache DIR] [--widen]
 
 `--earlier` times another checkout's `rgl prepare` beside this one's. `--widen` is for a processor with no bfloat16: it
@@ -66,12 +66,13 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=16)
     parser.add_argument("--earlier", type=Path)
     parser.add_argument("--out", type=Path)
-    parser.add_argument("--precision")
+    parser.add_argument("--precision", default="bfloat16", help="`time` sets it beside float32")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--widen", action="store_true")
     given = parser.parse_args()
     if given.measure == "time":
-        rows = {name: (Path(__file__).resolve().parents[1], "--precision", name) for name in ("float32", "bfloat16")}
+        here = Path(__file__).resolve().parents[1]
+        rows = {name: (here, "--precision", name) for name in ("float32", given.precision)}
         for name, (checkout, *options) in (
             ({"earlier": (given.earlier.resolve(),)} if given.earlier else {}) | rows
         ).items():
