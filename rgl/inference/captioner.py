@@ -27,13 +27,13 @@ from rgl.core.runs import (
 from rgl.core.weights import read_tensors, write_tensors
 from rgl.data.batch.collator import Collator, Example, Key
 from rgl.data.records import Sentence
-from rgl.data.text import TextConfig, WordVocabulary, words_of
+from rgl.data.text import TextConfig, WordVocabulary, as_word, words_of
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
 from rgl.inference.captions import Caption, SegmentScores, join_frames
 from rgl.inference.examples import by_frame, by_segment, with_sentences
 from rgl.models.config import ModelConfig, SearchConfig
 from rgl.models.model import Encoded, Model, Shapes
-from rgl.models.search import Trace
+from rgl.models.search import Trace, word_bonus
 
 
 class CaptionerConfig(Settings):
@@ -152,8 +152,7 @@ class Captioner:
         return self.recipe.kind == "photos" and any(several)
 
     def _needs_segments(self, examples: Sequence[Example]) -> bool:
-        untrained = self.config.model.context and not self.learnt_context
-        return untrained and any(len(example.video.segments) > 1 for example in examples)
+        return not self.learnt_context and any(len(example.video.segments) > 1 for example in examples)
 
     def _write_frames(self, photos: Sequence[Example], search: SearchConfig) -> Caption:
         """Of the frames' own sentences, the one whose words are likeliest over all the frames."""
@@ -173,7 +172,8 @@ class Captioner:
     def _write(self, examples: Sequence[Example], search: SearchConfig) -> tuple[list[list[Caption]], Encoded]:
         batch = to_device(self.collator.for_writing(examples, chained=bool(search.block_repeats)), self.device)
         encoded = self.model.encode(batch)
-        trace = self.model.write(encoded, batch.order, search, self.dangling.to(self.device))
+        bonus = word_bonus(self.model.decoder, search.specificity, self.vocabulary.encode(map(as_word, search.avoid)))
+        trace = self.model.write(encoded, batch.order, search, self.dangling.to(self.device), bonus=bonus)
         words = [self.vocabulary.decode(ids) for ids in trace.ids.tolist()]
         captions = self._captions(examples, batch, encoded, trace, words)
         return [[captions[video, rank, 0] for rank in range(size)] for video, size in enumerate(batch.sizes)], encoded

@@ -116,3 +116,7 @@ class SearchConfig(Settings):
     block_repeats: NonNegativeInt = Field(
         default=0, description="No run of this many words twice in a paragraph; 0 is off"
     )
+    specificity: NonNegativeFloat = Field(
+        default=0.0, description="A word's logit gains this much of its rarity, so that sentences are less generic"
+    )
+    avoid: tuple[str, ...] = Field(default=(), description="Words that are never written")

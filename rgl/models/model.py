@@ -230,11 +230,18 @@ class Model(nn.Module):
 
     @torch.no_grad()
     def write(
-        self, encoded: Encoded, order: Order, config: SearchConfig, dangling: Tensor, *, temperature: float = 0.0
+        self,
+        encoded: Encoded,
+        order: Order,
+        config: SearchConfig,
+        dangling: Tensor,
+        *,
+        temperature: float = 0.0,
+        bonus: Tensor | None = None,
     ) -> Trace:
         """Write a sentence for each place in `order`. Each one's context is the model's own earlier sentences.
 
-        At a `temperature` above 0, the words are drawn and not searched for.
+        At a `temperature` above 0, the words are drawn and not searched for. `bonus` is added to their logits.
         """
         history: Tensor | None = None
 
@@ -242,7 +249,7 @@ class Model(nn.Module):
             nonlocal history
             previous = order.previous[rows]
             earlier = previous.new_zeros(len(previous), 0) if history is None else history[previous]
-            rules = search.Rules(config, dangling, earlier)
+            rules = search.Rules(config, dangling, earlier, bonus)
             if config.beam > 1 and not temperature:
                 trace = search.beam(self.decoder, evidence, rules)
             else:

@@ -3,6 +3,7 @@
 No loop here waits for a GPU: lengths come from the host, and a search stops early only on the CPU.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from rgl.models.config import SearchConfig
 from rgl.models.decoder import Decoder, Evidence, State
 
 _BANNED = -1e9
+_COMMON = 0.01  # Of the text. Commoner words are mostly its grammar, which favouring some of them would break.
 _MANY_SCORES = 100_000  # On a CPU, a random number for each of so many costs more than the decoder's step.
 
 
@@ -61,16 +63,23 @@ def force(decoder: Decoder, evidence: Evidence, ids: Tensor, steps: Sequence[int
 
 @dataclass(frozen=True)
 class Rules:
-    """What a search may not write.
+    """What a search may not write, and what it prefers.
 
     Attributes:
         dangling: [words], true for a word such as "a" that cannot end a sentence.
         earlier: [n, any], the paragraph's words so far, for the blocking of repeats.
+        bonus: [words], what is added to the decoder's logits: see `word_bonus`.
     """
 
     config: SearchConfig
     dangling: Tensor
     earlier: Tensor | None = None
+    bonus: Tensor | None = None
+
+    def logits(self, decoder: Decoder, outputs: Tensor) -> Tensor:
+        """The logits to search by, in float32."""
+        logits = decoder.logits(outputs).float()
+        return logits if self.bonus is None else logits + self.bonus
 
     def apply(self, scores: Tensor, written: Tensor) -> Tensor:
         """`scores` [rows, words] for the word after `written` [rows, t], with the forbidden ones far down."""
@@ -87,6 +96,18 @@ class Rules:
         allowed = scores + closed[:, None]  # Masks of the scores' size would cost more than the output layer.
         allowed[:, UNKNOWN], allowed[:, END] = closed + _BANNED, scores[:, END].masked_fill(unfinished, _BANNED)
         return allowed
+
+
+def word_bonus(decoder: Decoder, specificity: float, avoided: Sequence[int]) -> Tensor:
+    """[words], which favours rare words and rules out the `avoided` ones.
+
+    The likeliest word is a safe one, as the chance of each exact word is small. The output layer's bias starts from
+    the words' log frequencies and stays near them, so it tells how much rarer than a common word each one is.
+    """
+    bonus = specificity * (math.log(_COMMON) - decoder.output.bias.detach().float()).relu()
+    bonus[list(avoided)] = _BANNED
+    bonus[[END, UNKNOWN]] = 0
+    return bonus
 
 
 def _repeats(history: Tensor, length: int, words: int) -> Tensor:
@@ -107,7 +128,7 @@ def greedy(decoder: Decoder, evidence: Evidence, rules: Rules, *, temperature: f
     for _ in range(rules.config.max_words + 1):
         state, output, attention, selection = decoder(decoder.word_gates(inputs), state, evidence)
         outcomes.append((output, attention, selection))
-        scores = rules.apply(decoder.logits(output).float(), written)
+        scores = rules.apply(rules.logits(decoder, output), written)
         words = (_draw(scores, temperature) if temperature else scores.argmax(-1)).masked_fill(over, END)
         written, over = torch.cat([written, words[:, None]], dim=1), words == END
         if _all_on_cpu(over):
@@ -130,7 +151,7 @@ def beam(decoder: Decoder, evidence: Evidence, rules: Rules) -> Trace:
 
     for length in range(1, config.max_words + 2):
         state, output, _, _ = decoder(decoder.word_gates(inputs), state, evidence, width)
-        scores = rules.apply(decoder.logits(output).float().log_softmax(-1), written)
+        scores = rules.apply(rules.logits(decoder, output).log_softmax(-1), written)
         scores = scores.view(count, width, -1) + totals[..., None]
 
         ended, row = (scores[..., END] / length**config.length_penalty).max(1)

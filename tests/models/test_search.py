@@ -6,9 +6,12 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from rgl.core.batch import UNKNOWN
+from rgl.core.batch import END, UNKNOWN
+from rgl.core.errors import InputError
 from rgl.data.batch.collator import Example
 from rgl.data.records import Sentence
+from rgl.inference.examples import by_segment
+from rgl.inference.writers.writer import writer_search
 from rgl.models import search
 from rgl.models.config import SearchConfig
 from tests import synthetic
@@ -110,6 +113,47 @@ def test_blocked_repeats_do_not_recur_in_a_paragraph(beam):
 
     assert len(set(pairs(0))) < len(pairs(0))
     assert len(set(pairs(2))) == len(pairs(2)) > 8
+
+
+@pytest.mark.parametrize("context", ["true", "false"])
+def test_a_model_that_never_saw_a_paragraph_blocks_repeats_only_within_a_sentence(context):
+    captioner, example = synthetic.captioner(f"model.context={context}"), synthetic.example(0, segments=4)
+    captioner.model.decoder.output.bias.data[0] -= 3
+    config = SearchConfig(max_words=5, block_repeats=2)
+    alone = [captioner.write([part], config)[0][0].words for part in by_segment(example)]
+    assert [caption.words for caption in captioner.write([example], config)[0]] != alone
+    captioner.learnt_context = False
+    assert [caption.words for caption in captioner.write([example], config)[0]] == alone
+
+
+def first_word(shares, **settings):
+    """What a decoder that knows only the words' shares of the text writes first."""
+    captioner = synthetic.captioner()
+    output = captioner.model.decoder.output
+    output.weight.data.zero_()
+    output.bias.data.fill_(-30)[captioner.vocabulary.encode(shares)] = torch.tensor(list(shares.values())).log()
+    output.bias.data[END] = -1
+    others = [word for word in synthetic.WORDS if word not in shares] + settings.pop("avoid", [])
+    config = SearchConfig(max_words=1, avoid=others, **settings)
+    return captioner.write([synthetic.example(0, segments=1)], config)[0][0].words[0]
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_specificity_favours_rare_words_and_leaves_common_ones_in_their_order(beam):
+    # "dog" gains log 10 for each unit, and is log 20 behind: it leads from 1.3.
+    shares = {"man": 0.02, "dog": 0.001}
+    assert [first_word(shares, beam=beam, specificity=own) for own in (0, 1.2, 1.4)] == ["man", "man", "dog"]
+    assert first_word({"man": 0.2, "dog": 0.02}, beam=beam, specificity=5) == "man"
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_avoided_words_are_not_written_in_whatever_case_they_are_given(beam):
+    assert first_word({"man": 0.5, "dog": 1e-6}, beam=beam, avoid=["Man", "zebra"]) == "dog"
+
+
+def test_a_pretrained_writer_refuses_the_settings_that_it_would_ignore():
+    with pytest.raises(InputError, match="are for runs"):
+        writer_search(["search.avoid=[there]"])
 
 
 @pytest.mark.parametrize("beam", [1, 3])

@@ -64,7 +64,10 @@ class _Settings(Settings):
 
 def writer_search(overrides: Sequence[str]) -> WriterSearch:
     """A video-language model's search settings, with overrides such as `search.beam=3`."""
-    return with_overrides(_Settings(), overrides).search
+    search = with_overrides(_Settings(), overrides).search
+    if search.specificity or search.avoid:
+        raise InputError("search.specificity and search.avoid are for runs; give a run or `bundled-video` as the model")
+    return search
 
 
 DEFAULT_WRITER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
