@@ -27,7 +27,8 @@ def _path(help: str, *names: str, metavar: str) -> typer.models.OptionInfo:
 Out = Annotated[Path, _path("The store's folder.", metavar="STORE")]
 StoreArgument = Annotated[Path, typer.Argument(help="A finished store.", metavar="STORE")]
 Like = Annotated[
-    Path | None, _path("Use this run's or store's networks, classes and relation head; or `bundled`.", metavar="RUN")
+    Path | None,
+    _path("Use this run's or store's networks, classes and relation head; or a bundled run's.", metavar="RUN"),
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N of each split.", metavar="N")]
 Splits = Annotated[str | None, typer.Option(help="Only these splits, as train,val. Others can be added later.")]
@@ -107,6 +108,7 @@ def flickr30k_entities(
     nms: Nms = None,
     grid: Grid = None,
     frame_encoder: FrameEncoder = None,
+    add_classes: AddClasses = False,
     cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
@@ -128,6 +130,7 @@ def flickr30k_entities(
         images=images,
         detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
         frame_encoder=frame_encoder,
+        add_classes=add_classes,
         classes=classes,
         min_count=min_count,
         relations=relations,

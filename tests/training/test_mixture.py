@@ -14,7 +14,7 @@ from rgl.core.recipe import Recipe
 from rgl.core.runs import read_manifest
 from rgl.data import prepare
 from rgl.data.batch.schedule import MixedSchedule, Step
-from rgl.data.mixture import Source
+from rgl.data.mixture import Mixture, Source
 from rgl.evaluation import evaluate
 from rgl.metrics import CiderD
 from rgl.training import train
@@ -137,6 +137,14 @@ def test_photos_and_clips_train_one_model_which_records_them_and_resumes(
     assert "other data or weights" in command("broken", weight=1).err and command("broken").status == 0
     whole, resumed = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "broken"))
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_photos_that_are_prepared_like_the_clips_add_their_classes_and_mix_with_them(clips, photos, cli, tmp_path):
+    options = ("--like", clips.path, "--add-classes", "--min-count", 2, "--out", tmp_path)
+    assert cli("prepare", "flickr30k-entities", photos.path.parent, *options).status == 0
+    mixture = Mixture([clips.path, tmp_path])
+    mixture.check_fit(graphs=True)
+    assert mixture.classes == Recipe.load(tmp_path).classes == ("circle", "dog", "square")
 
 
 def test_stores_that_cannot_be_mixed_are_refused(clips, photos, toy_store, cli, tmp_path):
