@@ -126,29 +126,35 @@ def test_a_model_that_never_saw_a_paragraph_blocks_repeats_only_within_a_sentenc
     assert [caption.words for caption in captioner.write([example], config)[0]] == alone
 
 
-def first_word(shares, **settings):
-    """What a decoder that knows only the words' shares of the text writes first."""
+def sentence(shares, max_words=1, **settings):
+    """What a decoder that knows only the words' shares of the text writes."""
     captioner = synthetic.captioner()
     output = captioner.model.decoder.output
     output.weight.data.zero_()
     output.bias.data.fill_(-30)[captioner.vocabulary.encode(shares)] = torch.tensor(list(shares.values())).log()
-    output.bias.data[END] = -1
+    output.bias.data[END] = -1 if max_words == 1 else -20
     others = [word for word in synthetic.WORDS if word not in shares] + settings.pop("avoid", [])
-    config = SearchConfig(max_words=1, avoid=others, **settings)
-    return captioner.write([synthetic.example(0, segments=1)], config)[0][0].words[0]
+    config = SearchConfig(max_words=max_words, avoid=others, **settings)
+    return " ".join(captioner.write([synthetic.example(0, segments=1)], config)[0][0].words)
 
 
 @pytest.mark.parametrize("beam", [1, 3])
 def test_specificity_favours_rare_words_and_leaves_common_ones_in_their_order(beam):
     # "dog" gains log 10 for each unit, and is log 20 behind: it leads from 1.3.
     shares = {"man": 0.02, "dog": 0.001}
-    assert [first_word(shares, beam=beam, specificity=own) for own in (0, 1.2, 1.4)] == ["man", "man", "dog"]
-    assert first_word({"man": 0.2, "dog": 0.02}, beam=beam, specificity=5) == "man"
+    assert [sentence(shares, beam=beam, specificity=own) for own in (0, 1.2, 1.4)] == ["man", "man", "dog"]
+    assert sentence({"man": 0.2, "dog": 0.02}, beam=beam, specificity=5) == "man"
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_word_that_specificity_favours_is_said_once_and_a_common_one_freely(beam):
+    said = sentence({"man": 0.02, "dog": 0.001}, max_words=3, beam=beam, specificity=3, length_penalty=2)
+    assert sorted(said.split()) == ["dog", "man", "man"]
 
 
 @pytest.mark.parametrize("beam", [1, 3])
 def test_avoided_words_are_not_written_in_whatever_case_they_are_given(beam):
-    assert first_word({"man": 0.5, "dog": 1e-6}, beam=beam, avoid=["Man", "zebra"]) == "dog"
+    assert sentence({"man": 0.5, "dog": 1e-6}, beam=beam, avoid=["Man", "zebra"]) == "dog"
 
 
 def test_a_pretrained_writer_refuses_the_settings_that_it_would_ignore():
