@@ -8,11 +8,18 @@ model:
   context: false
   detector_words: false
   frame_words: true
-  feature_noise: 0.7
+  feature_noise: 1.1
   regions: {per_frame: 16}
   temporal: {enabled: true, scope: segment}
   graph: {min_count: 10}
-# Many of MSR-VTT's captions begin "there is a woman is", which a model learns.
-search: {max_words: 16, length_penalty: 1.0, block_repeats: 2, specificity: 0.3, avoid: [there]}
-train: {sentences: 4, consensus: 1.5, batch_size: 128, pretrain_epochs: 2, epochs: 12, lr: 3.0e-3, half_products: true}
-self_critical: {epochs: 5, lr: 2.0e-4}
+# A model learns MSR-VTT's faults: "there is a woman is", and "rubik s" with no apostrophe.
+search: {max_words: 16, length_penalty: 1.0, block_repeats: 2, specificity: 0.3, avoid: [there, s]}
+train:
+  sentences: 4
+  consensus: 1.5
+  batch_size: 128
+  pretrain_epochs: 2
+  epochs: 6
+  lr: 3.0e-3
+  half_products: true
+  keep_last: true  # Greedy CIDEr on a few hundred clips can be highest after one epoch, when a beam's is still low.

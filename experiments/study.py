@@ -6,8 +6,8 @@ In the study of `photos`, each system is the `rgl-small` preset with only its ow
 model: docs/results.md lists the differences. `rgl-plus` and its self-critical stage go beyond the papers, and beyond
 the others' budget.
 
-The study of `video` asks what the graph adds to the `rgl-video-small` preset. Every system has the same regions and
-frame features. `rgl-no-sg` has no graph, `rgl-unrefined` reads the frame graphs with no language side, and `rgl-bag`
+The study of `video` asks what the graph adds to the `rgl-video` preset. Every system has the same regions and frame
+features. `rgl-no-sg` has no graph, `rgl-unrefined` reads the frame graphs with no language side, and `rgl-bag`
 goes through both stages with the graphs' concepts and none of their structure.
 
 A system with no stage 1 reads as many sentences as the two stages do together.
@@ -62,7 +62,7 @@ class Study:
 _ON_VIDEO = ("rgl", "rgl-no-sg", "rgl-unrefined", "rgl-bag")
 STUDIES = {
     "photos": Study("rgl-small", [name for name in SYSTEMS if name != "rgl-bag"], ("gvd", "rgl", "rgl-no-sg"), 2),
-    "video": Study("rgl-video-small", _ON_VIDEO, _ON_VIDEO, 3),
+    "video": Study("rgl-video", _ON_VIDEO, _ON_VIDEO, 3),
 }
 COLUMNS = ("BLEU-4", "CIDEr", "Attn", "Grd", "F1_all", "CHAIR_i", "CHAIR_s", "Recall_o")
 Row = dict[str, tuple[Scores, str]]

@@ -60,7 +60,7 @@ class Loop:
         self._lr = config.lr(stage)
         self._optimizer = make_optimizer(model, train, self._lr, transferred=bool(data.main.class_transfer()))
         val = data.main.videos("val") if "val" in data.main.splits else ()
-        self._keeps_last = fine_tuning and len(val) < _FEWEST_TO_CHOOSE_BY
+        self._keeps_last = config.train.keep_last or (fine_tuning and len(val) < _FEWEST_TO_CHOOSE_BY)
         self.progress = load_checkpoint(folder, model, self._optimizer)
         if accelerator.scaler is not None and self.progress.scaler:
             accelerator.scaler.load_state_dict(self.progress.scaler)

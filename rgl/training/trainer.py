@@ -54,7 +54,7 @@ def train(
 ) -> dict[str, float]:
     """Train one stage of a captioning model, and write it to a run folder.
 
-    The run keeps the weights of the epoch with the best validation CIDEr. The call leaves the process's Accelerate
+    By default the run keeps the epoch with the best validation CIDEr. The call leaves the process's Accelerate
     state, thread count and random state as they were.
 
     Args:

@@ -53,7 +53,8 @@ def test_stage_two_leaves_the_language_side_as_it_was_and_trains_the_rest(toy_ru
     assert mapping[-1] < mapping[0]
 
 
-def test_the_weights_kept_are_those_with_the_best_validation_cider(toy_store, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("keep_last", "epoch", "cider"), [(False, 2, 5.0), (True, 3, 2.0)])
+def test_the_weights_kept_are_the_best_on_val_or_the_last(toy_store, tmp_path, monkeypatch, keep_last, epoch, cider):
     scores, seen = iter([1.0, 5.0, 2.0]), []
 
     def validate(loop):
@@ -61,9 +62,10 @@ def test_the_weights_kept_are_those_with_the_best_validation_cider(toy_store, tm
         return {"CIDEr": next(scores)}
 
     monkeypatch.setattr("rgl.training.loop.Loop._validate", validate)
-    assert train("language", "rgl-toy", toy_store, tmp_path, epochs=3) == {"CIDEr": 5.0}
-    torch.testing.assert_close(weights(tmp_path), seen[1], rtol=0, atol=0)
-    assert json.loads((tmp_path / "run.json").read_text())["epoch"] == 2
+    overrides = [f"train.keep_last={keep_last}"]
+    assert train("language", "rgl-toy", toy_store, tmp_path, epochs=3, overrides=overrides) == {"CIDEr": cider}
+    torch.testing.assert_close(weights(tmp_path), seen[epoch - 1], rtol=0, atol=0)
+    assert json.loads((tmp_path / "run.json").read_text())["epoch"] == epoch
     assert (tmp_path / "curves.png").stat().st_size > 5000
 
 
