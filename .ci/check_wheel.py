@@ -34,9 +34,10 @@ def main() -> None:
         right = {name: float(share) for name, share in re.findall(r"^(.+): ([\d.]+)% of", demo, re.MULTILINE)}
         assert min(right["Direction"], right["Context"]) >= 90 and right["Direction, frames shuffled"] < 65
         assert (folder / "demo" / "report.html").is_file()
-        described = json.loads(run(rgl, "describe", ROOT / "docs" / "images" / "astronaut.jpg", "--json"))
-        print(described["paragraph"])
-        assert described["segments"][0]["groundings"]
+        for model in ([], ["--model", "bundled-video"]):
+            described = json.loads(run(rgl, "describe", ROOT / "docs" / "images" / "astronaut.jpg", "--json", *model))
+            print(described["paragraph"])
+            assert described["segments"][0]["groundings"]
 
 
 def check_contents(wheel: Path) -> None:
@@ -46,7 +47,8 @@ def check_contents(wheel: Path) -> None:
     assert {f"rgl/configs/{path.name}" for path in (ROOT / "configs").iterdir()} <= sizes.keys()
     assert {"rgl/metrics/coco_objects.txt", "graph_builders/language/noun_classes.json"} <= sizes.keys()
     assert wheel.stat().st_size < 90e6 and any(re.fullmatch(r"rgl/graphs/.*\.safetensors", name) for name in sizes)
-    assert 0 < sum(size for name, size in sizes.items() if name.startswith("rgl/bundled/")) <= 30e6
+    for run in ("bundled", "bundled-video"):
+        assert 0 < sum(size for name, size in sizes.items() if name.startswith(f"rgl/{run}/")) <= 30e6
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Make a run a bundled model: its weights in half precision, without its checkpoint and its logs.
 
-    python tools/bundle.py RUN [--out FOLDER]
+    python tools/bundle.py RUN [--out rgl/bundled-video]
 
-Afterwards, measure the figures of that folder's README.md and of docs/results.md again.
+Afterwards, measure the figures of that folder's README.md and of its page of results in docs/ again.
 """
 
 import argparse

@@ -48,7 +48,9 @@ def describe(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
     model: Annotated[
         str | None,
-        typer.Option(help="A run, `bundled`, or a video-language model's name or folder. By default, SmolVLM2."),
+        typer.Option(
+            help="A run, `bundled`, `bundled-video`, or a video-language model's name or folder. By default, SmolVLM2."
+        ),
     ] = None,
     segments: Annotated[
         str | None, typer.Option(metavar="0-4.5,4.5-9", help="A video's segments. By default, its shots.")

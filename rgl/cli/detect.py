@@ -35,7 +35,8 @@ app = typer.Typer()
 def detect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Photos, videos, or folders of them.")],
     model: Annotated[
-        str | None, typer.Option(metavar="RUN", help="A run, or `bundled`. By default, the pretrained vocabulary.")
+        str | None,
+        typer.Option(metavar="RUN", help="A run, `bundled` or `bundled-video`. By default, the pretrained vocabulary."),
     ] = None,
     time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")

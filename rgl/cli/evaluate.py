@@ -32,7 +32,7 @@ class _Protocol(StrEnum):
 def evaluate(
     data: Annotated[Path, typer.Option(metavar="STORE", help="The store.")],
     split: Annotated[str, typer.Option(help="train, val, test or hidden_test.")],
-    run: Annotated[str | None, typer.Argument(help="A run; by default the bundled model.")] = None,
+    run: Annotated[str | None, typer.Argument(help="A run, `bundled` (the default) or `bundled-video`.")] = None,
     protocol: Annotated[_Protocol | None, typer.Option(help="By default dense for videos, else captions.")] = None,
     references: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Score sentences against these files, not the store's.")

@@ -18,6 +18,7 @@ from rgl.core.recipe import parse_versioned, write_versioned
 FORMAT_VERSION = 2
 WRITER = "rgl"
 BUNDLED = "bundled"
+BUNDLED_RUNS = (BUNDLED, "bundled-video")
 MANIFEST = "run.json"
 CONFIG = "config.yaml"
 VOCABULARY = "vocabulary.json"
@@ -72,10 +73,10 @@ class RunManifest(Settings):
 
 
 def open_run(run: str | Path | None = None) -> Path:
-    """The folder of a run that this version can read. No run, or the name `bundled`, means the bundled model."""
+    """The folder of a run that this version can read. It may be a bundled run's name, and no run means `bundled`."""
     folder = Path(BUNDLED if run is None else run)
-    if run is None or (str(run) == BUNDLED and not folder.exists()):
-        folder = Path(__file__).parents[1] / BUNDLED
+    if run is None or (str(run) in BUNDLED_RUNS and not folder.exists()):
+        folder = Path(__file__).parents[1] / folder
     read_manifest(folder)
     return folder
 

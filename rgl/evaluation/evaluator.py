@@ -46,7 +46,7 @@ def evaluate(
     The call leaves the process's Accelerate state, thread count and random state as they were.
 
     Args:
-        run: A run's folder; None for the bundled model.
+        run: A run's folder; None for `bundled`.
         data: A store's folder.
         split: `train`, `val`, `test` or `hidden_test`.
         protocol: `captions`, `dense` or `paragraphs`; by default `dense` for videos of several segments, and

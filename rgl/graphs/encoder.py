@@ -301,7 +301,7 @@ class SceneGraphEncoder(nn.Module):
         """Open a captioner's encoder, which knows only the labels that it was trained on.
 
         Args:
-            run: The run's folder, or "bundled" for the captioner that comes with the package.
+            run: The run's folder, or "bundled" or "bundled-video" for a captioner that comes with the package.
             side: Whether to open the encoder of language graphs or of frame graphs.
 
         Returns:

@@ -62,7 +62,7 @@ class Captioner:
 
     @classmethod
     def load(cls, run: str | Path | None, device: torch.device | str = "cpu") -> Self:
-        """The captioner of a run, or of the bundled model, in evaluation mode."""
+        """The captioner of a run, by default `bundled`, in evaluation mode."""
         folder = open_run(run)
         if (manifest := read_manifest(folder)).stage == "relations":
             raise InputError(f"{folder}: holds a relation head and no captioner; give a run of a captioning stage")

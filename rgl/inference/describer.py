@@ -32,8 +32,9 @@ class Describer:
     [frames, height, width, 3].
 
     Args:
-        run: A run's folder, `bundled`, a video-language model's name or folder, or a registered writer's name. By
-            default SmolVLM2 writes. It is downloaded at the first `describe`; where it cannot be, `bundled` writes.
+        run: A run's folder, `bundled`, `bundled-video`, a video-language model's name or folder, or a registered
+            writer's name. By default SmolVLM2 writes. It is downloaded at the first `describe`; where it cannot be,
+            `bundled` writes.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
         overrides: Search settings, such as `search.beam=5`.
         detail: `short` for a sentence a segment; or, from a video-language model, `long` for a few.

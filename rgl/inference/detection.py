@@ -109,7 +109,7 @@ def detect(
 
     Args:
         source: Any source that a `Describer` takes, or a folder.
-        model: A run, or `bundled`. By default, the graphs are those of the pretrained `FrameVocabulary`.
+        model: A run, `bundled` or `bundled-video`. By default, the pretrained `FrameVocabulary` makes the graphs.
         time: In a video, the frame's time in seconds. By default, the middle.
         fps: The frame rate of frames in a list or an array.
         device: Where the networks run. By default, the machine's accelerator or the CPU.

@@ -1,4 +1,4 @@
-"""The bundled model with the real detector, which is downloaded on first use."""
+"""The bundled models with the real detector and frame encoder, which are downloaded on first use."""
 
 from pathlib import Path
 
@@ -10,11 +10,14 @@ import rgl
 from graph_builders.frames.boxes import box_iou
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.core.runs import open_run
+from rgl.core.runs import BUNDLED_RUNS, open_run
+from rgl.data import prepare
 from rgl.inference import detect
+from rgl.training import train
 
 ASTRONAUT = Path(__file__).parents[2] / "docs" / "images" / "astronaut.jpg"
-PERSON = [20, 15, 365, 512]
+PERSON, SHUTTLE = [20, 15, 365, 512], [355, 0, 470, 290]
+RICE = "data/clips/UXs3eq68ZjE_250_255.avi"
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +29,9 @@ def overlap(box, other):
     return box_iou(np.array([box]), np.array([other])).item()
 
 
-def test_it_is_small():
-    files = [path for path in open_run().rglob("*") if path.is_file()]
+@pytest.mark.parametrize("name", BUNDLED_RUNS)
+def test_it_is_small(name):
+    files = [path for path in open_run(name).rglob("*") if path.is_file()]
     weights = [array for path in files if path.suffix == ".safetensors" for array in load_file(path).values()]
     assert sum(path.stat().st_size for path in files) <= 30e6 and 1e6 < sum(array.size for array in weights) < 15e6
 
@@ -55,5 +59,22 @@ def test_the_default_frame_graphs_know_more_than_its_classes_and_do_without_sigl
 
 
 def test_the_default_frame_graph_of_the_rice_clip_has_rice_and_no_dog(shared):
-    found = detect(shared / "data" / "clips" / "UXs3eq68ZjE_250_255.avi").tuples()
+    found = detect(shared / RICE).tuples()
     assert {("rice",), ("pot",)} <= found and ("dog",) not in found
+
+
+def test_the_model_of_videos_sees_cooking_in_the_rice_clip(shared):
+    (segment,) = rgl.load("bundled-video").describe(shared / RICE).segments
+    assert {"rice", "food", "pot", "pan"} & {own.word for own in segment.groundings}
+
+
+def test_the_model_of_videos_learns_a_new_word_with_its_box(tmp_path):
+    assert "shuttle" not in Recipe.load(open_run("bundled-video")).classes
+    (tmp_path / "classes.txt").write_text("shuttle\n")
+    (tmp_path / "table.csv").write_text(f"file,caption\n{ASTRONAUT},A woman sits by a shuttle.\n")
+    options = {"like": "bundled-video", "add_classes": True, "classes": tmp_path / "classes.txt"}
+    store = prepare("videos", tmp_path / "table.csv", tmp_path / "store", **options)
+    overrides = ["fine_tuning={epochs: 15, lr: 0.003}"]
+    train("fine-tuning", None, store.path, tmp_path / "run", init="bundled-video", overrides=overrides)
+    found = {own.word: own.box for own in rgl.load(tmp_path / "run").describe(ASTRONAUT).segments[0].groundings}
+    assert overlap(found["shuttle"], SHUTTLE) > 0.5

@@ -64,7 +64,7 @@ def prepare(
         dataset: `flickr30k-entities`, `anet-entities`, `msr-vtt`, `videos`, `captions` or `toy`; or your own `Sample`s.
         source: Where a named data set lies.
         out: The store's folder.
-        like: A run, a store or `bundled`, whose detector, frame encoder, classes and relation head to use.
+        like: A run, a store or a bundled run's name, whose detector, frame encoder, classes and relation head to use.
         limit: Take only the first so many videos of each split.
         splits: Take only these splits.
         detector: A model's name or folder, a registered name, its settings, or the detector itself.
