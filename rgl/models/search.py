@@ -86,7 +86,7 @@ class Rules:
         if self.config.block_repeats and self.earlier is not None:
             history = torch.cat([self.earlier.repeat_interleave(len(written) // len(self.earlier), dim=0), written], 1)
             scores = scores.masked_fill(_repeats(history, self.config.block_repeats, scores.shape[1]), _BANNED)
-        if self.bonus is not None:  # A favoured word is said once, or it would stutter: "a rocket rocket".
+        if self.config.specificity and self.bonus is not None:  # Or a favoured word stutters: "a rocket rocket".
             scores = scores.scatter(1, written, scores.gather(1, written).masked_fill(self.bonus[written] > 0, _BANNED))
         previous = functional.pad(written, (1, 0), value=END)[:, -1]
         return self.restrict(scores, previous, torch.full_like(previous, written.shape[1]))
