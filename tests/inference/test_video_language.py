@@ -121,7 +121,8 @@ def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("runs").mkdir()
     assert names_writer("someone/model")
-    assert not any(map(names_writer, ["runs/absent", "runs", "bundled-video", "absent", "./a/b", tmp_path / "a"]))
+    runs = ["runs/absent", "runs", "bundled", "bundled-video", "absent", "./a/b", tmp_path / "a"]
+    assert not any(map(names_writer, runs))
 
 
 def test_what_cannot_write_is_refused(tmp_path, cli):
