@@ -1,10 +1,9 @@
-"""What a lower precision does to preparing photos: the time a photo, and the bundled model's scores on val.
+"""What a lower precision does to preparing photos: the time a photo, and `bundled`'s scores on val.
 
     python benchmarks/precision.py time DATA/flickr7k --precision int8 [--photos 16] [--earlier CHECKOUT]
-    python benchmarks/precision.py scores DATA/flickr7k --out DIR --precision bfloat16 [--cache DIR] [--widen]
+    python benchmarks/precision.py scores DATA/flickr7k --out DIR --precision bfloat16 [--cache DIR]
 
-`--earlier` times another checkout's `rgl prepare` beside this one's. `--widen` is for a processor with no bfloat16: it
-takes each product of bfloat16 values in float32 and rounds the result, as the instructions do, at float32's speed.
+`--earlier` times another checkout's `rgl prepare` beside this one's.
 """
 
 import argparse
@@ -12,12 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
-
-import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from rgl.data import prepare
 from rgl.evaluation import evaluate
@@ -40,18 +34,6 @@ print((seconds[2] - seconds[1]) / int(photos))
 """
 
 
-class Widened(TorchDispatchMode):
-    """Takes bfloat16 products in float32."""
-
-    PRODUCTS = (torch.ops.aten.addmm.default, torch.ops.aten.mm.default, torch.ops.aten.convolution.default)
-
-    def __torch_dispatch__(self, function: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
-        if function not in self.PRODUCTS or arguments[0].dtype != torch.bfloat16:
-            return function(*arguments, **(options or {}))
-        wide = [own.float() if isinstance(own, torch.Tensor) else own for own in arguments]
-        return function(*wide, **(options or {})).bfloat16()
-
-
 def seconds_a_photo(checkout: Path, source: Path, photos: int, *options: str) -> float:
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-c", _TIMED, str(source.resolve()), out, str(photos), *options]
@@ -68,7 +50,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path)
     parser.add_argument("--precision", default="bfloat16", help="`time` sets it beside float32")
     parser.add_argument("--cache", type=Path)
-    parser.add_argument("--widen", action="store_true")
     given = parser.parse_args()
     if given.measure == "time":
         here = Path(__file__).resolve().parents[1]
@@ -80,9 +61,8 @@ def main() -> None:
                 f"{name}: {seconds_a_photo(checkout, given.source, given.photos, *options):.3f} s a photo", flush=True
             )
         return
-    with Widened() if given.widen else nullcontext():
-        options = {"like": "bundled", "splits": "val", "precision": given.precision, "cache": given.cache}
-        store = prepare("flickr30k-entities", given.source, given.out, **options)
+    settings = {"like": "bundled", "splits": "val", "precision": given.precision, "cache": given.cache}
+    store = prepare("flickr30k-entities", given.source, given.out, **settings)
     scores = evaluate("bundled", store.path, "val") or {}
     print("  ".join(f"{name} {scores[name]:.2f}" for name in ("BLEU-4", "CIDEr", "Attn", "Grd")))
 
