@@ -29,9 +29,9 @@ from rgl.core.files import read_json
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.extractor import Networks
-from rgl.data.media import open_media
 from rgl.inference import CheckedCaption
 from rgl.inference.checker import Checker, Seen
+from rgl.media import open_media
 
 FALSE_ALARMS, BINS = 0.1, 10
 Row = dict[str, Any]

@@ -17,9 +17,9 @@ from rgl.core.progress import track
 from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
 from rgl.data import Store
-from rgl.data.media import frames_at, probe, sample_times
 from rgl.evaluation.references import captions
 from rgl.inference import Describer
+from rgl.media import frames_at, probe, sample_times
 from rgl.metrics import intervals, score_captions
 
 

@@ -26,7 +26,7 @@ from graph_builders.frames.boxes import box_iou
 from rgl.core.runs import read_manifest
 from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
-from rgl.data.media import segment_frames
+from rgl.data.preparation.regions import sampled_frames
 from rgl.data.records import Video
 from rgl.inference import SceneGraphDetector
 
@@ -61,7 +61,7 @@ def tuple_scores(store: Store, videos: Sequence[Video], source: Source) -> list[
 def detected(store: Store, videos: Sequence[Video], run: str | None, cache: Path | None) -> Source:
     detector, graphs = SceneGraphDetector(run, cache=cache), {}
     for video in videos:
-        by_segment = zip(segment_frames(video), store.features(video, graphs=False).key_frames, strict=True)
+        by_segment = zip(sampled_frames(video), store.features(video, graphs=False).key_frames, strict=True)
         graphs[video.id] = [[detector(frames[keys.samples[keys.detected[0]]][1])] for frames, keys in by_segment]
     return lambda video: graphs[video.id]
 
@@ -134,7 +134,7 @@ def draw(store: Store, videos: Sequence[Video], folder: Path) -> None:
     """The first frame of each video."""
     folder.mkdir(parents=True, exist_ok=True)
     for place, video in enumerate(videos):
-        _, image = next(segment_frames(video, store.recipe.frames))[0]
+        _, image = next(sampled_frames(video, store.recipe.frames))[0]
         graph = store.frame_graphs(video)[0][0]
         objects = tuple(replace(o, box=(np.array(o.box) * (image.size * 2)).tolist()) for o in graph.objects)
         draw_frame_graph(image, replace(graph, objects=objects)).save(folder / f"{place:02}.png")

@@ -29,9 +29,9 @@ from rgl.core.files import read_json, read_text, write_json
 from rgl.data.datasets.dataset import Selection, mention_counts
 from rgl.data.datasets.flickr30k_entities import read_flickr, read_markup
 from rgl.data.extractor import Networks
-from rgl.data.media import open_media
 from rgl.data.records import Video
 from rgl.inference.checker import Checker, Seen
+from rgl.media import open_media
 
 
 class Phrase(NamedTuple):

@@ -26,9 +26,9 @@ from graph_builders.frames import Detector, load_detector
 from graph_builders.frames.boxes import box_iou
 from rgl.core.recipe import Recipe
 from rgl.core.runs import open_run
-from rgl.data.media import all_frames, probe, write_frames
 from rgl.inference import Describer
 from rgl.inference.shots import KEY_INTERVAL
+from rgl.media import all_frames, probe, write_frames
 
 
 def davis(model: Describer, detector: Detector, folder: Path, interval: float) -> None:

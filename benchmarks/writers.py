@@ -29,7 +29,6 @@ from rgl.data import Store
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.datasets.msr_vtt import read_msr_vtt
-from rgl.data.media import open_media, probe
 from rgl.data.records import Video
 from rgl.graphs.labels import DEFAULT_MODEL
 from rgl.graphs.text_model import open_text_model
@@ -37,6 +36,7 @@ from rgl.inference import Describer, Shot, Writer
 from rgl.inference.shots import read_shots
 from rgl.inference.writers.video_language import VideoLanguageWriter
 from rgl.inference.writers.writer import DEFAULT_WRITER, load_writer, names_writer
+from rgl.media import open_media, probe
 from rgl.metrics import score_captions, score_hallucination
 
 BARE_QUESTION = "Describe this {} in one short sentence."

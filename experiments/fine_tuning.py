@@ -13,8 +13,8 @@ from pathlib import Path
 from rgl.data import Sample, Store, prepare
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.msr_vtt import read_msr_vtt
-from rgl.data.media import frames_at
 from rgl.evaluation import evaluate
+from rgl.media import frames_at
 from rgl.training import train
 
 TRAIN, SCORED, CAPTIONS, OLD = 60, 40, 5, 200

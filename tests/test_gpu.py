@@ -8,12 +8,12 @@ import torch
 
 from rgl.core.batch import to_device
 from rgl.evaluation import evaluate
-from rgl.models.config import SearchConfig
+from rgl.models.captioner.config import SearchConfig
 from rgl.training import train
 from rgl.training.objectives import Likelihood
 from rgl.training.speedups.switch import SPEEDUPS, speedups
 from tests import synthetic
-from tests.grounder.test_network import answer, untrained
+from tests.models.grounder.test_network import answer, untrained
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 

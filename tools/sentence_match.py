@@ -16,9 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from rgl.core.files import read_json, write_json
 from rgl.core.progress import track
 from rgl.data.extractor import Networks
-from rgl.data.media import open_media
 from rgl.inference.checker import Checker
 from rgl.inference.sentence_match import FITTED
+from rgl.media import open_media
 
 
 def fit_weights(evidence: np.ndarray) -> list[float]:

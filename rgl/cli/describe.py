@@ -79,7 +79,7 @@ def describe(
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
     from rgl.data.annotation import parse_spans
-    from rgl.data.media import files_in
+    from rgl.media import files_in
 
     spans = None if segments is None else parse_spans(segments)
     options = tracking(track, key_interval)

@@ -56,8 +56,8 @@ def detect(
     from graph_builders.frames import draw_frame_graph
     from rgl.core.files import replacing
     from rgl.core.progress import note
-    from rgl.data.media import files_in
     from rgl.inference.detection import SceneGraphDetector, read_frame
+    from rgl.media import files_in
 
     options = tracking(track, key_interval)
     if options.pop("track") and time is not None and picture is None:

@@ -15,7 +15,7 @@ from rgl.core.files import check_writable
 from rgl.core.progress import note
 
 if TYPE_CHECKING:
-    from rgl.data.media import Span
+    from rgl.media import Span
 
 Track = Annotated[bool, typer.Option("--track", help="Follow each object through a video, with a box on every frame.")]
 KeyInterval = Annotated[

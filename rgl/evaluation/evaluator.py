@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
-from rgl.core.captions import read_caption_records
+from rgl.captions import read_caption_records
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
 from rgl.core.files import write_json
@@ -17,7 +17,7 @@ from rgl.data.store.reader import Store
 from rgl.evaluation.predictions import Grounding, predict
 from rgl.evaluation.results import SCORES, Protocol, Results, check_output_folder
 from rgl.inference.captioner import Captioner
-from rgl.models.config import SearchConfig
+from rgl.models.captioner.config import SearchConfig
 
 
 class OutputError(OSError):

@@ -19,7 +19,7 @@ from rgl.evaluation.references import annotation, to_pixels, token_offsets
 from rgl.inference.captioner import Captioner
 from rgl.inference.captions import Caption, SegmentScores
 from rgl.metrics import best_proposals
-from rgl.models.config import SearchConfig
+from rgl.models.captioner.config import SearchConfig
 
 _FRAMES_A_BATCH = 160
 _NO_BOX = [0.0, 0.0, 0.0, 0.0]

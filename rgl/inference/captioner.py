@@ -31,9 +31,9 @@ from rgl.data.text import TextConfig, WordVocabulary, as_word, words_of
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
 from rgl.inference.captions import Caption, SegmentScores, join_frames
 from rgl.inference.examples import by_frame, by_segment, with_sentences
-from rgl.models.config import ModelConfig, SearchConfig
-from rgl.models.model import Encoded, Model, Shapes
-from rgl.models.search import Trace, word_bonus
+from rgl.models.captioner.config import ModelConfig, SearchConfig
+from rgl.models.captioner.model import Encoded, Model, Shapes
+from rgl.models.captioner.search import Trace, word_bonus
 
 
 class CaptionerConfig(Settings):

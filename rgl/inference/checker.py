@@ -20,17 +20,17 @@ from graph_builders.language import fingerprint as parser_fingerprint
 from graph_builders.scene_graph import Box
 from rgl.core.recipe import fingerprint
 from rgl.data.extractor import Networks
-from rgl.data.media import Media, Span
-from rgl.grounder.colours import colour_map
-from rgl.grounder.grounder import Answers, Grounder
-from rgl.grounder.network import EncodedFrame
-from rgl.grounder.query import Asked, Query, Questions, ask
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Absence, Grounding, SegmentDescription
 from rgl.inference.phrases import Phrase, phrase_start, read_phrases
 from rgl.inference.sentence_match import SentenceMatcher
 from rgl.inference.shots import Shot, read_shots
 from rgl.inference.support import support_of
+from rgl.media import Media, Span
+from rgl.models.grounder.colours import colour_map
+from rgl.models.grounder.grounder import Answers, Grounder
+from rgl.models.grounder.network import EncodedFrame
+from rgl.models.grounder.query import Asked, Query, Questions, ask
 
 SUPPORTED = 0.2
 """The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this

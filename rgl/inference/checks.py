@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from graph_builders.scene_graph import Box, SceneGraph
 
 if TYPE_CHECKING:
-    from rgl.data.media import Media
+    from rgl.media import Media
 
 
 @dataclass(frozen=True)

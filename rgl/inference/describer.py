@@ -10,7 +10,6 @@ from rgl.core.errors import InputError
 from rgl.core.progress import note
 from rgl.data.annotation import tokenize
 from rgl.data.extractor import Networks
-from rgl.data.media import Media, Source, Span, files_in, is_path, open_media
 from rgl.data.text import words_of
 from rgl.inference.checker import Checker, Seen
 from rgl.inference.checks import CheckedCaption
@@ -22,6 +21,7 @@ from rgl.inference.tracking.groundings import in_detector_words, with_tracks
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.writers.run import OnRegions, RunWriter, split_sentence
 from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer, texts_of, writer_search
+from rgl.media import Media, Source, Span, files_in, is_path, open_media
 
 
 class Describer:

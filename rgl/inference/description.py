@@ -9,7 +9,7 @@ from graph_builders.scene_graph import Box, SceneGraph
 from rgl.inference.video_graph import TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
-    from rgl.data.media import Media
+    from rgl.media import Media
 
 
 @dataclass(frozen=True)

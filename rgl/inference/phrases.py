@@ -10,7 +10,7 @@ from PIL import Image
 from graph_builders.frames import Detector, Regions
 from graph_builders.frames.boxes import box_inside
 from graph_builders.scene_graph import SceneGraph
-from rgl.grounder.query import Query
+from rgl.models.grounder.query import Query
 
 _NUMBERS = "one two three four five six seven eight nine ten several many both"
 _DETERMINERS = frozenset(f"a an the this these those his her its their my your our another some {_NUMBERS}".split())

@@ -17,7 +17,7 @@ from graph_builders.frames.encoders.vision_tower import VisionTower
 from graph_builders.language.splitter import split_sentences
 from rgl.core.files import read_json
 from rgl.data.extractor import Networks
-from rgl.grounder.grounder import PRETRAINED
+from rgl.models.grounder.grounder import PRETRAINED
 
 MODEL = "google/siglip-base-patch16-224"
 FITTED = PRETRAINED / "sentence_match.json"

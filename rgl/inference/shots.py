@@ -10,7 +10,7 @@ from PIL import Image
 from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.data.annotation import MAX_SEGMENTS
-from rgl.data.media import Media, Span, sample_times
+from rgl.media import Media, Span, sample_times
 
 KEY_INTERVAL = 0.6
 """The seconds between the frames that the detector sees when it tracks, unless the caller gives others."""

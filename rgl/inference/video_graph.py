@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from graph_builders.scene_graph import Box, Relation, SceneGraph, SceneObject
 
 if TYPE_CHECKING:
-    from rgl.data.media import Media, Span
+    from rgl.media import Media, Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from rgl.core.captions import plain_id
+from rgl.captions import plain_id
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_zipped_json
 from rgl.metrics.scores import warn

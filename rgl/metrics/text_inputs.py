@@ -1,4 +1,4 @@
-"""Captions, dense captions and paragraphs by id, from the records that `rgl.core.captions` reads."""
+"""Captions, dense captions and paragraphs by id, from the records that `rgl.captions` reads."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rgl.core.captions import CaptionRecord, read_caption_records
+from rgl.captions import CaptionRecord, read_caption_records
 from rgl.core.errors import InputError
 from rgl.metrics.inputs import Source, composed, is_path, name_of
 from rgl.metrics.scores import warn

@@ -1,3 +1,1 @@
-"""The captioning model."""
-
-__all__: list[str] = []
+"""The networks that RGL trains, as plain PyTorch modules."""

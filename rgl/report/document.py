@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rgl.core.files import replacing
-from rgl.data.media import Span
+from rgl.media import Span
 from rgl.report.timeline import in_thousandths
 
 USUAL_SHAPE = 16, 9

@@ -14,8 +14,8 @@ from PIL import Image
 
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
-from rgl.data.media import Media, Span, write_frames
-from rgl.data.media.sound import Sound, has_sound
+from rgl.media import Media, Span, write_frames
+from rgl.media.sound import Sound, has_sound
 from rgl.report.frames import even, find_media, frames_between
 
 _VIDEO_SIDE = 720

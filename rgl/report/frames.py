@@ -7,8 +7,8 @@ from itertools import takewhile
 
 from PIL import Image
 
-from rgl.data.media import Media, Span, open_media
-from rgl.data.media.reader import VideoReader
+from rgl.media import Media, Span, open_media
+from rgl.media.reader import VideoReader
 
 # Containers round their time stamps, and JSON its times, to a millisecond.
 ROUNDING = 1e-3

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from graph_builders.scene_graph import Box
-from rgl.data.media import Span
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject, TrackPoint
+from rgl.media import Span
 from rgl.report.frames import ROUNDING
 from rgl.report.words import bare, frame_of, frame_times
 

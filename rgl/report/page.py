@@ -7,8 +7,8 @@ from typing import Any
 from PIL import Image
 
 from rgl.core.progress import note
-from rgl.data.media import Media
 from rgl.inference.description import Description, SegmentDescription
+from rgl.media import Media
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
 from rgl.report.document import USUAL_SHAPE, write_document

@@ -9,10 +9,10 @@ from PIL import Image
 from rgl.core.errors import InputError
 from rgl.core.files import replacing
 from rgl.core.progress import track
-from rgl.data.media import open_media, write_frames
-from rgl.data.media.sound import Sound
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
+from rgl.media import open_media, write_frames
+from rgl.media.sound import Sound
 from rgl.report.canvas import Canvas, LabelledBox
 from rgl.report.frames import frames_between
 from rgl.report.objects import box_at, boxes_of, is_tracked, key_frame, moment, tracked_objects

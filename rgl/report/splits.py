@@ -6,13 +6,13 @@ from pathlib import Path
 
 from graph_builders.devices import choose_device
 from rgl.data.batch.loader import load_example
-from rgl.data.media import sample_times
 from rgl.data.records import Video
 from rgl.data.store.reader import Store
 from rgl.evaluation.evaluator import load_for
 from rgl.inference.captioner import Captioner
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.evidence import SegmentFrames, describe_written
+from rgl.media import sample_times
 from rgl.report.page import write_page
 
 _SEGMENTS = 24

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graph_builders.scene_graph import Box
-from rgl.data.media import Span
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
+from rgl.media import Span
 from rgl.report.objects import box_at, boxes_of, is_tracked, moment, tracked_objects
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 
 from rgl.core.config import Settings
 from rgl.inference.captioner import CaptionerConfig
-from rgl.models.config import LossConfig
+from rgl.models.captioner.config import LossConfig
 
 Stage = Literal["language", "visual-mapping", "captioning", "self-critical", "fine-tuning"]
 OWN_SECTIONS = {"self-critical": "self_critical", "fine-tuning": "fine_tuning"}

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from rgl.core.batch import Batch, Words, to_device
 from rgl.core.ragged import Ragged
-from rgl.models.config import LossConfig
-from rgl.models.model import Encoded, Model
-from rgl.models.search import Trace
+from rgl.models.captioner.config import LossConfig
+from rgl.models.captioner.model import Encoded, Model
+from rgl.models.captioner.search import Trace
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from torch.nn import functional
 from rgl.core.batch import COUNTS
 from rgl.core.errors import InputError
 from rgl.graphs import mapping_loss
-from rgl.models.grounding import classification_loss, grounding_scores, localization_loss
+from rgl.models.captioner.grounding import classification_loss, grounding_scores, localization_loss
 from rgl.training.config import Config
 from rgl.training.forward_pass import ForwardPass
 

@@ -17,8 +17,8 @@ from rgl.data.text import words_of
 from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner
 from rgl.metrics import CiderD
-from rgl.models.model import Encoded
-from rgl.models.search import Rules
+from rgl.models.captioner.model import Encoded
+from rgl.models.captioner.search import Rules
 from rgl.training.config import Config
 from rgl.training.forward_pass import ForwardPass, Samples
 from rgl.training.losses import TOTAL, Loss, loss_table

@@ -9,7 +9,7 @@ from accelerate import Accelerator
 
 from rgl.core.batch import COUNTS, Batch, to_device
 from rgl.core.errors import TrainingError
-from rgl.models.model import Model
+from rgl.models.captioner.model import Model
 from rgl.training.config import TrainConfig
 from rgl.training.losses import TOTAL
 from rgl.training.objectives import Likelihood

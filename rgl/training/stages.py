@@ -22,8 +22,8 @@ from rgl.graphs import GraphVocabulary
 from rgl.graphs.label_cache import LabelCache
 from rgl.graphs.vocabulary import KINDS
 from rgl.inference.captioner import Captioner, shapes_for
-from rgl.models.lexical import DetectorWords
-from rgl.models.model import Model
+from rgl.models.captioner.lexical import DetectorWords
+from rgl.models.captioner.model import Model
 from rgl.training.config import OWN_SECTIONS, Config, Stage
 from rgl.training.inheritance import inherit, start_new_words
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from graph_builders.frames import FrameEncoder, register_frame_encoder
 from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS, SETTINGS
-from rgl.data.media import write_frames
+from rgl.media import write_frames
 
 SPLITS = {"train": range(8), "validate": range(6513, 6516), "test": range(7010, 7012)}
 NO_FILE = (6, 7, 6515)

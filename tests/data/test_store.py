@@ -17,10 +17,11 @@ from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data import Store
 from rgl.data.features import video_features
-from rgl.data.media import read_photo, segment_frames
 from rgl.data.preparation import shards, write_store
+from rgl.data.preparation.regions import sampled_frames
 from rgl.data.preparation.toy import prepare_toy
 from rgl.data.store import paths
+from rgl.media import read_photo
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 
@@ -66,7 +67,7 @@ def test_inference_sees_what_the_store_holds(request, name):
     store = request.getfixturevalue(name)
     detector = load_detector(store.recipe.detector, store.recipe.classes)
     for video in store.videos("train"):
-        regions = (detector.detect([image for _, image in frames]) for frames in segment_frames(video))
+        regions = (detector.detect([image for _, image in frames]) for frames in sampled_frames(video))
         assert_same(store.features(video), video_features(regions, store.recipe))
 
 

@@ -11,10 +11,10 @@ from graph_builders.frames import load_detector
 from graph_builders.frames.boxes import box_iou
 from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS
 from rgl.data import Store
-from rgl.data.media import all_frames, probe
 from rgl.inference import SceneGraphDetector, Writer, detect, register_writer
 from rgl.inference.examples import by_frame, with_sentences
-from rgl.models.config import SearchConfig
+from rgl.media import all_frames, probe
+from rgl.models.captioner.config import SearchConfig
 from rgl.report import write_page, write_video
 from tests import synthetic
 

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
-from rgl.data.media import sample_times
 from rgl.inference.description import Absence, Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
+from rgl.media import sample_times
 from tests.numbered_videos import write_numbered
 
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from rgl.data.media import open_media
 from rgl.inference import CheckedCaption, CheckedClaim, CheckResult
+from rgl.media import open_media
 from rgl.report import write_check_page
 from tests.numbered_videos import numbered
 from tests.report.browser import LAPTOP, NUMBER, PHONE, boxes, word

@@ -7,8 +7,8 @@ from PIL import Image
 
 from graph_builders.scene_graph import SceneGraph, SceneObject
 from rgl.core.errors import InputError
-from rgl.data.media import open_media
 from rgl.inference.description import Description, Grounding, SegmentDescription
+from rgl.media import open_media
 from rgl.report import to_supervision, write_coco, write_mot
 from tests.numbered_videos import number_of, numbered, write_numbered
 

@@ -10,8 +10,8 @@ from PIL import Image
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.core.errors import InputError
-from rgl.data.media import all_frames, probe
 from rgl.inference.description import Description, SegmentDescription, WeightedGraph
+from rgl.media import all_frames, probe
 from rgl.report import write_page, write_picture, write_subtitles, write_video
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out

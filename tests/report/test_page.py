@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
-from rgl.data.media import open_media
 from rgl.inference.description import Description, Grounding, SegmentDescription, WeightedGraph
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
+from rgl.media import open_media
 from rgl.report import write_page
 from tests.numbered_videos import numbered, write_numbered
 from tests.report.browser import BOTH, LAPTOP, PHONE, boxes, frame_displayed, is_uncovered, rectangles, settle, word

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rgl.data.media import all_frames, open_media, write_frames
-from rgl.data.media.sound import Sound
 from rgl.inference.description import Description, SegmentDescription
+from rgl.media import all_frames, open_media, write_frames
+from rgl.media.sound import Sound
 from rgl.report import write_picture, write_video
 from rgl.report.canvas import place_label
 

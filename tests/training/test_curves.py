@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from rgl.models.model import Model
+from rgl.models.captioner.model import Model
 from rgl.training import train
 from rgl.training.logs import Log
 

@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import rgl
-from rgl.grounder.grounder import Grounder
+from rgl.models.grounder.grounder import Grounder
 from rgl.training.grounder.foils import FoilMaker, Substitutes
 from rgl.training.grounder.losses import Balance
 from rgl.training.grounder.trainer import read_photos
 from tests.data import small_flickr
 from tests.graph_builders.frames.test_owlvit import write_model
-from tests.grounder.test_network import embed
+from tests.models.grounder.test_network import embed
 
 SMALL = ["network={dim: 16, fused: 8, shortlist: 4}", "min_count=2", "batch=2", "lr=0.01"]
 

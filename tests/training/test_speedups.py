@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_sequence
 
-from rgl.models import search
+from rgl.models.captioner import search
 from rgl.training.speedups import chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from rgl.core.captions import parse_time
+from rgl.captions import parse_time
 from rgl.core.errors import InputError
 from rgl.data.annotation.drafts import Draft, DraftSegment, DraftWord
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rgl.core.captions import CaptionRecord
+from rgl.captions import CaptionRecord
 from rgl.core.errors import InputError
 from rgl.data.annotation.drafts import Draft, DraftSegment
 from rgl.data.annotation.repairs import Repairs

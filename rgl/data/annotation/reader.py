@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rgl.core.captions import CaptionRecord, read_caption_records
-from rgl.core.captions.reader import json_value
+from rgl.captions import CaptionRecord, read_caption_records
+from rgl.captions.reader import json_value
 from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.data.annotation.activitynet import has_entities, read_entities
@@ -16,8 +16,8 @@ from rgl.data.annotation.drafts import Draft
 from rgl.data.annotation.repairs import Repairs, repair
 from rgl.data.annotation.sources import VideoFolder, find_annotation, find_split_file
 from rgl.data.annotation.splits import assign_splits, read_splits
-from rgl.data.media import probe
 from rgl.data.records import Video
+from rgl.media import probe
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from rgl.core.captions.subtitles import SUBTITLE_SUFFIXES
+from rgl.captions.subtitles import SUBTITLE_SUFFIXES
 from rgl.core.errors import InputError
-from rgl.data.media import MEDIA_SUFFIXES, media_files
+from rgl.media import MEDIA_SUFFIXES, media_files
 
 # A folder's annotation is of the first of these kinds that it holds.
 ANNOTATION_SUFFIXES = ((".json", ".jsonl", ".csv", ".tsv"), SUBTITLE_SUFFIXES, (".txt", ".token"))

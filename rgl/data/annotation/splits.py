@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rgl.core.captions import plain_id
+from rgl.captions import plain_id
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
 from rgl.data.annotation.repairs import Repairs

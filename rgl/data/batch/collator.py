@@ -16,7 +16,7 @@ from rgl.data.key_frames import on_key_frames
 from rgl.data.records import Video, VideoFeatures
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary, to_batch
-from rgl.models.config import ModelConfig
+from rgl.models.captioner.config import ModelConfig
 
 Key = tuple[int, int, int]
 """A sentence's video in the batch, segment in the video, and place among the segment's sentences."""

@@ -11,7 +11,7 @@ from rgl.core.batch import PLACE_DIM, FrameGraphs, Visual
 from rgl.core.ragged import Ragged
 from rgl.data.records import SegmentRegions, Video, VideoFeatures
 from rgl.graphs import GraphVocabulary, to_batch
-from rgl.models.config import ModelConfig
+from rgl.models.captioner.config import ModelConfig
 
 _MANY_SEGMENTS = 10
 

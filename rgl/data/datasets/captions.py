@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rgl.core.captions import CaptionRecord
+from rgl.captions import CaptionRecord
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.annotation import Repairs, assign_splits, read_splits

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_builders.frames import DetectorSettings
-from rgl.core.captions import read_caption_records
+from rgl.captions import read_caption_records
 from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.core.recipe import Recipe
@@ -19,9 +19,9 @@ from rgl.data.annotation.repairs import repair
 from rgl.data.annotation.tokens import tokenize
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection
 from rgl.data.datasets.videos import named_objects, parsed_classes
-from rgl.data.media import MEDIA_SUFFIXES, probe
 from rgl.data.records import FRAMES, Video
 from rgl.data.store.manifest import TEXT_SPLIT
+from rgl.media import MEDIA_SUFFIXES, probe
 
 # The release's own two files, and then the names under which they are passed on as one.
 _ANNOTATIONS = (

@@ -11,9 +11,9 @@ from rgl.core.errors import InputError
 from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs
 from rgl.data.annotation.repairs import unit_box
 from rgl.data.annotation.tokens import placed_tokens
-from rgl.data.media import MediaInfo, probe
 from rgl.data.records import FRAMES, FrameBox, Mention, Segment, Sentence, Video
 from rgl.data.store.manifest import SPLITS, split_name
+from rgl.media import MediaInfo, probe
 
 
 @dataclass(frozen=True)

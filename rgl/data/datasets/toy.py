@@ -21,7 +21,7 @@ from rgl.core.files import write_json
 from rgl.core.progress import track
 from rgl.data.annotation import tokenize
 from rgl.data.annotation.activitynet import ANNOTATED_FRAMES, BOX_WIDTH
-from rgl.data.media import write_frames
+from rgl.media import write_frames
 
 TOY_DETECTOR = SETTINGS
 TOY_COUNTS = {"train": 400, "val": 40, "test": 60}

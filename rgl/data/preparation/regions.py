@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.extractor import RegionExtractor
 from rgl.data.features import pack_regions
 from rgl.data.key_frames import annotated_frames
-from rgl.data.media import read_photo, segment_frames
-from rgl.data.records import Video, VideoFeatures
+from rgl.data.records import FRAMES, Video, VideoFeatures
 from rgl.data.store.regions import write_regions
+from rgl.media import read_photo, segment_frames
 
 _PHOTOS_AT_ONCE = 8
 _BLOCK, _BLOCKS_HASHED = 1 << 16, 8
@@ -64,9 +66,16 @@ def preferred_frames(video: Video) -> list[list[int]]:
 
 def _detect_video(video: Video, extractor: RegionExtractor, recipe: Recipe) -> VideoFeatures:
     segments, keys = [], []
-    for frames, preferred in zip(segment_frames(video, recipe.frames), preferred_frames(video), strict=True):
+    for frames, preferred in zip(sampled_frames(video, recipe.frames), preferred_frames(video), strict=True):
         # A photo among videos stands for all of a segment's frames.
         regions, chosen = extractor.segment([image for _, image in frames] * (recipe.frames // len(frames)), preferred)
         segments.append(regions)
         keys += [chosen] if chosen else []
     return replace(pack_regions(segments, recipe), key_frames=tuple(keys))
+
+
+def sampled_frames(video: Video, frames: int = FRAMES) -> Iterator[list[tuple[float, Image.Image]]]:
+    """For each of a video's segments, its sampled frames with their times."""
+    if video.path is None:
+        raise InputError(f"{video.id}: has no file to read frames from; give the folder of videos")
+    return segment_frames(video.path, [(segment.start, segment.end) for segment in video.segments], frames)

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from rgl.core.captions import CaptionRecord, read_caption_records
+from rgl.captions import CaptionRecord, read_caption_records
 from rgl.core.errors import InputError
 from rgl.data.annotation.sources import VideoFolder
-from rgl.data.media import MEDIA_SUFFIXES, is_path
 from rgl.inference.check_job.results import CheckResult
+from rgl.media import MEDIA_SUFFIXES, is_path
 
 # 42, 000000000042 and COCO_val2014_000000000042 are one photo.
 _NUMBER = re.compile(r"(?:coco_[a-z]+\d{4}_)?0*(\d+)", re.IGNORECASE)

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 from rgl import __version__
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
-from rgl.data.media import Media, Span, is_path, open_media
 from rgl.inference.check_job.inputs import Task, read_tasks
 from rgl.inference.check_job.journal import Journal, digest, file_state
 from rgl.inference.check_job.results import CheckResult
 from rgl.inference.checks import CheckedCaption
+from rgl.media import Media, Span, is_path, open_media
 
 if TYPE_CHECKING:
     from rgl.inference.checker import Checker

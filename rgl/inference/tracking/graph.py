@@ -7,10 +7,10 @@ from itertools import groupby, permutations
 
 import numpy as np
 
-from rgl.data.media import MediaInfo, Span
 from rgl.inference.tracking.motion import FrameSpan, Motion, measure_motion, runs
 from rgl.inference.tracking.tracks import Track
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint
+from rgl.media import MediaInfo, Span
 
 _LEAST_SIGHTINGS = 0.9  # The least sum of an object's scores in the key frames' graphs.
 

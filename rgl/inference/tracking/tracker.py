@@ -11,7 +11,6 @@ from graph_builders.frames import Detector, Regions
 from graph_builders.frames.boxes import box_iou
 from graph_builders.scene_graph import SceneGraph
 from rgl.core import progress
-from rgl.data.media import Media
 from rgl.inference.phrases import Phrase, PhraseScorer, score_phrases
 from rgl.inference.tracking.fill import fill_path
 from rgl.inference.tracking.graph import GraphBuilder, TrackedShot, is_object
@@ -19,6 +18,7 @@ from rgl.inference.tracking.search import SAME_OBJECT, PathSearch, regions_of
 from rgl.inference.tracking.tracks import OpenTracks, PhraseId, Track
 from rgl.inference.tracking.windows import Window, WindowReader
 from rgl.inference.video_graph import TrackedObject, VideoGraph
+from rgl.media import Media
 
 _FAIR_SHARE = 0.2  # To keep to one shot, or to an object of its own, a phrase accepts this share of its best evidence.
 

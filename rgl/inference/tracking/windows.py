@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from graph_builders.frames import Detector, Regions
-from rgl.data.media import Media, Span, sample_times
-from rgl.data.media.source import LazyFrame
 from rgl.inference.shots import key_count
 from rgl.inference.tracking.footage import Footage, map_size
+from rgl.media import Media, Span, sample_times
+from rgl.media.source import LazyFrame
 
 _MOST_KEYS, _MOST_FRAMES = 32, 480  # Of a window.
 _ROUNDING = 1e-3  # Containers round their time stamps.

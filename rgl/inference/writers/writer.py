@@ -12,7 +12,7 @@ from graph_builders.registry import Registry
 from rgl.core.config import Settings, with_overrides
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
-from rgl.models.config import SearchConfig
+from rgl.models.captioner.config import SearchConfig
 
 
 class Writer(Protocol):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from graph_builders.scene_graph import Box, SceneGraph
 from rgl.core.errors import InputError
-from rgl.data.media import Media
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
+from rgl.media import Media
 from rgl.report.frames import ROUNDING, find_media, frame_number, frame_starts
 from rgl.report.objects import boxes_of, is_tracked, label_of, tracked_objects
 

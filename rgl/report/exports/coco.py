@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 from rgl.core.files import distinct_stems, replacing, write_json
-from rgl.data.media import Media, Source, open_media
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
+from rgl.media import Media, Source, open_media
 from rgl.report.exports.boxes import Detection, Detections, Frame, Result, detections_of, frame_at, of_scene_graph
 
 

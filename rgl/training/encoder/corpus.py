@@ -12,7 +12,7 @@ from pathlib import Path
 from graph_builders import language
 from graph_builders.language.parser import stream
 from graph_builders.scene_graph import SceneGraph
-from rgl.core.captions import read_caption_records
+from rgl.captions import read_caption_records
 from rgl.core.errors import InputError
 from rgl.core.files import read_text, write_bytes
 from rgl.core.progress import track

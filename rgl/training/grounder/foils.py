@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from graph_builders.language.lemmas import noun_lemma
-from rgl.grounder.query import Node, Query
+from rgl.models.grounder.query import Node, Query
 from rgl.training.grounder.photos import Photo
 
 _LEAST_COUNT = 3  # A rarer label replaces no other.

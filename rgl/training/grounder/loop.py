@@ -15,8 +15,8 @@ from rgl.core.config import Settings
 from rgl.core.devices import seed_device
 from rgl.core.errors import TrainingError
 from rgl.core.progress import note, track
-from rgl.grounder.network import EncodedFrame, GrounderNetwork, Logits, Match, NetworkConfig, propagate
-from rgl.grounder.tensors import Frame, Labels, Queries, to_queries
+from rgl.models.grounder.network import EncodedFrame, GrounderNetwork, Logits, Match, NetworkConfig, propagate
+from rgl.models.grounder.tensors import Frame, Labels, Queries, to_queries
 from rgl.training.grounder.foils import Foil, FoilMaker
 from rgl.training.grounder.losses import Balance, annotated_overlaps, claim_loss, claims_of, location_loss, look_loss
 from rgl.training.grounder.photos import Photo

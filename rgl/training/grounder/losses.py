@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from graph_builders.scene_graph import Box
-from rgl.grounder.geometry import overlaps
-from rgl.grounder.network import Match
-from rgl.grounder.query import Query, Reading
+from rgl.models.grounder.geometry import overlaps
+from rgl.models.grounder.network import Match
+from rgl.models.grounder.query import Query, Reading
 from rgl.training.grounder.foils import Foil
 
 _HIT, _NEAR = 0.5, 0.25  # The IoU of a box that is right, and of one that is worth fitting.

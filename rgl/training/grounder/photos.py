@@ -7,7 +7,7 @@ from pathlib import Path
 from graph_builders import parse_paragraph
 from graph_builders.scene_graph import Box
 from rgl.data.records import Sentence, Video
-from rgl.grounder.query import Query, Questions, ask
+from rgl.models.grounder.query import Query, Questions, ask
 
 
 @dataclass(frozen=True)

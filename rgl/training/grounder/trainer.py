@@ -21,10 +21,10 @@ from rgl.core.files import check_writable
 from rgl.core.progress import note, track
 from rgl.data.datasets.dataset import Selection, by_split
 from rgl.data.datasets.flickr30k_entities import read_flickr
-from rgl.data.media import open_media
-from rgl.grounder.colours import colour_map
-from rgl.grounder.grounder import GROUNDER_FILE, Grounder, OpenDetector, make_frame
-from rgl.grounder.tensors import Frame
+from rgl.media import open_media
+from rgl.models.grounder.colours import colour_map
+from rgl.models.grounder.grounder import GROUNDER_FILE, Grounder, OpenDetector, make_frame
+from rgl.models.grounder.tensors import Frame
 from rgl.training.grounder.loop import GrounderSettings, Split, fit, label_counts
 from rgl.training.grounder.photos import Photo, parse_photos
 

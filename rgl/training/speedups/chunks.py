@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from rgl.core.ragged import Ragged
-from rgl.models.regions import RegionEncoder
+from rgl.models.captioner.regions import RegionEncoder
 
 MOST_ROWS = 2048
 

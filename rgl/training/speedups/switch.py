@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rgl.models.attention import Attention
-from rgl.models.decoder import Decoder
-from rgl.models.model import Model
-from rgl.models.regions import SelfAttention
+from rgl.models.captioner.attention import Attention
+from rgl.models.captioner.decoder import Decoder
+from rgl.models.captioner.model import Model
+from rgl.models.captioner.regions import SelfAttention
 from rgl.training.speedups.chunks import encode_in_chunks
 from rgl.training.speedups.dropout import dropout
 from rgl.training.speedups.gru import run_gru

@@ -6,7 +6,7 @@ from PIL import Image
 
 from rgl.core.errors import InputError
 from rgl.data.annotation import Repairs, assign_splits, read_videos
-from rgl.data.media import segment_frames
+from rgl.data.preparation.regions import sampled_frames
 from tests.numbered_videos import write_numbered
 
 
@@ -119,7 +119,7 @@ def test_the_real_clips(shared, tmp_path):
     table(tmp_path, "women_long_jump,0:08.5,0:22,A woman jumps.", "UXs3eq68ZjE_250_255.avi,0,1,Someone cooks.")
     videos = read_videos(tmp_path, shared / "data/clips").videos
     assert [round(video.duration) for video in videos] == [35, 5]
-    assert [[image.size for _, image in next(segment_frames(video))] for video in videos] == [
+    assert [[image.size for _, image in next(sampled_frames(video))] for video in videos] == [
         [(480, 360)] * 10,
         [(1280, 720)] * 10,
     ]

@@ -9,7 +9,7 @@ from graph_builders.frames.boxes import box_iou
 from graph_builders.frames.detectors.shapes import ShapeDetector
 from rgl.data.annotation import read_videos
 from rgl.data.datasets.toy import TOY_CHANCE, TOY_DETECTOR, _scene, score_toy, write_toy
-from rgl.data.media import segment_frames
+from rgl.data.preparation.regions import sampled_frames
 
 COLOURS = ("red", "green", "blue", "yellow")
 
@@ -24,7 +24,7 @@ def toy(tmp_path_factory):
 def seen(toy):
     """The detector, and each video's regions by segment and frame."""
     detector = ShapeDetector(TOY_DETECTOR, toy.classes)
-    return detector, [[detector.detect([i for _, i in frames]) for frames in segment_frames(v)] for v in toy.videos]
+    return detector, [[detector.detect([i for _, i in frames]) for frames in sampled_frames(v)] for v in toy.videos]
 
 
 def test_it_reads_back_with_nothing_to_mend(toy):
@@ -94,7 +94,7 @@ def test_class_transfer_is_the_detectors_own_score(toy, seen):
 def test_a_word_finds_its_shape(toy, seen):
     video = toy.videos[0]
     box = video.segments[0].sentences[0].mentions[1].boxes[0].box
-    boxes, scores = seen[0].find([next(segment_frames(video))[0][1]], ["White", "zebra"])
+    boxes, scores = seen[0].find([next(sampled_frames(video))[0][1]], ["White", "zebra"])
     assert boxes[0, 0] == pytest.approx(box, abs=0.02)
     assert scores[0].round().tolist() == [1, 0]
 

@@ -8,9 +8,9 @@ import rgl
 from graph_builders import parse_tokens
 from graph_builders.frames import Detector, Regions
 from graph_builders.frames.detectors.shapes import ShapeDetector
-from rgl.data.media import write_frames
 from rgl.inference import Writer, detect
 from rgl.inference.phrases import Phrase, phrase_start, read_phrases, score_phrases
+from rgl.media import write_frames
 from tests.inference.tracking.scenes import RATE, SIZE, Figure, Scene
 
 RED, BLUE = Figure("circle", "red", (40, 40), (50, 0)), Figure("circle", "blue", (200, 100), (-30, 0))

@@ -1,0 +1,1 @@
+"""From the object words of a sentence to their boxes."""
