@@ -16,7 +16,8 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from benchmarks.writers import describe, whole_shot
-from rgl.core.files import read_json, write_json
+from graph_builders.files import write_json
+from rgl.core.files import read_json
 from rgl.inference.writers.writer import DEFAULT_WRITER
 
 VERDICTS = ("true", "nearly", "false")

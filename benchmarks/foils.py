@@ -15,9 +15,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from graph_builders.files import write_json
 from graph_builders.language.lemmas import noun_lemma
 from graph_builders.language.lexicon import CLOTHES, is_animate, word_set
-from rgl.core.files import read_text, write_json
+from rgl.core.files import read_text
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.records import Video

@@ -23,9 +23,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graph_builders.files import write_json
 from graph_builders.frames.boxes import box_iou
 from graph_builders.language.lemmas import noun_lemma
-from rgl.core.files import read_json, read_text, write_json
+from rgl.core.files import read_json, read_text
 from rgl.data.datasets.dataset import Selection, mention_counts
 from rgl.data.datasets.flickr30k_entities import read_flickr, read_markup
 from rgl.data.extractor import Networks

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rgl.core.files import read_json, write_json
+from graph_builders.files import write_json
+from rgl.core.files import read_json
 from rgl.core.progress import track
 from rgl.data.extractor import Networks
 from rgl.inference.checker import Checker

@@ -1,6 +1,5 @@
 """The relation head: a MOTIFS network with its vocabularies, as it is saved and used."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +12,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from graph_builders.checksums import checksum
 from graph_builders.errors import InputError
+from graph_builders.files import write_bytes
 from graph_builders.frames.frequency import FrequencyBias
 from graph_builders.frames.motifs import Motifs, RegionBatch, ordered_pairs, padded, pick
 from graph_builders.frames.regions import FrameProposals, FrameScores, Regions
@@ -106,9 +107,7 @@ class RelationHead(nn.Module):
         folder.mkdir(parents=True, exist_ok=True)
         values = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, **self.spec.model_dump()}
         for name, data in ((_WEIGHTS_FILE, save(self._weights())), (_SPEC_FILE, json.dumps(values).encode() + b"\n")):
-            temporary = folder / f".{name}.partial"
-            temporary.write_bytes(data)
-            temporary.replace(folder / name)
+            write_bytes(folder / name, data)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
@@ -222,10 +221,8 @@ class RelationHead(nn.Module):
 
 
 def _fingerprint(spec: HeadSpec, weights: dict[str, Tensor]) -> str:
-    digest = hashlib.blake2b(json.dumps(spec.model_dump(), sort_keys=True).encode(), digest_size=8)
-    for name, value in sorted(weights.items()):
-        digest.update(name.encode() + value.numpy().tobytes())
-    return digest.hexdigest()
+    arrays = (name.encode() + value.numpy().tobytes() for name, value in sorted(weights.items()))
+    return checksum(json.dumps(spec.model_dump(), sort_keys=True).encode(), *arrays)
 
 
 def _read_spec(folder: Path) -> tuple[HeadSpec, str]:

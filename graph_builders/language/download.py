@@ -1,7 +1,6 @@
 """Finding spaCy's English model, and fetching it on first use. It is not on PyPI, so pip cannot bring it."""
 
 import asyncio
-import hashlib
 import importlib.metadata
 import io
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from rich.console import Console
 
+from graph_builders.checksums import checksum
 from graph_builders.errors import InputError
 
 MODEL = "en_core_web_sm"
@@ -82,7 +82,7 @@ def _from_spacy(staging: Path) -> None:
 
     with urllib.request.urlopen(f"{about.__download_url__}/{WHEEL}", timeout=SILENCE_SECONDS) as response:
         wheel = response.read()
-    if hashlib.sha256(wheel).hexdigest() != WHEEL_SHA256:
+    if checksum(wheel, algorithm="sha256") != WHEEL_SHA256:
         raise ValueError("the download is damaged")
     zipfile.ZipFile(io.BytesIO(wheel)).extractall(staging)
 

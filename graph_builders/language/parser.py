@@ -1,11 +1,11 @@
 """The parser's entry points: checks, batches and processes."""
 
-import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, Literal, overload
 
+from graph_builders.checksums import checksum
 from graph_builders.errors import InputError
 from graph_builders.language.learnt import WEIGHTS
 from graph_builders.language.noun_classes import CLASSES
@@ -123,7 +123,7 @@ def fingerprint() -> str:
     """
     from graph_builders.language import download
 
-    learnt = hashlib.sha256(b"".join(WEIGHTS.read_bytes().split() + CLASSES.read_bytes().split())).hexdigest()[:12]
+    learnt = checksum(*WEIGHTS.read_bytes().split(), *CLASSES.read_bytes().split(), algorithm="sha256")[:12]
     return f"rules-{RULES_VERSION}+{download.MODEL}-{download.installed_version() or download.VERSION}+{learnt}"
 
 

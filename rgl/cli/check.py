@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graph_builders.files import write_json
 from graph_builders.terminal import printable
 from rgl.cli.options import Device, Grounder, Precision
 from rgl.cli.outputs import check_folder, check_outputs
 from rgl.core.errors import InputError
-from rgl.core.files import check_writable, write_json
+from rgl.core.files import check_writable
 from rgl.core.progress import note
 
 if TYPE_CHECKING:

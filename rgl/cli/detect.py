@@ -53,8 +53,8 @@ def detect(
     precision: Precision = None,
 ) -> None:
     """Find the objects, attributes and relations in photos or video frames, or with --track in whole videos."""
+    from graph_builders.files import replacing
     from graph_builders.frames import draw_frame_graph
-    from rgl.core.files import replacing
     from rgl.core.progress import note
     from rgl.inference.detection import SceneGraphDetector, read_frame
     from rgl.media import files_in

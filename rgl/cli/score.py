@@ -75,8 +75,8 @@ def score(
     as_json: _Json = False,
 ) -> None:
     """Score any system's output as the official tools do (×100)."""
+    from graph_builders.files import write_text
     from rgl import metrics
-    from rgl.core.files import write_text
 
     scorer = _Scorer(
         protocol,

@@ -5,30 +5,25 @@ out of step. A file with no checksum, as in format 1, is read unchecked.
 """
 
 import json
-import zlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from graph_builders.checksums import checksum
+from graph_builders.files import write_bytes, write_text
 from rgl.core.commit import current
 from rgl.core.errors import InputError
-from rgl.core.files import read_text, write_bytes, write_text
+from rgl.core.files import read_text
 
 KEY = "crc32"
+crc32 = partial(checksum, algorithm="crc32")
 _COMMENT_ADVICE = "delete this line if you edit the file"
-
-
-def checksum(*parts: Any) -> str:
-    """The CRC-32 of bytes or contiguous arrays, one after another, as eight hexadecimal digits."""
-    total = 0
-    for part in parts:
-        total = zlib.crc32(part, total)
-    return f"{total:08x}"
 
 
 def with_checksum(values: Mapping[str, Any]) -> dict[str, Any]:
     """A JSON object with the checksum of its values, which is the same however the JSON is laid out."""
-    return {**values, KEY: checksum(json.dumps(values, sort_keys=True).encode())}
+    return {**values, KEY: crc32(json.dumps(values, sort_keys=True).encode())}
 
 
 def checked_json(values: Any, path: Path) -> Any:
@@ -78,12 +73,12 @@ def read_checked_file(folder: Path, name: str) -> bytes | None:
 
 
 def _comment(text: str) -> str:
-    return f"# {KEY} {checksum(text.strip().encode())} ({_COMMENT_ADVICE})"
+    return f"# {KEY} {crc32(text.strip().encode())} ({_COMMENT_ADVICE})"
 
 
 def _file_checksum(name: str, data: bytes) -> str:
     """Text keeps its checksum where Git or an editor changes its line endings."""
-    return checksum(data.replace(b"\r\n", b"\n") if name.endswith((".txt", ".json")) else data)
+    return crc32(data.replace(b"\r\n", b"\n") if name.endswith((".txt", ".json")) else data)
 
 
 def _mismatch(path: Path, holder: str) -> InputError:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
+from graph_builders.files import write_json
 from graph_builders.frames import DetectorSettings, FrameVocabulary, GraphSettings
 from graph_builders.frames.regions import ClassHeadKind
 from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
 from rgl.core.checksums import checked_json, with_checksum
 from rgl.core.commit import committing, copy, current
 from rgl.core.errors import InputError
-from rgl.core.files import read_json, write_json
+from rgl.core.files import read_json
 
 if TYPE_CHECKING:
     from graph_builders.frames import RelationHead
@@ -142,21 +141,6 @@ def parse_versioned(values: Any, path: Path, model: type[Model]) -> Model:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{path}, at {place}: {first['msg']}; the file is damaged, so restore or remake it") from error
-
-
-def fingerprint(*parts: Any) -> str:
-    """A short name that changes with any of the JSON values given."""
-    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
-
-
-def folder_fingerprint(folder: Path, pattern: str = "[!.]*") -> str:
-    """A short name for the contents of a folder's files, wherever it lies."""
-    digests = {}
-    for path in folder.rglob(pattern):
-        if path.is_file():
-            with path.open("rb") as file:
-                digests[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "blake2b").hexdigest()
-    return fingerprint(digests)
 
 
 def head_folder(folder: str | Path) -> Path | None:

@@ -8,11 +8,12 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from graph_builders.files import write_json
 from rgl.core.checksums import check_yaml, checked_json, checksum_file, with_checksum, write_checked_yaml
 from rgl.core.commit import remove
 from rgl.core.config import Settings
 from rgl.core.errors import InputError
-from rgl.core.files import LOCK_FILE, read_json, sole_writer, write_json
+from rgl.core.files import LOCK_FILE, read_json, sole_writer
 from rgl.core.recipe import parse_versioned, write_versioned
 
 FORMAT_VERSION = 2

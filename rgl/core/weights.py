@@ -9,15 +9,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from rgl.core.checksums import KEY, checksum
+from graph_builders.files import write_bytes
+from rgl.core.checksums import KEY, crc32
 from rgl.core.errors import InputError
-from rgl.core.files import write_bytes
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) -> None:
     """Write tensors and some text with a checksum of them all, all or nothing."""
     on_host = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    write_bytes(path, save(on_host, {**metadata, KEY: checksum(*_contents(on_host, metadata))}))
+    write_bytes(path, save(on_host, {**metadata, KEY: crc32(*_contents(on_host, metadata))}))
 
 
 def read_tensors(path: Path, advice: str = "restore it, or train again") -> tuple[dict[str, Tensor], dict[str, str]]:
@@ -31,13 +31,18 @@ def read_tensors(path: Path, advice: str = "restore it, or train again") -> tupl
         raise InputError(f"{path}: is damaged; {advice}") from error
     if not finite:
         raise InputError(f"{path}: is damaged, as it has values that are not finite; {advice}")
-    if KEY in metadata and metadata.pop(KEY) != checksum(*_contents(tensors, metadata)):
+    if KEY in metadata and metadata.pop(KEY) != crc32(*_contents(tensors, metadata)):
         raise InputError(f"{path}: is damaged, as it does not match its checksum; {advice}")
     return tensors, metadata
 
 
 def _contents(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> Iterator[Any]:
     yield from (metadata[key].encode() for key in sorted(metadata))
+    yield from tensor_bytes(tensors)
+
+
+def tensor_bytes(tensors: Mapping[str, Tensor]) -> Iterator[Any]:
+    """What a checksum of tensors on the host covers: each one's name, type, shape and values."""
     for name, tensor in sorted(tensors.items()):
         yield f"{name} {tensor.dtype} {list(tensor.shape)}".encode()
-        yield tensor.reshape(-1).view(torch.uint8).numpy()
+        yield tensor.detach().reshape(-1).view(torch.uint8).numpy()

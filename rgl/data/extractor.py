@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from graph_builders.checksums import checksum, fingerprint
 from graph_builders.frames import Detector, FrameEncoder, Regions, load_detector, load_frame_encoder
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe, detector_differences, fingerprint
+from rgl.core.recipe import Recipe, detector_differences
 from rgl.data.key_frames import choose_key_frames
 from rgl.data.records import KeyFrames
 
@@ -125,7 +125,7 @@ class RegionExtractor:
 def _detector_fingerprint(detector: Detector) -> str:
     """Names a detector by its settings and its head's own weights. The classes' weights are computed, so they vary."""
     weights = {
-        name: hashlib.blake2b(np.ascontiguousarray(value).data).hexdigest()
+        name: checksum(np.ascontiguousarray(value), algorithm="blake2b-512")
         for name, value in detector.class_transfer().items()
         if not name.startswith("class_")
     }

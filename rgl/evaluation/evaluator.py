@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
+from graph_builders.files import write_json
 from rgl.captions import read_caption_records
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
-from rgl.core.files import write_json
 from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run

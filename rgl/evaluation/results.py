@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from graph_builders.files import write_json
 from rgl.core.errors import InputError
-from rgl.core.files import check_writable, write_json
+from rgl.core.files import check_writable
 from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
 from rgl.evaluation import references

@@ -1,6 +1,5 @@
 """Encoders on disk: alone in a folder, or inside a training run."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -12,10 +11,11 @@ import torch
 from safetensors.torch import save as serialize
 from torch import Tensor, nn
 
+from graph_builders.checksums import checksum
+from graph_builders.files import write_bytes
 from rgl.core import runs
 from rgl.core.errors import InputError
-from rgl.core.files import write_bytes
-from rgl.core.weights import read_tensors
+from rgl.core.weights import read_tensors, tensor_bytes
 
 FORMAT_VERSION = 2
 """Version 2 adds the checksum, and encoders with an open vocabulary."""
@@ -105,8 +105,4 @@ def _read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def _checksum(header: str, weights: Mapping[str, Tensor]) -> str:
     """The SHA-256 of the settings and the vocabulary, and of each weight's name, type, shape and bytes."""
-    digest = hashlib.sha256(header.encode())
-    for name, value in sorted(weights.items()):
-        digest.update(f"{name} {value.dtype} {list(value.shape)}".encode())
-        digest.update(value.detach().flatten().view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()
+    return checksum(header.encode(), *tensor_bytes(weights), algorithm="sha256")

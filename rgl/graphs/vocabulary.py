@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from graph_builders.checksums import checksum
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 
@@ -166,7 +166,7 @@ def fingerprint(values: Any) -> np.int64:
     It is a NumPy number because PyG batches those as a list and leaves them on the host, so checking them never waits
     for an accelerator.
     """
-    return np.int64(int.from_bytes(hashlib.sha256(json.dumps(values).encode()).digest()[:7]))
+    return np.int64(int(checksum(json.dumps(values).encode(), algorithm="sha256")[:14], 16))
 
 
 def _common(counts: Counter[str], min_count: int) -> tuple[str, ...]:

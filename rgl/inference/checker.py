@@ -13,12 +13,12 @@ import torch
 from PIL import Image
 
 from graph_builders import SceneGraph, parse_paragraph
+from graph_builders.checksums import fingerprint
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.frames import Detector, DetectorSettings, Regions
 from graph_builders.frames.detectors.owlvit import OwlVitDetector
 from graph_builders.language import fingerprint as parser_fingerprint
 from graph_builders.scene_graph import Box
-from rgl.core.recipe import fingerprint
 from rgl.data.extractor import Networks
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Absence, Grounding, SegmentDescription

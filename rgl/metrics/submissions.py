@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rgl.core.files import replacing, write_json
+from graph_builders.files import replacing, write_json
 from rgl.metrics.grounding_inputs import read_groundings
 from rgl.metrics.text_inputs import read_events
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rgl.core.files import replacing
+from graph_builders.files import replacing
 from rgl.media import Span
 from rgl.report.timeline import in_thousandths
 

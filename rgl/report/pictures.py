@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from graph_builders.files import replacing
 from rgl.core.errors import InputError
-from rgl.core.files import replacing
 from rgl.core.progress import track
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.video_graph import TrackedObject

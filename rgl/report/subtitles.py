@@ -3,7 +3,7 @@
 import html
 from pathlib import Path
 
-from rgl.core.files import write_text
+from graph_builders.files import write_text
 from rgl.inference.description import Description
 
 _SECONDS_FOR_AN_INSTANT = 2.0

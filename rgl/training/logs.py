@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from graph_builders.files import replacing, write_text
 from rgl.core.errors import InputError
-from rgl.core.files import replacing, write_text
 from rgl.core.progress import note
 from rgl.core.runs import CURVES, EVENTS, LOG
 

@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import get_args
 
+from graph_builders.checksums import fingerprint, folder_fingerprint
 from rgl.core.config import build, flatten, load_config, with_overrides
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
 from rgl.core.progress import note
-from rgl.core.recipe import copy_recipe, fingerprint, folder_fingerprint
+from rgl.core.recipe import copy_recipe
 from rgl.core.runs import (
     CHECKPOINT,
     CONFIG,

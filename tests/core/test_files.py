@@ -4,8 +4,9 @@ import os
 import h5py
 import pytest
 
+from graph_builders.files import replacing, write_text
 from rgl.core.errors import InputError
-from rgl.core.files import check_writable, read_text, replacing, write_text
+from rgl.core.files import check_writable, read_text
 
 TEXT = "The chef’s crème brûlée cools.\nTwo men walk.\n"
 

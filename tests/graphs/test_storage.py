@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from graph_builders import InputError
+from graph_builders.files import write_json
 from rgl.core import runs
-from rgl.core.files import write_json
 from rgl.core.weights import write_tensors
 from rgl.graphs import GraphVocabulary, LabelEmbedder, SceneGraphEncoder, storage, to_batch
 

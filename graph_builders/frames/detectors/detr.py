@@ -1,6 +1,5 @@
 """Regions from DETR (Carion et al. 2020) and transformers' other object detectors, which predict a box a query."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 from transformers import MODEL_FOR_OBJECT_DETECTION_MAPPING, AutoConfig
 
 from graph_builders import hub
+from graph_builders.checksums import checksum
 from graph_builders.devices import choose_device, choose_float_dtype
 from graph_builders.errors import InputError
 from graph_builders.frames.boxes import box_corners, nms
@@ -54,7 +54,7 @@ class DetrDetector(Detector):
         self._labels = tuple(names[place].lower() for place in range(len(names)))
         self._class_layer = self._find_class_layer()
         self._weight, self._bias = (own.cpu().numpy().copy() for own in self._class_layer.parameters())
-        self.fingerprint = hashlib.blake2b(self._weight.tobytes(), digest_size=8).hexdigest()
+        self.fingerprint = checksum(self._weight.tobytes())
         cast_products(self._network, self._dtype)
         self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
 

@@ -1,6 +1,5 @@
 """Frame features from the image half of SigLIP (Zhai et al. 2023) or CLIP (Radford et al. 2021)."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import transformers
 from PIL import Image
 
 from graph_builders import hub
+from graph_builders.checksums import checksum
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.errors import InputError
 from graph_builders.frames.cache import StateCache
@@ -44,7 +44,7 @@ class VisionTower:
             network = hub.load_network(getattr(transformers, tower), folder)
             self._preprocess = Preprocessor.of(folder, network.config.image_size)
         *_, last = (weight for weight in network.parameters() if weight.dim() == 2)
-        self.fingerprint = hashlib.blake2b(last.numpy().tobytes(), digest_size=8).hexdigest()
+        self.fingerprint = checksum(last.numpy().tobytes())
         cast_products(network, self._dtype)
         exact_gelu(network, self._dtype)
         self._network = network.to(self._device)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +11,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from graph_builders.checksums import checksum
 from graph_builders.errors import InputError
+from graph_builders.files import write_bytes
 from graph_builders.frames.detectors.detector import Detector
 from graph_builders.frames.graphs import GraphSettings
 from graph_builders.frames.regions import FrameProposals
@@ -62,10 +63,8 @@ class FrameVocabulary:
 
     def __init__(self, spec: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         self._spec, self._arrays = spec, arrays
-        digest = hashlib.blake2b(json.dumps(spec).encode(), digest_size=8)
-        for name, array in sorted(arrays.items()):
-            digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-        self.fingerprint = digest.hexdigest()
+        parts = (f"{name} {a.dtype} {a.shape}".encode() + a.tobytes() for name, a in sorted(arrays.items()))
+        self.fingerprint = checksum(json.dumps(spec).encode(), *parts)
         self.words = Words(**spec["words"])
         self.frame_encoder: str | None = spec["frame_encoder"]
         self._priors = Priors(self.words, Counts(**_part(arrays, "counts")))
@@ -160,9 +159,7 @@ class FrameVocabulary:
         """
         Path(folder).mkdir(parents=True, exist_ok=True)
         header = {"format_version": FORMAT_VERSION, "fingerprint": self.fingerprint, "spec": self._spec}
-        temporary = Path(folder) / f".{VOCABULARY_FILE}.partial"
-        temporary.write_bytes(save(self._arrays, {"vocabulary": json.dumps(header)}))
-        temporary.replace(Path(folder) / VOCABULARY_FILE)
+        write_bytes(Path(folder) / VOCABULARY_FILE, save(self._arrays, {"vocabulary": json.dumps(header)}))
 
     @classmethod
     def load(cls, folder: Path | str) -> FrameVocabulary:

@@ -1,10 +1,10 @@
 """Which split each video is in."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from graph_builders.checksums import checksum
 from rgl.captions import plain_id
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
@@ -108,7 +108,7 @@ def _stem(name: str) -> str:
 
 
 def _hold_out(ids: Sequence[str]) -> dict[str, str]:
-    draws = {video: hashlib.sha256(video.encode(errors="replace")).digest() for video in ids}
+    draws = {video: bytes.fromhex(checksum(video.encode(errors="replace"), algorithm="sha256")) for video in ids}
     ranked = sorted(draws, key=draws.__getitem__)
     count = sum(int.from_bytes(draw[:4]) < 2**32 / _ONE_IN for draw in draws.values())
     # A handful of videos still needs one to train on and, if there are two, one to choose the model on.

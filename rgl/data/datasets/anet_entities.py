@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from graph_builders.checksums import fingerprint
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_text
 from rgl.core.progress import track
-from rgl.core.recipe import BACKGROUND, Recipe, fingerprint
+from rgl.core.recipe import BACKGROUND, Recipe
 from rgl.data.annotation import Repairs, annotated_classes, assign_splits, read_annotation, read_splits
 from rgl.data.annotation.activitynet import BOX_WIDTH
 from rgl.data.annotation.splits import split_name

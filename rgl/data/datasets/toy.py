@@ -16,8 +16,8 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
+from graph_builders.files import write_json
 from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS, SETTINGS, SHAPES
-from rgl.core.files import write_json
 from rgl.core.progress import track
 from rgl.data.annotation import tokenize
 from rgl.data.annotation.activitynet import ANNOTATED_FRAMES, BOX_WIDTH

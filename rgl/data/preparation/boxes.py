@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rgl.core.recipe import Recipe, fingerprint
+from graph_builders.checksums import fingerprint
+from rgl.core.recipe import Recipe
 from rgl.data.box_labels import Matcher, label_video
 from rgl.data.preparation.repair import discard_damaged
 from rgl.data.preparation.workers import make_missing

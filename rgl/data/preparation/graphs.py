@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graph_builders import language, parse_tokens
+from graph_builders.checksums import fingerprint, folder_fingerprint
 from graph_builders.frames import FrameVocabulary
 from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.progress import note
-from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint, folder_fingerprint, open_head
+from rgl.core.recipe import HEAD_FOLDER, Recipe, open_head
 from rgl.data.features import frame_features, frame_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.preparation.repair import discard_damaged

@@ -8,12 +8,12 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from graph_builders.checksums import folder_fingerprint
 from graph_builders.frames import GraphSettings, from_scene_graph_benchmark
 from graph_builders.frames.boxes import box_iou
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
-from rgl.core.recipe import folder_fingerprint
 from rgl.data.records import Segment, SegmentRegions, Video
 
 _INFO, _PREDICTIONS = "custom_data_info.json", "custom_prediction.json"

@@ -1,6 +1,5 @@
 """The first step: pixels to regions."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from PIL import Image
 
+from graph_builders.checksums import checksum
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.extractor import RegionExtractor
@@ -25,12 +25,12 @@ def media_identity(video: Video) -> Any:
     """All of a video that decides its regions. Its file counts by its size and samples of its bytes, not its place."""
     assert video.path is not None
     try:
-        digest, size = hashlib.blake2b(), video.path.stat().st_size
+        blocks, size = [], video.path.stat().st_size
         with video.path.open("rb") as file:
             for start in range(0, size, max(_BLOCK, size // _BLOCKS_HASHED)):
                 file.seek(start)
-                digest.update(file.read(_BLOCK))
-        contents = [digest.hexdigest(), size]
+                blocks.append(file.read(_BLOCK))
+        contents = [checksum(*blocks, algorithm="blake2b-512"), size]
     except OSError:
         contents = None
     return [video.id, contents, [(segment.start, segment.end) for segment in video.segments]]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from graph_builders.checksums import fingerprint
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe, fingerprint
+from rgl.core.recipe import Recipe
 from rgl.data.datasets.dataset import Dataset, by_split, in_split_order
 from rgl.data.extractor import RegionExtractor
 from rgl.data.preparation import workers

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from graph_builders.checksums import fingerprint
 from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
 from rgl.core.commit import current
 from rgl.core.config import with_overrides
 from rgl.core.errors import InputError
-from rgl.core.recipe import HEAD_FOLDER, Recipe, detector_differences, fingerprint, misfit
+from rgl.core.recipe import HEAD_FOLDER, Recipe, detector_differences, misfit
 from rgl.data.preparation import workers
 from rgl.data.preparation.folder import commit, open_model, source_name
 from rgl.data.preparation.graphs import Heads, make_graphs

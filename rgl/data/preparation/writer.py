@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
+from graph_builders.checksums import fingerprint
 from graph_builders.frames import Detector
 from graph_builders.language.parser import check_sentence
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe, detector_differences, fingerprint
+from rgl.core.recipe import Recipe, detector_differences
 from rgl.data.datasets.dataset import Dataset
 from rgl.data.extractor import DEFAULT_NETWORKS, Networks, RegionExtractor
 from rgl.data.preparation import workers

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from graph_builders.checksums import fingerprint
 from graph_builders.devices import choose_device
 from graph_builders.frames import DetectorSettings
 from graph_builders.frames.head import HeadSpec, RelationHead
@@ -16,7 +17,7 @@ from rgl.core.commit import remove
 from rgl.core.config import load_config, with_overrides
 from rgl.core.errors import InputError
 from rgl.core.progress import note
-from rgl.core.recipe import HEAD_FOLDER, Recipe, fingerprint
+from rgl.core.recipe import HEAD_FOLDER, Recipe
 from rgl.core.runs import (
     CONFIG,
     MANIFEST,

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from graph_builders.files import replacing
 from graph_builders.scene_graph import SceneGraph
-from rgl.core.checksums import KEY, checksum
+from rgl.core.checksums import KEY, crc32
 from rgl.core.errors import InputError
-from rgl.core.files import replacing
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 from rgl.data.store.paths import path_from
 
@@ -70,7 +70,7 @@ def write_lines(path: Path, values: Iterable[Any]) -> None:
     """Write a line a value and then their checksum, all or nothing."""
     lines = [_line(value) for value in values]
     with replacing(path) as temporary, temporary.open("wb") as file:
-        file.writelines(line + b"\n" for line in (*lines, _line({KEY: checksum(*lines)})))
+        file.writelines(line + b"\n" for line in (*lines, _line({KEY: crc32(*lines)})))
 
 
 def _line(value: Any) -> bytes:

@@ -13,8 +13,9 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from graph_builders.checksums import fingerprint
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe, fingerprint
+from rgl.core.recipe import Recipe
 from rgl.data.records import Mention, SegmentRegions, Video, VideoFeatures
 from rgl.data.store.extras import find_synonyms, read_class_transfer
 from rgl.data.store.lines import Graphs, LineFile, decode_graphs, decode_mentions, decode_video, read_lines

@@ -16,8 +16,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rgl.core.checksums import KEY, checksum, with_checksum
-from rgl.core.files import replacing
+from graph_builders.files import replacing
+from rgl.core.checksums import KEY, crc32, with_checksum
 from rgl.data.records import KeyFrames, SegmentRegions, Video, VideoFeatures
 
 _REGION_ARRAYS = tuple(field.name for field in fields(SegmentRegions))
@@ -43,8 +43,8 @@ def write_regions(path: Path, videos: Mapping[str, VideoFeatures], skipped: Mapp
         file.update(arrays | ({"key_frames": json.dumps(keys)} if keys else {}))
         index = _index_of(file)
     body = image.getbuffer()[block:]
-    rows = [checksum(*(array.tobytes() for array in own.values())) for own in segments]
-    line = json.dumps(with_checksum(index | {"rows": rows, "block": block, "body": checksum(body)})).encode() + b"\n"
+    rows = [crc32(*(array.tobytes() for array in own.values())) for own in segments]
+    line = json.dumps(with_checksum(index | {"rows": rows, "block": block, "body": crc32(body)})).encode() + b"\n"
     assert len(line) <= block
     image.getbuffer()[: len(line)] = line
     with replacing(path) as temporary:
@@ -113,7 +113,7 @@ class RegionFile:
 
     def check(self) -> None:
         """Raise `ValueError` if any part of the file does not match its checksum."""
-        if self._body is not None and checksum(memoryview(self._path.read_bytes())[self._block :]) != self._body:
+        if self._body is not None and crc32(memoryview(self._path.read_bytes())[self._block :]) != self._body:
             raise ValueError("it does not match its checksum")
 
     def regions(self, row: int, video: Video, features: bool = True) -> tuple[SegmentRegions, ...]:
@@ -134,7 +134,7 @@ class RegionFile:
                 for own, (start, end) in zip(segments, pairwise(starts), strict=True):
                     own[name] = array[start - starts[0] : end - starts[0]]
         if self._rows is not None:
-            found = [int(checksum(*own.values()), 16) for own in segments]
+            found = [int(crc32(*own.values()), 16) for own in segments]
             if found != self._rows[first : first + count].tolist():
                 raise ValueError("a segment does not match its checksum")
         keys = tuple(self._keys[first : first + count])

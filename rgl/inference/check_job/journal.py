@@ -1,6 +1,5 @@
 """The results that a job has so far, kept on disk so that running it again resumes it."""
 
-import hashlib
 import json
 import time
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from graph_builders.checksums import checksum
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.checksums import KEY, checked_json, with_checksum
 from rgl.core.progress import note
@@ -94,7 +94,7 @@ def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
 
 def digest(values: Any) -> str:
     """A hash of JSON values."""
-    return hashlib.blake2b(json.dumps(values).encode(), digest_size=16).hexdigest()
+    return checksum(json.dumps(values).encode())
 
 
 def file_state(path: Path) -> list[Any]:

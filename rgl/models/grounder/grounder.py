@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -16,6 +15,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from graph_builders.checksums import checksum
 from graph_builders.frames import DetectorSettings
 from graph_builders.language.lemmas import noun_lemma
 from graph_builders.language.noun_classes import is_a
@@ -112,7 +112,7 @@ class Grounder:
     def fingerprint(self) -> str:
         """Tells its weights from others."""
         values = torch.cat([value.flatten() for value in self.network.state_dict().values()])
-        return hashlib.blake2b(values.cpu().numpy().tobytes(), digest_size=8).hexdigest()
+        return checksum(values.cpu().numpy())
 
     @torch.no_grad()
     def encode(self, detector: OpenDetector, features: Tensor, boxes: Tensor, colours: np.ndarray) -> EncodedFrame:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from graph_builders.files import replacing, write_json
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
-from rgl.core.files import distinct_stems, replacing, write_json
+from rgl.core.files import distinct_stems
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
 from rgl.media import Media, Source, open_media

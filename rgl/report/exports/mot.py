@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from graph_builders.files import write_text
 from rgl.core.errors import InputError
-from rgl.core.files import write_text
 from rgl.report.exports.boxes import Result, detections_of
 
 

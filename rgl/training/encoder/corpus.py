@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import hashlib
 import io
 import json
 import zlib
@@ -10,11 +9,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from graph_builders import language
+from graph_builders.checksums import fingerprint
+from graph_builders.files import write_bytes
 from graph_builders.language.parser import stream
 from graph_builders.scene_graph import SceneGraph
 from rgl.captions import read_caption_records
 from rgl.core.errors import InputError
-from rgl.core.files import read_text, write_bytes
+from rgl.core.files import read_text
 from rgl.core.progress import track
 from rgl.data.annotation.splits import split_name
 from rgl.data.datasets.flickr30k_entities import read_markup
@@ -50,7 +51,7 @@ def read_factual(path: Path) -> list[SceneGraph]:
 def parse_pictures(pictures: list[list[str]], cache: Path | None) -> list[list[SceneGraph]]:
     """Each caption's graph. They are kept in `cache` under a hash of the captions and of the parser's version."""
     texts = list(dict.fromkeys(text for picture in pictures for text in picture))
-    key = hashlib.sha256(json.dumps([language.fingerprint(), texts]).encode()).hexdigest()[:16]
+    key = fingerprint(language.fingerprint(), texts)
     path = cache and cache / f"graphs-{key}.json.gz"
     graphs = _read_cached(path) if path else None
     if graphs is None:
