@@ -126,7 +126,7 @@ def test_the_links_to_released_features(tmp_path):
 
 def test_an_entry_of_a_cache(tmp_path):
     def read(folder):
-        cache = StateCache(lambda images: np.arange(12.0).reshape(1, 3, 4), 1, folder, "some/model", 8)
+        cache = StateCache(lambda images: np.arange(12.0).reshape(1, 3, 4), 1, folder, "some/model", 8, torch.float32)
         return cache.states([Image.new("RGB", (4, 3))])[0].tolist()
 
     read(tmp_path)

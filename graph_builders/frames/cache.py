@@ -5,9 +5,9 @@ import io
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
+import torch
 from PIL import Image
 
 from graph_builders.errors import InputError
@@ -20,7 +20,7 @@ class StateCache:
     """A network's outputs, by the hash of the image's pixels. They are in half precision, with a folder or without.
 
     The last few stay in memory, which serves every stage that looks at a segment's frames. On disk an entry is
-    `<root>/<model>-<size>/<hash>.states`: an array in NumPy's format, followed by a checksum.
+    `<root>/<model>-<size>-<precision>/<hash>.states`: an array in NumPy's format, followed by a checksum.
 
     Args:
         network: From a batch of RGB images to their states, [images, rows, D].
@@ -28,6 +28,7 @@ class StateCache:
         root: The cache's folder, or None to keep nothing on disk.
         model: The network's name or folder.
         size: The side of its input.
+        dtype: The precision that it runs in.
     """
 
     def __init__(
@@ -37,10 +38,12 @@ class StateCache:
         root: Path | None,
         model: str,
         size: int,
+        dtype: torch.dtype,
     ) -> None:
         self._network, self._batch = network, batch
         self._recent: dict[str, np.ndarray] = {}
-        self._folder = None if root is None else Path(root) / f"{model_key(model)}-{size}"
+        precision = str(dtype).removeprefix("torch.")
+        self._folder = None if root is None else Path(root) / f"{model_key(model)}-{size}-{precision}"
         try:
             if self._folder is not None:
                 self._folder.mkdir(parents=True, exist_ok=True)
@@ -69,7 +72,7 @@ class StateCache:
         try:
             data = (self._folder / f"{key}.states").read_bytes()
         except OSError:
-            return _read_unchecked(self._folder / f"{key}.npy")
+            return None
         array, checksum = data[:-_DIGEST_BYTES], data[-_DIGEST_BYTES:]
         return np.load(io.BytesIO(array)) if checksum == _digest(key.encode(), array) else None
 
@@ -101,13 +104,3 @@ def _digest(first: bytes, second: bytes) -> bytes:
     digest = hashlib.blake2b(first, digest_size=_DIGEST_BYTES)
     digest.update(second)
     return digest.digest()
-
-
-def _read_unchecked(path: Path) -> np.ndarray | None:
-    """An entry of format 1, which has no checksum. It is used unless it has a row of zeros or is not finite."""
-    try:
-        states = np.load(path)
-    except (OSError, ValueError, EOFError, SyntaxError, TokenError):
-        return None
-    usable = states.dtype == np.float16 and states.ndim == 2 and np.isfinite(states).all() and states.any(1).all()
-    return states if usable else None

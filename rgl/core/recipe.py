@@ -67,7 +67,7 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: int = 2
+    format_version: int = 3
     kind: Kind
     detector: DetectorSettings | None = None
     classes: tuple[str, ...] = ()
@@ -94,7 +94,8 @@ class Recipe(BaseModel):
         """What a store's fingerprint hashes. It is what version 1 hashed, so that a run begun then still resumes."""
         newer = {"class_head", *(() if self.frame_encoder else ("frame_encoder", "frame_encoder_fingerprint"))}
         newer |= set() if self.key_frames else {"key_frames"}
-        return self.model_dump(mode="json", exclude=newer) | {"format_version": 1}
+        detector = self.detector and detector_identity(self.detector)
+        return self.model_dump(mode="json", exclude=newer) | {"format_version": 1, "detector": detector}
 
     @classmethod
     def load(cls, folder: str | Path) -> Recipe:
@@ -103,7 +104,9 @@ class Recipe(BaseModel):
         if not path.is_file():
             raise InputError(f"{folder}: has no {RECIPE_FILE}; give a finished store or run")
         recipe = parse_versioned(read_json(path), path, cls)
-        return recipe if recipe.format_version > 1 else _from_version_1(recipe, Path(folder))
+        if recipe.format_version == 1:
+            recipe = _from_version_1(recipe, Path(folder))
+        return _from_version_2(recipe) if recipe.format_version == 2 else recipe
 
     def save(self, folder: str | Path) -> None:
         """Write `recipe.json` into a folder."""
@@ -119,6 +122,17 @@ def _from_version_1(recipe: Recipe, folder: Path) -> Recipe:
     else:
         kind = "fc7" if current(folder, "class_transfer.safetensors").is_file() else "linear"
     return recipe.model_copy(update={"format_version": 2, "class_head": kind})
+
+
+def _from_version_2(recipe: Recipe) -> Recipe:
+    """Up to version 2, OWL-ViT's boxes were not corrected for the input's size, and DETR's frames were squashed."""
+    detector = recipe.detector and recipe.detector.model_copy(update={"corrected": False})
+    return recipe.model_copy(update={"format_version": 3, "detector": detector})
+
+
+def detector_identity(settings: DetectorSettings) -> dict[str, Any]:
+    """The settings that tell any two detectors apart. One that `corrected` changes says so in its own fingerprint."""
+    return settings.model_dump(mode="json", exclude={"corrected"})
 
 
 def write_versioned(path: Path, values: BaseModel, indent: int | None = 1) -> None:
@@ -199,7 +213,8 @@ def detector_differences(a: Recipe, b: Recipe, *, classes: bool = True) -> list[
         found.append(f"classes ({len(a.classes)} and {len(b.classes)}, {detail})")
     if (a.region_dim, a.temporal_dim) != (b.region_dim, b.temporal_dim):
         found.append(f"feature size ({a.region_dim}+{a.temporal_dim} and {b.region_dim}+{b.temporal_dim})")
-    if (a.detector, a.labels, a.detector_fingerprint) != (b.detector, b.labels, b.detector_fingerprint):
+    first, second = (recipe.detector and detector_identity(recipe.detector) for recipe in (a, b))
+    if (first, a.labels, a.detector_fingerprint) != (second, b.labels, b.detector_fingerprint):
         found.append("detector" + _changes(a.detector, b.detector))
     if (a.frame_encoder, a.frame_encoder_fingerprint) != (b.frame_encoder, b.frame_encoder_fingerprint):
         found.append(f"frame encoder ({a.frame_encoder or 'none'} and {b.frame_encoder or 'none'})")

@@ -13,7 +13,7 @@ from PIL import Image
 from graph_builders.checksums import checksum, fingerprint
 from graph_builders.frames import Detector, FrameEncoder, Regions, load_detector, load_frame_encoder
 from rgl.core.errors import InputError
-from rgl.core.recipe import Recipe, detector_differences
+from rgl.core.recipe import Recipe, detector_differences, detector_identity
 from rgl.data.key_frames import choose_key_frames
 from rgl.data.records import KeyFrames
 
@@ -57,19 +57,19 @@ class RegionExtractor:
     @cached_property
     def detector(self) -> Detector:
         """The region detector."""
-        own, settings = self._networks, self._recipe.detector
+        networks, settings = self._networks, self._recipe.detector
         assert settings is not None, "released features and captions do not come from pixels"
-        return own.detector or load_detector(
-            settings, self._recipe.classes, cache=own.cache, device=own.device, precision=own.precision
+        return networks.detector or load_detector(
+            settings, self._recipe.classes, cache=networks.cache, device=networks.device, precision=networks.precision
         )
 
     @cached_property
     def frame_encoder(self) -> FrameEncoder | None:
         """The frame encoder, or None where the frame features are the detector's."""
-        own, name = self._networks, self._recipe.frame_encoder
-        if own.frame_encoder or name is None:
-            return own.frame_encoder
-        return load_frame_encoder(name, cache=own.cache, device=own.device, precision=own.precision)
+        networks, name = self._networks, self._recipe.frame_encoder
+        if networks.frame_encoder or name is None:
+            return networks.frame_encoder
+        return load_frame_encoder(name, cache=networks.cache, device=networks.device, precision=networks.precision)
 
     def recipe(self) -> Recipe:
         """The recipe, with all that the networks say of themselves."""
@@ -129,4 +129,4 @@ def _detector_fingerprint(detector: Detector) -> str:
         for name, value in detector.class_transfer().items()
         if not name.startswith("class_")
     }
-    return fingerprint(detector.settings.model_dump(), weights, *filter(None, [detector.fingerprint]))
+    return fingerprint(detector_identity(detector.settings), weights, *filter(None, [detector.fingerprint]))

@@ -47,6 +47,13 @@ def test_what_a_model_does_not_depend_on_may_differ(tmp_path, changes):
     assert check_fit(a, b) is None and check_fit(b, a) is None
 
 
+def test_an_older_recipe_asks_for_the_boxes_that_it_was_made_with(tmp_path):
+    old = Recipe.load(HEAD.parent)
+    old.save(tmp_path)
+    assert not old.detector.corrected and Recipe.load(tmp_path) == old
+    assert Recipe.load(saved(tmp_path)).detector.corrected
+
+
 def test_a_copy_takes_the_head_along(tmp_path):
     source, target = saved(tmp_path / "a", head_fingerprint="abc"), tmp_path / "b"
     with pytest.raises(InputError, match="is missing"):

@@ -20,6 +20,8 @@ class DetectorSettings(BaseModel):
         regions: The most regions kept of a frame.
         nms: Of two boxes that overlap by more than this IoU, the worse is dropped.
         grid: The side of the grid of cells that describes the whole frame; 1 gives one frame feature.
+        corrected: Whether the model's own geometry is followed: OWL-ViT's boxes are corrected for `size`, and DETR
+            keeps a frame's aspect. Stores and runs whose recipe is older than version 3 were made without that.
 
     Example:
         >>> from graph_builders.frames import DetectorSettings
@@ -34,6 +36,7 @@ class DetectorSettings(BaseModel):
     regions: int = Field(default=36, gt=0)
     nms: float = Field(default=0.7, gt=0, le=1)
     grid: int = Field(default=1, gt=0)
+    corrected: bool = True
 
 
 class Detector(Protocol):

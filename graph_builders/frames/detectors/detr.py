@@ -56,7 +56,9 @@ class DetrDetector(Detector):
         self._weight, self._bias = (own.cpu().numpy().copy() for own in self._class_layer.parameters())
         self.fingerprint = checksum(self._weight.tobytes())
         cast_products(self._network, self._dtype)
-        self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
+        self._cache = StateCache(
+            self._encode, images_at_once(self._device), cache, settings.model, settings.size, self._dtype
+        )
 
     @property
     def labels(self) -> tuple[str, ...]:

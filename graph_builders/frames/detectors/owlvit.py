@@ -33,6 +33,7 @@ class OwlVitDetector(Detector):
     """A `Detector` whose region features are OWL-ViT's patch states.
 
     A row of `Regions.frame` is the image's pooled vector, then the mean patch state of one cell of the grid.
+    Boxes are corrected for the input's size. Only `detect` can leave that out, for runs that were trained without it.
     """
 
     class_head: ClassHeadKind = "cosine"
@@ -65,10 +66,14 @@ class OwlVitDetector(Detector):
                 f"the detector's size ({settings.size}) does not fit {settings.model}; give a multiple of "
                 f"{vision.patch_size}, and at least {vision.patch_size * settings.grid}"
             )
-        self._box_bias = network.compute_box_bias(self._side, self._side).to(self._device)
-        self._size_correction = _size_correction(self._side, vision.image_size // vision.patch_size).to(self._device)
+        prior = network.compute_box_bias(self._side, self._side).to(self._device)
+        self._prior = prior + prior_shift(self._side, vision.image_size // vision.patch_size).to(self._device)
+        self._regions_prior = self._prior if settings.corrected else prior
+        self.fingerprint = "corrected" if settings.corrected else ""
         self._preprocess = Preprocessor(settings.size, _PIXEL_MEAN, _PIXEL_STD)
-        self._cache = StateCache(self._encode, images_at_once(self._device), cache, settings.model, settings.size)
+        self._cache = StateCache(
+            self._encode, images_at_once(self._device), cache, settings.model, settings.size, self._dtype
+        )
         self._word_vectors: dict[str, Tensor] = {}
 
     @torch.no_grad()
@@ -91,7 +96,7 @@ class OwlVitDetector(Detector):
         for states in self._cache.states(images):
             patches = torch.from_numpy(states[1:]).to(self._device).float()
             logits, best = self._logits(patches, self.embed(words)).max(dim=0)
-            boxes.append(self._boxes(patches, best))
+            boxes.append(self._boxes(patches, best, self._prior))
             scores.append(logits.sigmoid().cpu().numpy())
         return np.stack(boxes), np.stack(scores)
 
@@ -103,7 +108,7 @@ class OwlVitDetector(Detector):
         logits, labels = self._logits(patches, self._class_vectors).max(dim=1)
         kept, order = self._best_boxes(patches, logits)[0], logits.argsort(descending=True, stable=True)
         order = torch.cat([kept, order[~torch.isin(order, kept)]])
-        boxes, features = self._boxes(patches, order, self._size_correction), states[1:][order.cpu().numpy()]
+        boxes, features = self._boxes(patches, order, self._prior), states[1:][order.cpu().numpy()]
         scores = logits[order].sigmoid().cpu().numpy()
         return Regions(boxes, features, labels[order].cpu().numpy(), scores, regions.frame)
 
@@ -113,7 +118,7 @@ class OwlVitDetector(Detector):
         found = []
         for states in self._cache.states(images):
             patches = torch.from_numpy(states[1:]).to(self._device).float()
-            boxes = self._boxes(patches, torch.arange(len(patches)), self._size_correction)
+            boxes = self._boxes(patches, torch.arange(len(patches)), self._prior)
             found.append((patches, torch.from_numpy(boxes).to(self._device)))
         return found
 
@@ -182,8 +187,8 @@ class OwlVitDetector(Detector):
             frame=torch.cat([pooled.cpu().expand(len(cells), -1), cells], dim=1).numpy(),
         )
 
-    def _boxes(self, patches: Tensor, chosen: Tensor, correction: Tensor | float = 0.0) -> np.ndarray:
-        logits = self._network.box_head(patches[chosen]) + self._box_bias[chosen] + correction
+    def _boxes(self, patches: Tensor, chosen: Tensor, prior: Tensor) -> np.ndarray:
+        logits = self._network.box_head(patches[chosen]) + prior[chosen]
         return box_corners(logits.sigmoid().cpu().numpy())
 
     def _best_boxes(self, patches: Tensor, logits: Tensor) -> tuple[Tensor, np.ndarray]:
@@ -196,20 +201,21 @@ class OwlVitDetector(Detector):
         order = logits.argsort(descending=True, stable=True)
         boxes = np.zeros((0, 4), dtype=np.float32)
         for batch in order.split(2 * wanted):
-            boxes = np.concatenate([boxes, self._boxes(patches, batch)])
+            boxes = np.concatenate([boxes, self._boxes(patches, batch, self._regions_prior)])
             kept = nms(boxes, -np.arange(len(boxes)), self.settings.nms, wanted)
             if len(kept) == wanted:
                 break
         return order[torch.from_numpy(kept).to(self._device)], boxes[kept]
 
 
-def _size_correction(side: int, trained_side: int) -> Tensor:
+def prior_shift(side: int, trained_side: int) -> Tensor:
     """What to add to the logits of (centre x, centre y, width, height) on a grid other than the one of training.
 
     The box head predicts an offset from a prior box, which is one patch in size and centred on the patch's lower right
     corner. With larger patches, boxes therefore come out too large and too far down and right. The centre moves back by
-    the change in half a patch, at the sigmoid's slope of 1/4. The size moves back by half of the prior's change, which
-    is the median error measured on photos. `detect` leaves its boxes uncorrected, since runs were trained on those.
+    the change in half a patch, at the sigmoid's slope of 1/4. A patch can judge an object's size in patches, which asks
+    for this grid's prior, or as a share of the image, which asks for the prior of training. The size's prior is the
+    geometric mean of the two. `benchmarks/detector_boxes.py` measures the error that is left.
     """
     centre, size = 2 * (1 / trained_side - 1 / side), math.log(side / trained_side) / 2
     return torch.tensor([centre, centre, size, size])

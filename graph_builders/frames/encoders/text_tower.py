@@ -12,8 +12,8 @@ from graph_builders import hub
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.frames.pixels import autocast, cast_products
 
-_TOKENIZER = "tokenizer.json"
-_FILES = (hub.CONFIG, hub.WEIGHTS, _TOKENIZER)
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
+_FILES = (hub.CONFIG, hub.WEIGHTS, *_TOKENIZER)
 _TEXTS_AT_ONCE = 16
 
 
@@ -21,11 +21,12 @@ def has_text_tower(name: str) -> bool:
     """Whether a frame encoder's name or folder is that of a whole SigLIP model. Its tokenizer is fetched if so."""
     if ("/" not in name and not Path(name).is_dir()) or hub.model_type(name, "frame encoder") != "siglip":
         return False
-    return (hub.fetch(name, [hub.CONFIG, _TOKENIZER], "frame encoder's tokenizer") / _TOKENIZER).is_file()
+    folder = hub.fetch(name, [hub.CONFIG, *_TOKENIZER], "frame encoder's tokenizer")
+    return all((folder / file).is_file() for file in _TOKENIZER)
 
 
 class TextTower:
-    """The text half of a SigLIP model."""
+    """The text half of a SigLIP or SigLIP 2 model, with its own tokenizer settings."""
 
     def __init__(self, name: str, device: str | torch.device | None = None, precision: str | None = None) -> None:
         self._device = choose_device(device)
@@ -33,15 +34,18 @@ class TextTower:
         folder = hub.fetch(name, _FILES, "frame encoder")
         with hub.opening(folder, "frame encoder", _FILES):
             self._network = hub.load_network(transformers.SiglipTextModel, folder).to(self._device)
-            self._tokenizer = transformers.PreTrainedTokenizerFast(
-                tokenizer_file=str(folder / _TOKENIZER), pad_token="</s>"
-            )
+            # The class that SigLIP's own settings name would need sentencepiece, for the same tokens.
+            self._tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+            if self._tokenizer.pad_token is None:
+                raise ValueError("its tokenizer's settings name no padding token")
         cast_products(self._network, self._dtype)
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, Dt] unit vectors. SigLIP was trained on texts that are padded to its full length, and needs that."""
         length = self._network.config.max_position_embeddings
+        if self._tokenizer.init_kwargs.get("do_lower_case"):  # SigLIP 2 states this, and leaves it to the caller.
+            texts = [text.lower() for text in texts]
         tokens = self._tokenizer(
             list(texts), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
         )

@@ -48,7 +48,9 @@ class VisionTower:
         cast_products(network, self._dtype)
         exact_gelu(network, self._dtype)
         self._network = network.to(self._device)
-        self._cache = StateCache(self._encode, images_at_once(self._device), cache, name, self._preprocess.size)
+        self._cache = StateCache(
+            self._encode, images_at_once(self._device), cache, name, self._preprocess.size, self._dtype
+        )
 
     def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
         """[images, Dt]."""

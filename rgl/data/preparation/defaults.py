@@ -59,6 +59,15 @@ def _recorded_encoder(store: Path) -> str | None:
         return DEFAULT_FRAME_ENCODER if (store / SHARDS_FOLDER / _BEGUN_WITH_DEFAULT).exists() else None
 
 
+def with_geometry_of(store: Path, recipe: Recipe) -> Recipe:
+    """What is added to a finished store gets boxes of the kind that it has, and its size unless another is given."""
+    held, wanted = Recipe.load(store).detector, recipe.detector
+    if held is None or wanted is None or held.model != wanted.model:
+        return recipe
+    kept = {name: getattr(held, name) for name in {"corrected", "size"} - wanted.model_fields_set}
+    return recipe.model_copy(update={"detector": wanted.model_copy(update=kept)})
+
+
 def with_key_frames(
     dataset: Dataset, usual: KeyFrameSettings | None, encoded: int | None, detected: int | None, has_encoder: bool
 ) -> Dataset:

@@ -16,6 +16,7 @@ from rgl.data.datasets.dataset import Dataset
 from rgl.data.extractor import DEFAULT_NETWORKS, Networks, RegionExtractor
 from rgl.data.preparation import workers
 from rgl.data.preparation.boxes import make_boxes
+from rgl.data.preparation.defaults import with_geometry_of
 from rgl.data.preparation.extension import GRAPH_FIELDS, SIZE_FIELDS, extended, held_transfer, taking
 from rgl.data.preparation.folder import check_free, commit
 from rgl.data.preparation.graphs import Heads, make_graphs
@@ -67,7 +68,7 @@ def write_store(
     with workers.writing(store):
         (store / SHARDS_FOLDER).mkdir(exist_ok=True)
         old = Manifest.load(store) if is_finished(store) and not overwrite else None
-        recipe, extractor = dataset.recipe, None
+        recipe, extractor = with_geometry_of(store, dataset.recipe) if old else dataset.recipe, None
         if recipe.detector is not None:
             extractor = RegionExtractor(recipe, replace(networks, device=networks.device or workers.own_device()))
             recipe = extractor.recipe()

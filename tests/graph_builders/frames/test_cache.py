@@ -1,5 +1,5 @@
 import numpy as np
-import pytest
+import torch
 from PIL import Image
 
 from graph_builders.frames.cache import StateCache
@@ -11,7 +11,9 @@ STATES = np.arange(1, 13, dtype=np.float16).reshape(3, 4)
 def states(root):
     """The image's states from a new cache on this folder, and whether the network ran."""
     ran = []
-    (found,) = StateCache(lambda images: ran.append(1) or STATES[None], 2, root, "some/model", 8).states([IMAGE])
+    (found,) = StateCache(lambda images: ran.append(1) or STATES[None], 2, root, "some/model", 8, torch.float32).states(
+        [IMAGE]
+    )
     return found.tolist(), bool(ran)
 
 
@@ -26,16 +28,11 @@ def test_an_entry_with_any_damaged_byte_is_computed_again(tmp_path):
     assert states(tmp_path) == (STATES.tolist(), False)
 
 
-@pytest.mark.parametrize(("factor", "computed"), [(1, False), (np.nan, True), (0, True)])
-def test_an_entry_of_format_1_is_used_unless_it_is_visibly_damaged(tmp_path, factor, computed):
-    (tmp_path / "some--model-8").mkdir()
-    np.save(tmp_path / "some--model-8" / "5ffa27168dc76527436ac4951378b9a3.npy", STATES * np.float16(factor))
-    assert states(tmp_path) == (STATES.tolist(), computed)
-
-
 def test_memory_holds_only_the_latest_frames():
     ran = []
-    cache = StateCache(lambda images: ran.extend(images) or np.ones((len(images), 1, 2)), 16, None, "some/model", 8)
+    cache = StateCache(
+        lambda images: ran.extend(images) or np.ones((len(images), 1, 2)), 16, None, "some/model", 8, torch.float32
+    )
     frames = [Image.new("RGB", (1, 1), (level, 0, 0)) for level in range(100)]
     assert len(cache.states(frames)) == len(ran) == 100
     cache.states([frames[-1], frames[0]])

@@ -11,7 +11,7 @@ from transformers import CLIPTokenizer, OwlViTConfig, OwlViTForObjectDetection
 from graph_builders import InputError, hub
 from graph_builders.frames import DetectorSettings, load_detector
 from graph_builders.frames.boxes import nms
-from graph_builders.frames.detectors.owlvit import PROMPT, OwlVitDetector
+from graph_builders.frames.detectors.owlvit import PROMPT, OwlVitDetector, prior_shift
 
 CLASSES = ("dog", "ball", "tennis net")
 FIELDS = ("boxes", "features", "labels", "scores", "frame")
@@ -62,7 +62,7 @@ def same(first, second):
 
 @pytest.mark.parametrize(("regions", "threshold"), [(4, 0.7), (4, 0.02), (50, 0.3)])
 def test_regions_are_those_of_the_whole_model_and_plain_nms(model, images, regions, threshold):
-    [found] = detector(model, regions=regions, nms=threshold).detect(images[:1])
+    [found] = detector(model, regions=regions, nms=threshold, corrected=False).detect(images[:1])
     pixels = (np.array(images[0]) / 255 - [0.48145466, 0.4578275, 0.40821073]) / [0.26862954, 0.26130258, 0.27577711]
     tokenizer = CLIPTokenizer.from_pretrained(model)
     tokens = tokenizer([PROMPT.format(word) for word in CLASSES], padding=True, return_tensors="pt")
@@ -76,6 +76,16 @@ def test_regions_are_those_of_the_whole_model_and_plain_nms(model, images, regio
     assert found.boxes == pytest.approx(boxes[kept], abs=2e-3)
     assert found.scores == pytest.approx(scores.max(axis=1)[kept], abs=2e-3)
     assert found.labels.tolist() == scores.argmax(axis=1)[kept].tolist()
+
+
+def test_every_path_gives_the_corrected_boxes_but_an_older_recipe_s_regions(model, images):
+    new, old = (detector(model, size=16, nms=1, corrected=corrected) for corrected in (True, False))
+    [regions], [old_regions], [(_, boxes)] = new.detect(images[:1]), old.detect(images[:1]), old.patches(images[:1])
+    assert sorted(regions.boxes.tolist()) == pytest.approx(np.array(sorted(boxes.tolist())), abs=1e-6)
+    assert old.propose(images[0], old_regions).boxes == pytest.approx(regions.boxes, abs=1e-6)
+    assert old.find(images[:1], CLASSES)[0][0, regions.labels[0]] == pytest.approx(regions.boxes[0], abs=1e-6)
+    assert np.abs(old_regions.boxes - regions.boxes).max() > 0.02 and old.fingerprint != new.fingerprint
+    assert prior_shift(24, 24).tolist() == [0, 0, 0, 0]
 
 
 @pytest.fixture
@@ -100,12 +110,12 @@ def test_a_frame_is_encoded_once_however_often_it_is_asked_about(model, images, 
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", *["int8"] * torch.cpu._is_avx2_supported()])
-def test_all_precisions_give_nearly_the_same_states_and_share_a_cache(model, images, tmp_path, passes, precision):
+def test_all_precisions_give_nearly_the_same_states_and_never_share_a_cache(model, images, tmp_path, passes, precision):
     exact, quick = detector(model), detector(model, tmp_path, precision)
     (first,), (second,) = exact.detect(images[:1]), quick.detect(images[:1])
     assert 0 < np.abs(first.frame - second.frame).max() < 0.02 * np.abs(first.frame).max()
     assert all(np.array_equal(value, quick.class_transfer()[name]) for name, value in exact.class_transfer().items())
-    assert same([second], detector(model, tmp_path).detect(images[:1])) and len(passes) == 2
+    assert same([first], detector(model, tmp_path).detect(images[:1])) and len(passes) == 3
 
 
 def test_loading_leaves_the_random_state_alone(model):

@@ -41,6 +41,7 @@ def write(folder, kind, seed=0):
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [MEAN] * 3, "image_std": [STD] * 3}))
     letters = {"</s>": 1} | {chr(code): code for code in range(32, 127)}
     tokenizers.Tokenizer(tokenizers.models.BPE(letters, [])).save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "</s>"}))
     return network
 
 

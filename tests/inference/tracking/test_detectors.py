@@ -28,7 +28,7 @@ def owlvit(tmp_path_factory):
 
 @pytest.mark.parametrize("size", [32, 24])
 def test_owlvit_proposes_every_patch_and_shrinks_boxes_only_below_the_size_of_its_training(owlvit, size):
-    detector = load_detector(DetectorSettings(model=owlvit, size=size, regions=3), ["dog"])
+    detector = load_detector(DetectorSettings(model=owlvit, size=size, regions=3, corrected=False), ["dog"])
     (regions,) = detector.detect(FRAMES[:1])
     proposals, count = detector.propose(FRAMES[0], regions), len(regions.boxes)
     assert len(np.unique(proposals.features, axis=0)) == (size // 8) ** 2
