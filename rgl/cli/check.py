@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graph_builders.files import write_json
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Grounder, Precision
-from rgl.cli.outputs import check_folder, check_outputs
+from rgl.cli.options import Device, Grounder, Overwrite, Precision
+from rgl.cli.outputs import check_page_name
 from rgl.core.errors import InputError
 from rgl.core.files import check_writable
+from rgl.core.outputs import check_outputs, write_output_json
 from rgl.core.progress import note
 
 if TYPE_CHECKING:
@@ -52,19 +52,20 @@ def check(
     grounder: Grounder = None,
     device: Device = None,
     precision: Precision = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Check captions against their photos or videos, claim by claim, with no references.
 
     To resume a job that was stopped, run the same command again.
     """
     from rgl.inference import check_captions, summarize_checks
+    from rgl.media import media_files
 
-    check_outputs(report)
-    check_folder(cache)
-    if summary is not None:
-        check_writable(summary)
-        if summary.resolve() in (captions.resolve(), media.resolve()):
-            raise InputError(f"{summary}: is an input, which the summary would replace; choose another name")
+    check_page_name(report)
+    if cache is not None:
+        check_writable(cache / "checks" / "job")
+    if report or summary:
+        check_outputs([report, summary], [captions, *(media_files(media) if media.is_dir() else [media])], overwrite)
     checked = check_captions(
         captions, media, grounder=grounder, quick=quick, device=device, precision=precision, cache=cache, resume=resume
     )
@@ -74,12 +75,12 @@ def check(
     totals = summarize_checks(results)
     print("", *map(printable, _summary_lines(totals)), sep="\n", file=sys.stderr if as_json else None, flush=True)
     if summary is not None:
-        write_json(summary, totals.to_dict())
+        write_output_json(summary, totals.to_dict(), overwrite)
         note(f"Wrote {summary}")
     if report is not None:
         from rgl.report import write_check_page
 
-        write_check_page(results, report)
+        write_check_page(results, report, overwrite=overwrite)
         note(f"Wrote {report}")
     if errors:  # The notes that named them may have scrolled away long ago.
         total = totals.captions + totals.failed

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rgl.cli.evaluate import headline, table_row
-from rgl.cli.outputs import check_folder
+from rgl.cli.options import Overwrite
 from rgl.cli.score import warnings_as_notes
 from rgl.cli.train import Device
 
@@ -20,19 +20,19 @@ def demo(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as model.context=false.")
     ] = None,
     device: Device = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train both stages on drawn videos, score them, and write a page of grounded paragraphs."""
     import torch
 
     from graph_builders.devices import choose_device
-    from rgl.core.files import check_writable
+    from rgl.core.outputs import check_outputs
     from rgl.data.datasets.toy import TOY_CHANCE
     from rgl.evaluation import evaluate
     from rgl.report.splits import write_split_page
     from rgl.training.demo import toy_scores, train_on_toy
 
-    check_folder(out)
-    check_writable(page := out / "report.html")
+    check_outputs([page := out / "report.html"], overwrite=overwrite)
     choose_device(device)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # So small a model gains nothing from more, and on a busy machine they stall it.
@@ -45,5 +45,5 @@ def demo(
     print(f"On unseen videos:\n{table_row(scores)}")
     for name, value in words.items():
         print(f"{name}: {value:.1f}% of the words right (chance: {TOY_CHANCE[name.partition(',')[0]]:.0f}%)")
-    write_split_page(run, store, "test", page, scores=words | headline(scores), device=device)
+    write_split_page(run, store, "test", page, scores=words | headline(scores), device=device, overwrite=overwrite)
     print(f"Grounded paragraphs: {page}")

@@ -12,16 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Grounder, Precision
-from rgl.cli.outputs import check_outputs, output_stems
+from rgl.cli.options import Device, Grounder, Overwrite, Precision
+from rgl.cli.outputs import Outputs
 from rgl.cli.tracks import (
     Coco,
     KeyInterval,
     Mot,
     Track,
-    check_exports,
-    export_coco,
-    export_mot,
     spans_as_text,
     tracking,
 )
@@ -75,17 +72,17 @@ def describe(
     ] = None,
     device: Device = None,
     precision: Precision = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
     from rgl.data.annotation import parse_spans
-    from rgl.media import files_in
 
     spans = None if segments is None else parse_spans(segments)
     options = tracking(track, key_interval)
-    check_outputs(report, subtitles, annotate)
-    check_exports(coco, mot)
-    files = [file for path in files for file in files_in(path) or [path]]
+    outputs = Outputs(report=report, coco=coco, subtitles=subtitles, annotate=annotate, mot=mot, overwrite=overwrite)
+    files = outputs.inputs(files)
+    stems = outputs.check(files)
     describer = load(
         model,
         overrides=overrides or [],
@@ -96,7 +93,7 @@ def describe(
         grounder=grounder,
     )
     described, failed = [], False
-    for file, stem in zip(files, output_stems(files), strict=True):
+    for file, stem in zip(files, stems, strict=True):
         try:
             with nullcontext() if as_json else _printing(f"{file}: " if len(files) > 1 else "") as show:
                 description = describer.describe_file(file, spans, on_segment=show, **options)
@@ -106,8 +103,7 @@ def describe(
                 _note_removals(description)
             if track and not as_json:
                 print(_as_lines(description, "  "), flush=True)
-            _write_files(description, stem, subtitles, annotate)
-            export_mot(description, mot, stem)
+            outputs.write_description(description, stem)
         except InputError as error:
             if str(file) not in str(error):  # The fault is not this file's, so the others would meet it too.
                 raise
@@ -116,8 +112,7 @@ def describe(
             continue
         if report is not None or coco is not None:
             described.append(description)
-    export_coco(described, coco)
-    _write_report(described, report)
+    outputs.write_all(described)
     if failed:
         raise typer.Exit(2)
 
@@ -138,6 +133,7 @@ def ground(
     mot: Mot = None,
     device: Device = None,
     precision: Precision = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find the boxes of your own sentence's object words, and say which objects are not there."""
     from rgl import load
@@ -147,17 +143,14 @@ def ground(
     if others:
         raise InputError(f"--segment {segment}: names several segments; give one")
     options = tracking(track, key_interval)
-    check_outputs(report, annotate)
-    check_exports(coco, mot)
+    outputs = Outputs(report=report, coco=coco, annotate=annotate, mot=mot, overwrite=overwrite)
+    (stem,) = outputs.check([file])
     description = load(model, device=device, precision=precision, grounder=grounder).ground(
         file, sentence, span, **options
     )
     print(json.dumps(description.to_dict()) if as_json else _as_lines(description))
-    (stem,) = output_stems([file])
-    _write_files(description, stem, None, annotate)
-    export_mot(description, mot, stem)
-    export_coco([description], coco)
-    _write_report([description], report)
+    outputs.write_description(description, stem)
+    outputs.write_all([description])
 
 
 @contextmanager
@@ -205,26 +198,3 @@ def _as_lines(description: Description, indent: str = "") -> str:
             )
         lines += [line for _, line in sorted(by_index.items())]
     return "\n".join(indent + printable(line) for line in lines or ["no object word found"])
-
-
-def _write_files(description: Description, stem: str, subtitles: Path | None, annotate: Path | None) -> None:
-    if subtitles is None and annotate is None:
-        return
-    from rgl.report import write_picture, write_subtitles, write_video
-
-    is_video = description.segments[-1].end > 0
-    if subtitles is not None and is_video:
-        write_subtitles(description, path := subtitles / f"{stem}.vtt")
-        note(f"Wrote {path}")
-    if annotate is not None:
-        write, suffix = (write_video, "mp4") if is_video else (write_picture, "png")
-        write(description, path := annotate / f"{stem}.boxes.{suffix}")
-        note(f"Wrote {path}")
-
-
-def _write_report(descriptions: list[Description], report: Path | None) -> None:
-    if report is not None and descriptions:
-        from rgl.report import write_page
-
-        write_page(descriptions, report)
-        note(f"Wrote {report}")

@@ -10,16 +10,13 @@ import typer
 
 from graph_builders.scene_graph import SceneGraph
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Precision
-from rgl.cli.outputs import check_folder, output_stems
+from rgl.cli.options import Device, Overwrite, Precision
+from rgl.cli.outputs import Outputs
 from rgl.cli.tracks import (
     Coco,
     KeyInterval,
     Mot,
     Track,
-    check_exports,
-    export_coco,
-    export_mot,
     spans_as_text,
     tracking,
 )
@@ -51,23 +48,21 @@ def detect(
     mot: Mot = None,
     device: Device = None,
     precision: Precision = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find the objects, attributes and relations in photos or video frames, or with --track in whole videos."""
-    from graph_builders.files import replacing
-    from graph_builders.frames import draw_frame_graph
     from rgl.core.progress import note
     from rgl.inference.detection import SceneGraphDetector, read_frame
-    from rgl.media import files_in
 
     options = tracking(track, key_interval)
     if options.pop("track") and time is not None and picture is None:
         raise InputError("--time names one frame, and --track covers the whole video; with both, give --picture")
-    check_folder(picture)
-    check_exports(coco, mot)
-    files = [file for path in files for file in files_in(path) or [path]]
+    outputs = Outputs(coco=coco, picture=picture, mot=mot, overwrite=overwrite)
+    files = outputs.inputs(files)
+    stems = outputs.check(files)
     detector, failed = SceneGraphDetector(model, device, precision=precision), False
     graphs: dict[str, SceneGraph | VideoGraph] = {}
-    for file, stem in zip(files, output_stems(files), strict=True):
+    for file, stem in zip(files, stems, strict=True):
         try:
             image, at = read_frame(file, time)
             video = detector.track(file, **options) if track else None
@@ -83,14 +78,12 @@ def detect(
         else:
             graph = video.to_scene_graph(at or 0.0)
             print(json.dumps(video.to_dict()) if as_json else _video_as_text(video), flush=True)
-        export_mot(video or graph, mot, stem)
+        outputs.write_graph(video or graph, stem)
         if coco is not None:
             graphs[str(file)] = video or graph
         if picture is not None:
-            with replacing(drawing := picture / f"{stem}.graph.png") as temporary:
-                draw_frame_graph(image, graph).save(temporary)
-            note(f"Drew {drawing}")
-    export_coco(graphs, coco, time)
+            outputs.draw_graph(image, graph, stem)
+    outputs.write_all(graphs, time=time)
     if failed:
         raise typer.Exit(2)
 

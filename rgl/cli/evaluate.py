@@ -8,7 +8,8 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from rgl.cli.outputs import check_outputs
+from rgl.cli.options import Overwrite
+from rgl.cli.outputs import check_page_name
 from rgl.cli.score import warnings_as_notes
 from rgl.cli.train import Device
 from rgl.core.progress import note
@@ -46,17 +47,17 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions and submission files.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write a page of the first videos.")] = None,
     device: Device = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Describe a split with a model, and print the papers' row of scores."""
-    from rgl.core.files import check_writable
+    from rgl.core.outputs import check_outputs
     from rgl.evaluation.evaluator import OutputError
     from rgl.evaluation.evaluator import evaluate as evaluate_run
     from rgl.metrics import coco_missing
     from rgl.training.speedups.allocator import keep_freed_memory
 
-    check_outputs(report, out)
-    if report is not None:
-        check_writable(report)
+    check_page_name(report)
+    check_outputs([report], references or [], overwrite)
     if coco and (missing := coco_missing()):
         note(missing)
         coco = False
@@ -75,6 +76,7 @@ def evaluate(
                 coco=coco,
                 out=out,
                 device=device,
+                overwrite=overwrite,
             )
     except OutputError as error:
         print(show(error.scores), flush=True)
@@ -86,7 +88,15 @@ def evaluate(
         from rgl.report.splits import write_split_page
 
         write_split_page(
-            run, data, split, report, scores=headline(scores), overrides=overrides or [], oracle=oracle, device=device
+            run,
+            data,
+            split,
+            report,
+            scores=headline(scores),
+            overrides=overrides or [],
+            oracle=oracle,
+            device=device,
+            overwrite=overwrite,
         )
 
 

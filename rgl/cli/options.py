@@ -20,3 +20,6 @@ Grounder = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="A grounder that `rgl train-grounder` wrote. By default, the bundled one."),
 ]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace outputs that RGL did not write, or that have been edited since.")
+]

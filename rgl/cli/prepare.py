@@ -407,12 +407,12 @@ def _resumable() -> Iterator[None]:
 def _report(out: Path) -> None:
     """Print what a store holds."""
     from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
+    from rgl.core import processes
     from rgl.core.commit import current
     from rgl.core.recipe import HEAD_FOLDER
     from rgl.data import Store
-    from rgl.data.preparation import workers
 
-    if workers.is_first():
+    if processes.is_first():
         store = Store(out)
         recipe = store.recipe
         counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graph_builders.terminal import printable
+from rgl.cli.options import Overwrite
 from rgl.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,10 +74,11 @@ def score(
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
     as_json: _Json = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score any system's output as the official tools do (×100)."""
-    from graph_builders.files import write_text
     from rgl import metrics
+    from rgl.core.outputs import check_outputs, write_output_text
 
     scorer = _Scorer(
         protocol,
@@ -95,8 +97,7 @@ def score(
         by_class=by_class,
         per_item=per_item,
     )
-    if per_item:
-        _check_output(per_item, [predictions, *references, synonyms, objects])
+    check_outputs([per_item], [predictions, *references, synonyms, objects], overwrite)
     with warnings_as_notes():
         scores = scorer.score(predictions)
         bounds = metrics.intervals(scores, resamples=resamples, seed=seed) if intervals else {}
@@ -111,7 +112,8 @@ def score(
             print()
         _print_rows([{"class": label, **row} for label, row in classes.items()], as_json)
     if per_item:  # Last, so that a disk that has filled up meanwhile does not lose the printed scores too.
-        write_text(per_item, "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in scores.per_item()))
+        lines = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in scores.per_item())
+        write_output_text(per_item, lines, overwrite=overwrite)
 
 
 @app.command()
@@ -160,15 +162,6 @@ def compare(
         except InputError as error:
             raise InputError(f"{first} and {second}: {error}") from error
     _print_rows([{"metric": name, **asdict(row)} for name, row in result.items()], as_json)
-
-
-def _check_output(path: Path, inputs: Sequence[Path | None]) -> None:
-    """Refuse, before any work, a file that cannot be written or that is one of the inputs."""
-    from rgl.core.files import check_writable
-
-    check_writable(path)
-    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
-        raise InputError(f"{path}: is one of the files being scored, and would be lost; give --per-item another name")
 
 
 @contextmanager

@@ -6,16 +6,16 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
-from graph_builders.files import write_json
 from rgl.captions import read_caption_records
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
+from rgl.core.outputs import check_outputs, write_output_json
 from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
 from rgl.data.store.reader import Store
 from rgl.evaluation.predictions import Grounding, predict
-from rgl.evaluation.results import SCORES, Protocol, Results, check_output_folder
+from rgl.evaluation.results import SCORES, Protocol, Results, files_of_evaluation
 from rgl.inference.captioner import Captioner
 from rgl.models.captioner.config import SearchConfig
 
@@ -40,6 +40,7 @@ def evaluate(
     coco: bool = False,
     out: str | Path | None = None,
     device: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, float] | None:
     """Describe a split of a store with a trained model, and score the sentences and their boxes.
 
@@ -57,6 +58,7 @@ def evaluate(
         coco: Add METEOR and SPICE, which need the `coco` extra.
         out: A folder for the predictions, the submission files and the scores.
         device: Such as `cpu` or `cuda:1`; by default the machine's accelerator, or the CPU.
+        overwrite: Whether to replace files in `out` that RGL did not write, or that have been edited since.
 
     Returns:
         Every score that the split has the annotation for, ×100. A launcher's processes but the first get None.
@@ -82,7 +84,7 @@ def evaluate(
         raise InputError(f"{store.path}: holds {store.recipe.kind}, which have no times; choose --protocol captions")
     with own_accelerator(device) as accelerator:
         if folder is not None and accelerator.is_main_process:
-            check_output_folder(folder)
+            check_outputs(files_of_evaluation(folder), files, overwrite)
         captioner = load_for(run, store, accelerator.device, oracle=oracle)
         results = describe_split(captioner, store, split, accelerator, captioner.search_with(overrides))
         if not accelerator.is_main_process:
@@ -93,9 +95,9 @@ def evaluate(
         return _scores(results, protocol, files, coco)
     scores = None
     try:
-        results.save(folder)  # First, so that the predictions are kept if scoring fails.
+        results.save(folder, overwrite)  # First, so that the predictions are kept if scoring fails.
         scores = _scores(results, protocol, files, coco)
-        write_json(folder / SCORES, scores)
+        write_output_json(folder / SCORES, scores)
     except OSError as error:
         raise OutputError(error, _scores(results, protocol, files, coco) if scores is None else scores) from error
     return scores

@@ -6,9 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from graph_builders.files import write_json
-from rgl.core.errors import InputError
-from rgl.core.files import check_writable
+from rgl.core.outputs import check_replaceable, write_output_json
 from rgl.data.records import Segment, Video
 from rgl.data.store.reader import Store
 from rgl.evaluation import references
@@ -37,12 +35,9 @@ SCORES = "scores.json"
 _FROM_REFERENCES = ("Attn", "Grd", "upper_bound")
 
 
-def check_output_folder(folder: Path) -> None:
-    """Refuse a folder that cannot be written, or in which an evaluation would replace a file that it did not write."""
-    for name in (SCORES, *_FILES):
-        check_writable(folder / name)
-    if not (folder / SCORES).exists() and (taken := [name for name in _FILES if (folder / name).exists()]):
-        raise InputError(f"{folder}: holds a {taken[0]} that would be lost; choose another folder")
+def files_of_evaluation(folder: Path) -> list[Path]:
+    """The files that an evaluation may write in its folder, or delete there."""
+    return [folder / name for name in (SCORES, *_FILES)]
 
 
 @dataclass(frozen=True)
@@ -135,15 +130,15 @@ class Results:
         objects = self.store.synonyms or list(self.store.recipe.classes)
         return score_hallucination(self.sentences(annotated=True), self._captions, objects, annotated)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, overwrite: bool = False) -> None:
         """Write the predictions, the challenges' submission files, and the references that `rgl score` needs."""
-        write_json(folder / SCORES, {})  # It marks the folder as an evaluation's.
-        for name in _FILES:
-            (folder / name).unlink(missing_ok=True)  # An earlier split's file must not be taken for this one's.
+        for path in files_of_evaluation(folder):  # An earlier split's file must not be taken for this one's.
+            check_replaceable(path, overwrite)
+            path.unlink(missing_ok=True)
         prefix = "oracle_" if self.oracle else ""
-        write_json(folder / f"{prefix}captions.json", self.sentences())
+        write_output_json(folder / f"{prefix}captions.json", self.sentences())
         if self.has_sentences:
-            write_json(folder / "caption_references.json", self._captions)
+            write_output_json(folder / "caption_references.json", self._captions)
         if self.store.recipe.kind == "videos":
             write_dense_submission(folder / f"{prefix}dense.json", self.dense())
         if self.predictions[0].boxes:
@@ -151,5 +146,5 @@ class Results:
             if self.has_sentences:
                 write_grounding_submission(folder / f"{prefix}submission_gt.zip", self.boxes("Grd"))
         if self.has_boxes:
-            write_json(folder / f"{prefix}attention_gt.json", self.boxes("Attn"), indent=None)
-            write_json(folder / "grounding_references.json", self._annotations, indent=None)
+            write_output_json(folder / f"{prefix}attention_gt.json", self.boxes("Attn"), indent=None)
+            write_output_json(folder / "grounding_references.json", self._annotations, indent=None)

@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from rgl.core.errors import InputError
+from rgl.core.outputs import is_written_by_rgl
 from rgl.media.frames import all_frames, frames_at, probe
 from rgl.media.info import MediaInfo, media_files
 from rgl.media.photos import to_rgb
@@ -138,8 +139,9 @@ def is_path(source: Source) -> bool:
 
 
 def files_in(source: Source) -> list[Path]:
-    """The photos and videos under a folder. Any other source has none."""
-    return media_files(Path(source)) if isinstance(source, str | os.PathLike) and os.path.isdir(source) else []  # noqa: PTH112
+    """The photos and videos under a folder, less those that RGL drew, if there are others. Other sources have none."""
+    files = media_files(Path(source)) if isinstance(source, str | os.PathLike) and os.path.isdir(source) else []  # noqa: PTH112
+    return [file for file in files if not is_written_by_rgl(file)] or files
 
 
 def open_media(source: Source, fps: float = 1.0) -> Media:

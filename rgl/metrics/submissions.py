@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from graph_builders.files import replacing, write_json
+from rgl.core.outputs import write_output_json, writing_output
 from rgl.metrics.grounding_inputs import read_groundings
 from rgl.metrics.text_inputs import read_events
 
@@ -15,12 +15,15 @@ from rgl.metrics.text_inputs import read_events
 _EXTERNAL_DATA = {"used": True, "details": "Pretrained visual features."}
 
 
-def write_dense_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
+def write_dense_submission(
+    path: str | os.PathLike[str], predictions: Mapping[str, Any], *, overwrite: bool = False
+) -> None:
     """Check dense predictions and write them as JSON, adding `version` and `external_data` where they are missing.
 
     Args:
         path: The JSON file to write.
         predictions: `{"results": {video: [{"sentence", "timestamp"}]}}`.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from pathlib import Path
@@ -31,15 +34,20 @@ def write_dense_submission(path: str | os.PathLike[str], predictions: Mapping[st
     """
     results = {video: [event.model_dump() for event in events] for video, events in read_events(predictions).items()}
     version, external = predictions.get("version", "VERSION 1.0"), predictions.get("external_data", _EXTERNAL_DATA)
-    write_json(Path(path), {"version": version, "results": results, "external_data": external}, indent=None)
+    write_output_json(
+        Path(path), {"version": version, "results": results, "external_data": external}, overwrite, indent=None
+    )
 
 
-def write_grounding_submission(path: str | os.PathLike[str], predictions: Mapping[str, Any]) -> None:
+def write_grounding_submission(
+    path: str | os.PathLike[str], predictions: Mapping[str, Any], *, overwrite: bool = False
+) -> None:
     """Check grounding predictions and write a zip that holds `submission_gt.json` or `submission_gen.json`.
 
     Args:
         path: The zip file to write.
         predictions: `{"eval_mode": "GT" or "gen", "results": {video: {segment: {...}}}}`, as for `score_grounding`.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from zipfile import ZipFile
@@ -55,5 +63,8 @@ def write_grounding_submission(path: str | os.PathLike[str], predictions: Mappin
         for video, segments in videos.items()
     }
     value = {"results": results, "eval_mode": mode, "external_data": predictions.get("external_data", _EXTERNAL_DATA)}
-    with replacing(Path(path)) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        writing_output(Path(path), overwrite=overwrite) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
         archive.writestr(f"submission_{mode.lower()}.json", json.dumps(value))

@@ -23,6 +23,7 @@ def write_check_page(
     *,
     title: str = "Checked captions",
     most_files: int = 1000,
+    overwrite: bool = False,
 ) -> None:
     """Write a page that needs no other file. It marks each caption's doubted words, and shows each claim's box.
 
@@ -32,6 +33,7 @@ def write_check_page(
         title: The page's heading.
         most_files: The most files to show. Of more, it shows those with the least supported claims. The summary at
             the top always counts them all.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from rgl.inference import CheckedCaption, CheckedClaim
@@ -49,6 +51,8 @@ def write_check_page(
     write_document(
         "checks.html",
         path,
+        (row.checked.file for row in rows if row.checked),
+        overwrite,
         title=title,
         summary=summarize_checks(rows),
         kinds=KINDS,

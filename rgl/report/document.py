@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from graph_builders.files import replacing
+from rgl.core.outputs import Inputs, writing_output
 from rgl.media import Span
 from rgl.report.timeline import in_thousandths
 
@@ -13,7 +13,7 @@ USUAL_SHAPE = 16, 9
 """The shape of a picture whose size is not known."""
 
 
-def write_document(template: str, path: Path | str, **values: Any) -> None:
+def write_document(template: str, path: Path | str, inputs: Inputs, overwrite: bool, **values: Any) -> None:
     """Write a page, all or nothing. It is streamed, so values that are generators are never in memory whole."""
     environment = Environment(
         loader=PackageLoader("rgl.report", "assets"),
@@ -25,7 +25,10 @@ def write_document(template: str, path: Path | str, **values: Any) -> None:
     environment.filters.update(clock=_clock, thousandths=in_thousandths, within=_within)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     parts = environment.get_template(template).generate(**values)
-    with replacing(Path(path)) as temporary, temporary.open("w", encoding="utf-8", errors="replace") as file:
+    with (
+        writing_output(Path(path), inputs, overwrite) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace") as file,
+    ):
         file.writelines(parts)
 
 

@@ -29,6 +29,7 @@ def write_page(
     title: str = "Grounded descriptions",
     scores: Mapping[str, float | str] | None = None,
     video_seconds: float = 1800,
+    overwrite: bool = False,
 ) -> None:
     """Write a page that needs no other file. It plays each video with its boxes, and each word leads to its object.
 
@@ -39,6 +40,7 @@ def write_page(
         scores: Figures to show under the heading.
         video_seconds: The most video that the page holds in all, at up to 7.5 MB a minute. A video that does not fit
             is shown as still frames.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from rgl.inference import Description, SegmentDescription
@@ -55,7 +57,8 @@ def write_page(
     }
     # Generators all the way down: only one segment's frames, or one part of a video, are in memory at once.
     files = _files(descriptions, video_seconds)
-    write_document("page.html", path, title=title, scores=scores or {}, has=has, files=files)
+    inputs = (description.file for description in descriptions)
+    write_document("page.html", path, inputs, overwrite, title=title, scores=scores or {}, has=has, files=files)
 
 
 def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterator[dict[str, Any]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from graph_builders.files import replacing
 from rgl.core.errors import InputError
+from rgl.core.outputs import writing_output
 from rgl.core.progress import track
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
@@ -19,13 +19,14 @@ from rgl.report.objects import box_at, boxes_of, is_tracked, key_frame, moment, 
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
-def write_picture(description: Description, path: Path | str, segment: int = 0) -> None:
+def write_picture(description: Description, path: Path | str, segment: int = 0, *, overwrite: bool = False) -> None:
     """Draw a photo, or a segment's frame with the most boxes, with its sentence.
 
     Args:
         description: What to draw.
         path: The file to write. Its suffix chooses PNG or JPEG.
         segment: The place of the segment in the description.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from PIL import Image
@@ -35,7 +36,7 @@ def write_picture(description: Description, path: Path | str, segment: int = 0) 
         >>> write_picture(Description("sky.png", 64, 48, (SegmentDescription(0, 0, "A blue sky."),)), "drawn.png")
     """
     path, shown = Path(path), description.segments[segment]
-    _check_target(description, path, (".png", ".jpg", ".jpeg"))
+    _check_suffix(path, (".png", ".jpg", ".jpeg"))
     objects = tracked_objects(description)
     frame = key_frame(shown, objects)
     time = frame_times(shown)[frame]
@@ -46,11 +47,11 @@ def write_picture(description: Description, path: Path | str, segment: int = 0) 
         if not is_tracked(own) and frame_of(shown, own.time) == frame
         for box in boxes_of(own)
     ]
-    with replacing(path) as temporary:
+    with writing_output(path, [description.file], overwrite) as temporary:
         Canvas(description, [[shown]]).draw(image, [shown], boxes).save(temporary, optimize=True, quality=90)
 
 
-def write_video(description: Description, path: Path | str) -> None:
+def write_video(description: Description, path: Path | str, *, overwrite: bool = False) -> None:
     """Write the video as an MP4, with its sound, its boxes, and each sentence below the picture.
 
     A tracked object's box follows it. A word with no track shows its box for a moment around its frame.
@@ -58,6 +59,7 @@ def write_video(description: Description, path: Path | str) -> None:
     Args:
         description: Of a video.
         path: The MP4 file to write.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from PIL import Image
@@ -68,7 +70,7 @@ def write_video(description: Description, path: Path | str) -> None:
         >>> write_video(Description("sky.gif", 64, 48, (SegmentDescription(0, 1, "Night falls."),)), "drawn.mp4")
     """
     path, source = Path(path), description.media or open_media(description.file)
-    _check_target(description, path, (".mp4",))
+    _check_suffix(path, (".mp4",))
     if (info := source.info).is_photo:
         raise InputError(f"{source.name}: is a photo, so it has no annotated video; ask for a picture")
     canvas = Canvas(description, [_running(description, segment.start) for segment in description.segments])
@@ -82,15 +84,13 @@ def write_video(description: Description, path: Path | str) -> None:
             yield time, canvas.draw(image, segments, boxes)
 
     sound = None if source.path is None else Sound(source.path)
-    with replacing(path) as temporary:
+    with writing_output(path, [description.file], overwrite) as temporary:
         write_frames(temporary, frames(), canvas.size, info.rate, sound=sound, preset="veryfast", crf="20")
 
 
-def _check_target(description: Description, path: Path, suffixes: tuple[str, ...]) -> None:
+def _check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: cannot be written in that format; end its name in {' or '.join(suffixes)}")
-    if path.resolve() == Path(description.file).resolve():
-        raise InputError(f"{path}: is the file that is described; choose another name")
 
 
 def _running(description: Description, time: float) -> list[SegmentDescription]:

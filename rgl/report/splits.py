@@ -30,6 +30,7 @@ def write_split_page(
     overrides: Sequence[str] = (),
     oracle: bool = False,
     device: str | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Describe the split's first videos, up to some two dozen segments, and write their page."""
     store = Store(data)
@@ -41,7 +42,7 @@ def write_split_page(
         if sum(len(description.segments) for description in descriptions) >= _SEGMENTS:
             break
     title = f"{store.path.name}, {split}" + (" (oracle: the model read the references' graphs)" if oracle else "")
-    write_page(descriptions, path, title=title, scores=scores, video_seconds=_VIDEO_SECONDS)
+    write_page(descriptions, path, title=title, scores=scores, video_seconds=_VIDEO_SECONDS, overwrite=overwrite)
 
 
 def _segments(

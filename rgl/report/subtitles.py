@@ -3,18 +3,19 @@
 import html
 from pathlib import Path
 
-from graph_builders.files import write_text
+from rgl.core.outputs import write_output_text
 from rgl.inference.description import Description
 
 _SECONDS_FOR_AN_INSTANT = 2.0
 
 
-def write_subtitles(description: Description, path: Path | str) -> None:
+def write_subtitles(description: Description, path: Path | str, *, overwrite: bool = False) -> None:
     """Write a cue a sentence. A photo's, or that of a segment of no length, stays for two seconds.
 
     Args:
         description: The sentences and their times.
         path: The WebVTT file to write.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from rgl.inference import Description, SegmentDescription
@@ -29,7 +30,7 @@ def write_subtitles(description: Description, path: Path | str) -> None:
         if text := html.escape(" ".join(segment.sentence.split()), quote=False):
             end = segment.end if segment.end - segment.start >= 0.001 else segment.start + _SECONDS_FOR_AN_INSTANT
             blocks.append(f"{_stamp(segment.start)} --> {_stamp(end)}\n{text}")
-    write_text(Path(path), "\n\n".join(blocks) + "\n")
+    write_output_text(Path(path), "\n\n".join(blocks) + "\n", [description.file], overwrite)
 
 
 def _stamp(seconds: float) -> str:

@@ -9,6 +9,7 @@ from graph_builders.checksums import fingerprint, folder_fingerprint
 from rgl.core.config import build, flatten, load_config, with_overrides
 from rgl.core.devices import own_accelerator
 from rgl.core.errors import InputError
+from rgl.core.outputs import check_apart
 from rgl.core.progress import note
 from rgl.core.recipe import copy_recipe
 from rgl.core.runs import (
@@ -100,6 +101,8 @@ def train(
     mixture, folder = Mixture(data), Path(out)
     if init is not None and open_run(init).resolve() == folder.resolve():
         raise InputError(f"{folder}: is both --init and --out; choose another folder for the new run")
+    if overwrite and isinstance(config, str | Path):
+        check_apart([folder / CONFIG], [config])
     if settings.train.tensorboard:
         check_tensorboard()
 

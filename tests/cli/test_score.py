@@ -111,7 +111,7 @@ def test_compare(rgl):
         ("grounding found.json --references boxes.json --per-item items.jsonl", "--per-item does not apply"),
         ("captions absent.json --references true.json --per-item good.json/items.jsonl", "good.json is a file"),
         ("captions absent.json --references true.json --per-item .", "is a folder"),
-        ("captions good.json --references true.json --per-item ./true.json", "would be lost"),
+        ("captions good.json --references true.json --per-item ./true.json", "is the input"),
         ("dense dense.json --references timelines.json --references timelines.json", "one file twice"),
         ("grounding found.json --references boxes.json --split-file splits.json --split val", "only validation"),
     ],

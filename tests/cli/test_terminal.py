@@ -71,7 +71,7 @@ def test_an_output_that_cannot_be_written_is_refused_first(cli, photo_run, tmp_p
 def test_the_longest_legal_names_get_their_outputs(cli, photo_run, tmp_path):
     files = [drawn(tmp_path / f"{'é' * 125}{end}.png") for end in "ab"]
     done = cli("describe", *files, "--model", photo_run[1], "--annotate", tmp_path / "out")
-    assert done.status == 0 and len(done.out.splitlines()) == len(list((tmp_path / "out").iterdir())) == 2
+    assert done.status == 0 and len(done.out.splitlines()) == len(list((tmp_path / "out").glob("*.png"))) == 2
 
 
 def test_sentences_are_printed_as_they_come(photo_run, toy_store, monkeypatch, capsys):

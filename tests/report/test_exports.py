@@ -140,7 +140,7 @@ def test_what_cannot_be_exported_is_refused(clip, tmp_path):
     with pytest.raises(InputError, match="a list cannot be exported"):
         write_mot([clip, clip], tmp_path / "a.txt")
     Image.fromarray(numbered(7)).save(photo := tmp_path / "a.jpg")
-    with pytest.raises(InputError, match="its copy would replace"):
+    with pytest.raises(InputError, match="is the input"):
         write_coco({photo: GRAPH}, tmp_path / "a.json", images=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
 

@@ -79,7 +79,7 @@ def test_the_picture_shows_the_boxes_own_frame(clip, tmp_path):
 
 
 def test_no_output_replaces_the_described_file(clip, tmp_path):
-    with pytest.raises(InputError, match="is the file that is described"):
+    with pytest.raises(InputError, match="is the input"):
         write_video(clip, clip.file)
     with pytest.raises(InputError, match=r"end its name in \.mp4"):
         write_video(clip, tmp_path / "out.gif")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_builders.frames import DetectorSettings
+from rgl.core import processes
 from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.progress import note
@@ -11,7 +12,6 @@ from rgl.core.recipe import RECIPE_FILE, KeyFrameSettings, Recipe
 from rgl.data.box_labels import THRESHOLD
 from rgl.data.datasets.dataset import Dataset, mention_counts
 from rgl.data.extractor import Networks, RegionExtractor
-from rgl.data.preparation import workers
 from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, is_finished
 
 DEFAULT_FRAME_ENCODER = "google/siglip-base-patch16-224"
@@ -36,7 +36,7 @@ def with_default_encoder(dataset: Dataset, store: Path, networks: Networks, need
     elif any(shards.glob("regions-*")):
         chosen = needed or (shards / _BEGUN_WITH_DEFAULT).exists()
     else:
-        own = replace(networks, device=networks.device or workers.own_device())
+        own = replace(networks, device=networks.device or processes.launched_device())
         try:
             networks, chosen = replace(networks, frame_encoder=RegionExtractor(with_default, own).frame_encoder), True
         except InputError as error:
@@ -44,8 +44,8 @@ def with_default_encoder(dataset: Dataset, store: Path, networks: Networks, need
                 raise
             note(f"The frame features will be the detector's, as SigLIP is not available. {error}")
             chosen = False
-        workers.wait_for_all()
-        if workers.is_first():
+        processes.wait_for_all()
+        if processes.is_first():
             shards.mkdir(exist_ok=True)
             (shards / _BEGUN_WITH_DEFAULT).touch() if chosen else (shards / _BEGUN_WITH_DEFAULT).unlink(missing_ok=True)
     return replace(dataset, recipe=with_default) if chosen else dataset, networks

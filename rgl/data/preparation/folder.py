@@ -30,7 +30,8 @@ _SHARD_FILE = re.compile(r"\.?(records|regions|language|boxes|frames)-[0-9a-f]{1
 
 def check_free(store: Path) -> None:
     """Refuse a folder that is no store, if a store's files would replace any of its own."""
-    if not (store / SHARDS_FOLDER).is_dir() and (taken := [name for name in _ENTRIES if (store / name).exists()]):
+    is_store = any(_SHARD_FILE.match(path.name) for path in (store / SHARDS_FOLDER).glob("*"))
+    if not is_store and (taken := [name for name in _ENTRIES if (store / name).exists()]):
         raise InputError(f"{store}: is not a store, and its {taken[0]} would be lost; choose another --out")
 
 

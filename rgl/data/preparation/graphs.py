@@ -13,12 +13,13 @@ from graph_builders.checksums import fingerprint, folder_fingerprint
 from graph_builders.frames import FrameVocabulary
 from rgl.core.commit import current
 from rgl.core.errors import InputError
+from rgl.core.processes import is_first
 from rgl.core.progress import note
 from rgl.core.recipe import HEAD_FOLDER, Recipe, open_head
 from rgl.data.features import frame_features, frame_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.preparation.repair import discard_damaged
-from rgl.data.preparation.workers import is_first, make_missing
+from rgl.data.preparation.workers import make_missing
 from rgl.data.records import SegmentRegions, Video
 from rgl.data.store.extras import read_folds
 from rgl.data.store.lines import decode_video, encode_graphs, write_lines

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from rgl.core import processes
 from rgl.core.commit import remove
 from rgl.core.progress import note
 from rgl.core.runs import MANIFEST
-from rgl.data.preparation import workers
 from rgl.data.preparation.graphs import Heads
 from rgl.data.preparation.updates import prepare_graphs
 from rgl.data.store import Store
@@ -26,7 +26,7 @@ def train_head(store: Path, device: str | None) -> None:
         return
     run = store / f"{RUN_PREFIX}-{opened.fingerprint}"
     trained = run.with_suffix(".done")
-    if workers.is_first() and not trained.exists():
+    if processes.is_first() and not trained.exists():
         run.mkdir(exist_ok=True)
         from rgl.data.relations.stage import TooFewRelations, train_relations
 
@@ -35,11 +35,11 @@ def train_head(store: Path, device: str | None) -> None:
             run.rename(trained)
         except TooFewRelations as error:
             note(f"The frame graphs stay geometric: {error}")
-    workers.wait_for_all()
+    processes.wait_for_all()
     if trained.exists():
         prepare_graphs(store, relations=trained)
-    workers.wait_for_all()
-    if workers.is_first():
+    processes.wait_for_all()
+    if processes.is_first():
         for path in store.glob(f"{RUN_PREFIX}-*"):
             remove(path)
 

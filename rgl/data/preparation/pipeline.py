@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
+from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 from rgl.core.recipe import Recipe
@@ -176,7 +177,7 @@ def prepare(
 def _write(
     write: Callable[..., list[str]], dataset: Dataset, out: Path, networks: Networks, head: bool, fresh: bool
 ) -> list[str]:
-    for line in dataset.summary if workers.is_first() else ():
+    for line in dataset.summary if processes.is_first() else ():
         note(line)
     failures = None
     if fresh and was_training(out):
@@ -186,15 +187,15 @@ def _write(
     if failures is None:
         failures = write(overwrite=fresh)
     if head and any(video.split == "train" for video in dataset.videos):
-        train_head(out, networks.device or workers.own_device())
-    if dataset.missing and workers.is_first():
+        train_head(out, networks.device or processes.launched_device())
+    if dataset.missing and processes.is_first():
         count, first = len(dataset.missing), dataset.missing[0]
         note(f"segments with missing files, skipped: {count:,} (first: {first}); see {out / SKIPPED_FILE}")
     return failures
 
 
 def _opened(out: Path, failures: Sequence[str]) -> Store:
-    if failures and workers.is_first():
+    if failures and processes.is_first():
         for line in failures[:_FAILURES_SHOWN]:
             note(f"rgl: {line}")
         raise SkippedFilesError(

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from graph_builders.checksums import fingerprint
+from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.datasets.dataset import Dataset, by_split, in_split_order
@@ -47,7 +48,7 @@ def add_shards(
     elif dataset.links:
         workers.make_missing(files, partial(_write_links, dataset=dataset), "Linking features")
     added, failures = _write_records(store, dataset, groups)
-    workers.wait_for_all()
+    processes.wait_for_all()
     splits = {name: own for name, own in manifest.splits.items() if name != TEXT_SPLIT or "train" not in added} | added
     return manifest.model_copy(update={"splits": {name: splits[name] for name in in_split_order(splits)}}), failures
 
@@ -105,7 +106,7 @@ def _write_records(store: Path, dataset: Dataset, groups: Sequence[_Group]) -> t
         if videos := [video for video in group.videos if video.id not in skipped]:
             lines = [record_line(video, dataset) for video in videos]
             path = store / SHARDS_FOLDER / f"records-{fingerprint(lines)}.jsonl"
-            if workers.is_first() and not is_intact(path, len(lines)):
+            if processes.is_first() and not is_intact(path, len(lines)):
                 write_lines(path, lines)
             shard = Shard(ids=tuple(video.id for video in videos), records=path.name, regions=group.regions)
             shards.setdefault(group.split, []).append(shard)

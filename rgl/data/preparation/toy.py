@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_builders.frames.detectors.shapes import SHAPES
+from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data.annotation import read_splits
@@ -37,9 +38,9 @@ def prepare_toy(
         if is_finished(store) and not overwrite and (name := Manifest.load(store).dataset) != "toy":
             raise FinishedStoreError.of(store, f"of other data ({name})")
         (store / SHARDS_FOLDER).mkdir(exist_ok=True)
-        if workers.is_first() and (not _is_drawn(source, counts) or overwrite):
+        if processes.is_first() and (not _is_drawn(source, counts) or overwrite):
             write_toy(source, counts)
-        workers.wait_for_all()
+        processes.wait_for_all()
         model = Recipe.load(like) if like else _TOY
         dataset = read_own_videos(
             source, detector=model.detector or TOY_DETECTOR, classes=model.classes or _TOY.classes

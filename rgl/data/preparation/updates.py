@@ -6,6 +6,7 @@ from typing import Any
 
 from graph_builders.checksums import fingerprint
 from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
+from rgl.core import processes
 from rgl.core.commit import current
 from rgl.core.config import with_overrides
 from rgl.core.errors import InputError
@@ -71,9 +72,9 @@ def prepare_graphs(
         manifest = old.model_copy(update={"graphs_salt": fingerprint(old.graphs_salt)}) if force else old
         manifest, recipe = make_graphs(store, manifest, before.model_copy(update=changes), heads, graphs)
         changed = (manifest, recipe) != (old, before)
-        if changed and workers.is_first():
+        if changed and processes.is_first():
             commit(store, manifest, recipe, heads.folder if heads else None, {}, keep=old)
-        workers.wait_for_all()
+        processes.wait_for_all()
     return changed
 
 
@@ -105,7 +106,7 @@ def relocate(store: str | Path, source: str | Path) -> None:
                 names = [name for x in links for name in (x["detections"], *x["features"], *x["temporal"])]
             if absent := [name for name in names if not (source / name).is_file()]:
                 raise InputError(f"{source}: has no {absent[0]}; give the folder to which the whole data set has moved")
-        if workers.is_first():
+        if processes.is_first():
             heads = store if opened.recipe.head_fingerprint else None
             commit(store, old.model_copy(update={"splits": splits}), opened.recipe, heads, {}, keep=old)
 

@@ -8,6 +8,7 @@ import numpy as np
 from graph_builders.frames import FrameVocabulary
 from graph_builders.frames.vocabulary.vocabulary import NoNamesError
 from graph_builders.scene_graph import SceneGraph
+from rgl.core import processes
 from rgl.core.commit import remove
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
@@ -55,7 +56,7 @@ def prepare_vocabulary(store: str | Path, *, device: str | None = None) -> None:
 
 def plan_vocabulary(store: Path, wanted: bool, overwrite: bool) -> None:
     """Before a store is written, note whether it is to get a vocabulary. A finished store keeps its kind of graphs."""
-    if not workers.is_first():
+    if not processes.is_first():
         return
     if not wanted:
         remove(store / _WANTED)
@@ -76,7 +77,7 @@ def add_vocabulary(store: Path, networks: Networks, demanded: bool) -> None:
                 note(f"The frame graphs stay as they are: {error}")
     elif demanded and "train" in opened.splits:
         raise InputError(f"{store}: is finished without a vocabulary, which needs OWL-ViT's regions; drop --vocabulary")
-    if workers.is_first() and "train" in opened.splits:
+    if processes.is_first() and "train" in opened.splits:
         remove(store / _WANTED)
 
 
@@ -94,7 +95,7 @@ def _captioned(store: Store) -> int:
 
 def _rebuild(store: Store, networks: Networks) -> None:
     run = store.path / f"{RUN_PREFIX}-vocabulary"
-    if workers.is_first():
+    if processes.is_first():
         run.mkdir(exist_ok=True)
         try:
             vocabulary = _vocabulary(store, networks)
@@ -103,11 +104,11 @@ def _rebuild(store: Store, networks: Networks) -> None:
         else:
             vocabulary.save(run / HEAD_FOLDER)
             store.recipe.model_copy(update={"head_fingerprint": vocabulary.fingerprint}).save(run)
-    workers.wait_for_all()
+    processes.wait_for_all()
     if not run.exists():
         raise NoNamesError(f"{store.path}: its training captions name no object that a frame could show")
     prepare_graphs(store.path, relations=run)
-    if workers.is_first():
+    if processes.is_first():
         remove(run)
 
 

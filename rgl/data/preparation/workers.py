@@ -1,51 +1,18 @@
 """Sharing the work among the processes of `torchrun` or `accelerate launch`, of which the first holds the lock."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import contextmanager, nullcontext
-from datetime import timedelta
-from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rgl.core.commit import settle
 from rgl.core.files import sole_writer
+from rgl.core.processes import is_first, process_count, process_index, wait_for_all
 from rgl.core.progress import track
 
 Batch = TypeVar("Batch", bound=Sized)
 _held: set[Path] = set()
-
-
-@cache
-def _launched() -> Any:
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        return None
-    from accelerate import PartialState
-
-    from graph_builders.devices import default_device
-    from rgl.core.devices import leave_group_at_exit
-
-    leave_group_at_exit()
-    # One process may wait for hours while another ends its share, or trains the relation head.
-    # Processes cannot share the work on Apple's GPUs, so there they use the CPU.
-    return PartialState(cpu=default_device().type in ("cpu", "mps"), timeout=timedelta(days=7))
-
-
-def is_first() -> bool:
-    """Whether this process is the one that commits and reports."""
-    return _launched() is None or _launched().is_main_process
-
-
-def own_device() -> str | None:
-    """The device that the launcher gave this process."""
-    return None if _launched() is None else str(_launched().device)
-
-
-def wait_for_all() -> None:
-    """Continue when every process is here."""
-    if _launched() is not None:
-        _launched().wait_for_everyone()
 
 
 @contextmanager
@@ -75,7 +42,7 @@ def make_missing(files: Mapping[Path, Batch], make: Callable[[Path, Batch], Iter
     """
     missing = [path for path in files if not path.exists()]
     wait_for_all()  # so that all have seen the same list
-    own = missing if _launched() is None else missing[_launched().process_index :: _launched().num_processes]
+    own = missing[process_index() :: process_count()]
     steps: Iterator[None] = chain.from_iterable(make(path, files[path]) for path in own)
     if own and is_first():
         steps = track(steps, description, sum(len(files[path]) for path in own))

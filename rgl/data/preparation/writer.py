@@ -10,6 +10,7 @@ from safetensors.numpy import save
 from graph_builders.checksums import fingerprint
 from graph_builders.frames import Detector
 from graph_builders.language.parser import check_sentence
+from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe, detector_differences
 from rgl.data.datasets.dataset import Dataset
@@ -70,7 +71,9 @@ def write_store(
         old = Manifest.load(store) if is_finished(store) and not overwrite else None
         recipe, extractor = with_geometry_of(store, dataset.recipe) if old else dataset.recipe, None
         if recipe.detector is not None:
-            extractor = RegionExtractor(recipe, replace(networks, device=networks.device or workers.own_device()))
+            extractor = RegionExtractor(
+                recipe, replace(networks, device=networks.device or processes.launched_device())
+            )
             recipe = extractor.recipe()
         if like and recipe.kind != "captions":
             recipe = _like(recipe, like, dataset.source)
@@ -93,13 +96,13 @@ def write_store(
                 labels = BoxLabels(labeller=recipe.detector.model, threshold=box_threshold)
             manifest = make_boxes(store, manifest, recipe, labels, extractor.detector.match)
 
-        if workers.is_first():
+        if processes.is_first():
             extras = _extras(dataset, extractor.detector if extractor else None, failures)
             if old:
                 extras = _news(store, extras)
             if extras or (old, Recipe.load(store)) != (manifest, recipe):
                 commit(store, manifest, recipe, heads, extras, keep=old)
-        workers.wait_for_all()
+        processes.wait_for_all()
     return failures
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from graph_builders.files import replacing, write_json
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 from rgl.core.files import distinct_stems
+from rgl.core.outputs import check_outputs, write_output_json, writing_output
 from rgl.inference.description import Description
 from rgl.inference.video_graph import VideoGraph
 from rgl.media import Media, Source, open_media
@@ -28,6 +28,7 @@ def write_coco(
     images: Path | str | None = None,
     source: Source | None = None,
     time: float | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write boxes as COCO JSON, with an image for each photo and for each video frame that was searched.
 
@@ -37,6 +38,7 @@ def write_coco(
         images: A folder to save the images in, as JPEG, under the names that the JSON file gives them.
         source: For a lone `SceneGraph`, which does not know its picture: the photo or video that it was found in.
         time: For a `SceneGraph` of a video's frame: the time that `detect` was given. By default, the middle.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> import json
@@ -59,12 +61,17 @@ def write_coco(
         "images": [],
         "annotations": [],
     }
-    for file, stem in zip(files, _stems(files), strict=True):
-        names = {frame: _image_name(file, stem, frame, images is not None) for frame in file.detections.frames}
+    named = [
+        (file, {frame: _image_name(file, stem, frame, images is not None) for frame in file.detections.frames})
+        for file, stem in zip(files, _stems(files), strict=True)
+    ]
+    saved = [] if images is None else [Path(images) / name for _, names in named for name in names.values()]
+    check_outputs([Path(path), *saved], (file.name for file in files), overwrite)
+    for file, names in named:
         if images is not None:
-            _save_images(file, names, Path(images))
+            _save_images(file, names, Path(images), overwrite)
         _add(coco, file, names, categories)
-    write_json(Path(path), coco, indent=None)
+    write_output_json(Path(path), coco, overwrite, indent=None)
 
 
 def _files(results: Any, source: Source | None, time: float | None) -> Iterator[_File]:
@@ -99,12 +106,10 @@ def _image_name(file: _File, stem: str, frame: Frame, is_saved: bool) -> str:
     return f"{stem}/{frame.time:.3f}s.jpg" if frame.number is None else f"{stem}/{frame.number + 1:06d}.jpg"
 
 
-def _save_images(file: _File, names: dict[Frame, str], folder: Path) -> None:
+def _save_images(file: _File, names: dict[Frame, str], folder: Path, overwrite: bool) -> None:
     media = file.media or open_media(file.name)
     for name, image in zip(names.values(), media.frames_at(frame.time or 0 for frame in names), strict=True):
-        if media.path is not None and (folder / name).resolve() == media.path.resolve():
-            raise InputError(f"{folder}: holds {name}, which its copy would replace; save the images in another folder")
-        with replacing(folder / name) as temporary:
+        with writing_output(folder / name, overwrite=overwrite) as temporary:
             (image if image.size == file.size else image.resize(file.size)).save(temporary, quality=95)
 
 

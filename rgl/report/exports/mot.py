@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from graph_builders.files import write_text
 from rgl.core.errors import InputError
+from rgl.core.outputs import write_output_text
 from rgl.report.exports.boxes import Result, detections_of
 
 
-def write_mot(result: Result, path: Path | str) -> None:
+def write_mot(result: Result, path: Path | str, *, overwrite: bool = False) -> None:
     """Write one video's boxes as MOT text: `frame,id,left,top,width,height,score,-1,-1,-1`, a line for each box.
 
     Frames count from 1, and a photo or a `SceneGraph` is frame 1. A box that belongs to no track has the id -1.
@@ -15,6 +15,7 @@ def write_mot(result: Result, path: Path | str) -> None:
     Args:
         result: What `describe`, `ground` or `detect` returned for one file.
         path: The text file to write.
+        overwrite: Whether to replace a file that RGL did not write, or that has been edited since.
 
     Example:
         >>> from rgl.inference import TrackedObject, TrackPoint, VideoGraph
@@ -33,4 +34,4 @@ def write_mot(result: Result, path: Path | str) -> None:
             )
         place = ",".join(f"{value:.2f}" for value in (x1, y1, x2 - x1, y2 - y1))
         lines.append(f"{(number or 0) + 1},{-1 if track is None else track},{place},{score:.4f},-1,-1,-1\n")
-    write_text(Path(path), "".join(lines))
+    write_output_text(Path(path), "".join(lines), [getattr(result, "file", None)], overwrite)
