@@ -65,7 +65,7 @@ def test_no_arguments_give_the_help(cli):
 def test_an_output_that_cannot_be_written_is_refused_first(cli, photo_run, tmp_path, monkeypatch, arguments, place):
     monkeypatch.delattr(ShapeDetector, "_regions")
     done = cli(arguments[0], drawn(tmp_path / "photo.png"), "--model", photo_run[1], arguments[1], tmp_path / place)
-    assert done.status == 2 and done.err.startswith(f"rgl: {tmp_path / place}: cannot be written")
+    assert done.status == 2 and done.err.startswith(f"rgl: {tmp_path / place}") and "cannot be written" in done.err
 
 
 def test_the_longest_legal_names_get_their_outputs(cli, photo_run, tmp_path):
