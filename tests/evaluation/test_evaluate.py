@@ -145,7 +145,7 @@ def test_the_scores_are_printed_even_if_the_disk_fills_up(toy_store, toy_runs, c
         if next(writes) >= good_writes:
             raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
-    monkeypatch.setattr("rgl.evaluation.results.write_json", filling)
+    monkeypatch.setattr("rgl.evaluation.results.write_output_json", filling)
     done = cli("evaluate", toy_runs[1], "--data", toy_store, "--split", "val", "--no-coco", "--json", "--out", tmp_path)
     assert done.status == 1 and "No space left" in done.err and str(tmp_path) in done.err
     assert json.loads(done.out) == evaluate(toy_runs[1], toy_store, "val")
