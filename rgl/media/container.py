@@ -1,7 +1,9 @@
 """Opening a video file so that FFmpeg reads that file alone, and measuring how long it really is."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -13,9 +15,7 @@ from rgl.core.errors import InputError
 from rgl.media.info import check_pixels, open_local
 
 # Formats that hold their own pictures: no playlists, concat lists or image sequences, which name other files.
-_VIDEO_FORMATS = (
-    "mov,matroska,avi,flv,asf,mpeg,mpegts,mpegvideo,ogg,mxf,dv,rm,nut,ivf,h264,hevc,m4v,yuv4mpegpipe,gif,apng"
-)
+_VIDEO_FORMATS = "mov,matroska,avi,flv,asf,mpeg,mpegts,mpegvideo,ogg,mxf,dv,rm,nut,ivf,h264,hevc,m4v,yuv4mpegpipe"
 # These are opened only to say that they hold no pictures.
 _AUDIO_FORMATS = "mp3,wav,flac,aac,aiff"
 _OPTIONS = {"format_whitelist": f"{_VIDEO_FORMATS},{_AUDIO_FORMATS}", "protocol_whitelist": "none"}
@@ -24,12 +24,26 @@ _HEIF_BRANDS = ("heic", "heix", "mif1", "avif")
 _MISSING_SECONDS_ALLOWED = 1.0
 _USUAL_RATE = 25.0
 _AVI_LENGTH_UNKNOWN = 2**30
+_PACKETS_TO_TELL_A_STILL = 200
 MAX_HOURS = 24
 
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """A video file and its main picture stream."""
+    with _opened(path) as container:
+        yield container, _main_stream(path, container)
+
+
+def colour_tags(path: Path) -> tuple[int, int]:
+    """The transfer function and the primaries of a file's first picture stream."""
+    with _opened(path) as container:
+        codecs = [stream.codec_context for stream in container.streams.video if stream.codec_context]
+        return (codecs[0].color_trc, codecs[0].color_primaries) if codecs else (0, 0)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
     with open_local(path) as file:
         try:
             container = av.open(file, "r", container_options=dict(_OPTIONS), metadata_errors="replace")
@@ -38,7 +52,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
                 f"{path}: is not a photo or a video, or is cut short; copy it again, or convert it to MP4 or JPEG"
             ) from error
         with container:
-            yield container, _main_stream(path, container)
+            yield container
 
 
 def format_name(container: InputContainer) -> str:
@@ -83,8 +97,8 @@ def measure_duration(path: Path) -> float:
 
 def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     if container.metadata.get("major_brand") in _HEIF_BRANDS:
-        # FFmpeg would give one tile of the photo, as if it were the whole.
-        raise InputError(f"{path}: is a HEIF photo, which is not read; save it as JPEG")
+        # Pillow could not open it, and FFmpeg would give one tile of the photo as if it were the whole.
+        raise InputError(f"{path}: the photo is cut short or damaged; copy it again")
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
         held = "sound but no pictures" if container.streams.audio else "no pictures"
@@ -92,9 +106,19 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise InputError(f"{path}: its pictures are in a codec that is not read; convert it to H.264")
-    stream = max(streams, key=lambda stream: stream.width * stream.height)
+    moving = _moving_streams(path) if len(streams) > 1 else set()
+    stream = max(streams, key=lambda stream: (stream.index in moving, stream.width * stream.height))
     check_pixels(path, stream.width, stream.height)
     return stream
+
+
+def _moving_streams(path: Path) -> set[int]:
+    """The picture streams with more than one frame. Many files do not mark their cover picture as one."""
+    packets: Counter[int] = Counter()
+    with _opened(path) as container, suppress(av.FFmpegError, OSError, IndexError):
+        for packet in islice(container.demux(container.streams.video), _PACKETS_TO_TELL_A_STILL):
+            packets[packet.stream.index] += packet.size > 0
+    return {index for index, count in packets.items() if count > 1}
 
 
 def _stated_duration(container: InputContainer, stream: VideoStream) -> float:

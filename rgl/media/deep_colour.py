@@ -16,12 +16,12 @@ _USUAL_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 _SAMPLE_KINDS = {1: "integer", 2: "signed", 3: "floating-point"}
 
 
-def to_eight_bits(levels: np.ndarray) -> np.ndarray:
-    """Scale levels by the smallest usual range that holds them. Pillow's own conversion clips them at 255."""
+def to_eight_bits(levels: np.ndarray, white: float | None = None) -> np.ndarray:
+    """Scale levels by `white`, or else by the smallest usual range that holds them. Pillow would clip them at 255."""
     is_float = levels.dtype.kind == "f"
     levels = np.nan_to_num(levels.astype(np.float32), posinf=0, neginf=0)
     peak = float(levels.max())
-    white = next((white for white in _USUAL_WHITES if peak <= white), peak)
+    white = white or next((usual for usual in _USUAL_WHITES if peak <= usual), peak)
     if is_float and 1 < peak < white / 4:  # Highlights that pass 1 do not mean that white is 255.
         white = peak
     return (levels.clip(0) * (255 / white)).round().astype(np.uint8)

@@ -1,13 +1,21 @@
 """What photos and videos share: their description, their file names, and the way they are opened."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from PIL import Image
+
 from rgl.core.errors import InputError
 
+Span = tuple[float, float]
+LazyFrame = Callable[[tuple[int, int] | None], Image.Image]
+"""Gives a frame at a size, or with None as it is displayed."""
+ROUNDING = 1e-3
+"""Containers round their time stamps, and JSON its times, to a millisecond."""
 MAX_PIXELS = 150_000_000
-_PHOTO_SUFFIXES = ".avif .bmp .gif .heic .heif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
+_PHOTO_SUFFIXES = ".apng .avif .bmp .gif .heic .heif .hif .jfif .jp2 .jpeg .jpg .pgm .png .ppm .tif .tiff .webp"
 _VIDEO_SUFFIXES = (
     ".3gp .asf .avi .dv .flv .h264 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m"
 )
@@ -77,6 +85,11 @@ def open_local(path: Path) -> BinaryIO:
         return path.open("rb")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path and its permissions") from error
+
+
+def resized(image: Image.Image, size: tuple[int, int] | None) -> Image.Image:
+    """A `LazyFrame` of an image that is decoded already."""
+    return image.resize(size, Image.Resampling.HAMMING) if size else image
 
 
 def check_pixels(path: Path, width: int, height: int) -> None:

@@ -1,27 +1,28 @@
 """Decoding a video by presentation time. It holds two frames at once, however long the video is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import av
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image
 
 from rgl.core.errors import InputError
-from rgl.media.container import format_name, frame_rate, lead_in, open_video, tick
-from rgl.media.info import check_pixels
+from rgl.media.colour import VIDEO_GAMMA, apply_tags, is_high_definition, over_white
+from rgl.media.container import format_name, frame_rate, lead_in, measure_duration, open_video, tick
+from rgl.media.info import ROUNDING, LazyFrame, MediaInfo, check_pixels
 
-# Containers round their time stamps, Matroska to a millisecond.
-_ROUNDING = 1e-3
 _SECONDS_WORTH_A_SEEK = 1.0
 _SECONDS_WORTH_A_BLIND_SEEK = 20.0
 _SEEK_MARGINS = (0, 1, 8, 64)
 _DAMAGED_SECONDS_ALLOWED = 1.0
 _PIXELS_WORTH_THREADS = 320 * 240
+_NO_MATRIX = 2
 # The colour matrices that FFmpeg decodes but cannot convert, by their numbers in ITU-T H.273.
 _RARE_MATRICES = {8: "YCgCo", 10: "BT.2020 with constant luminance", 11: "SMPTE 2085", 14: "ICtCp"}
 # By the signs of the display matrix's a, b, c and d, which take (x, y) to (ax + cy, bx + dy).
@@ -61,7 +62,7 @@ class VideoReader:
             width = max(1, round(first.width * (self._stream.sample_aspect_ratio or 1)))
             check_pixels(path, width, first.height)
             self.size: tuple[int, int] = (first.height, width) if self._sideways else (width, first.height)
-            self.image(first, (16, 16))  # A video whose colours cannot be converted is refused before any work.
+            self._image(first, (16, 16))  # A video whose colours cannot be converted is refused before any work.
         except BaseException:
             self._resources.close()
             raise
@@ -72,32 +73,55 @@ class VideoReader:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
-    def __iter__(self) -> Iterator[TimedFrame]:
-        """The frames from the present one to the last."""
-        yield self._shown
-        while self._advance():
-            yield self._shown
+    def info(self) -> MediaInfo:
+        return MediaInfo(*self.size, measure_duration(self.path), self.rate)
 
-    def frame_at(self, time: float) -> VideoFrame:
+    def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
+        """The frame that is displayed at each time, in any order. A frame that repeats is the same object."""
+        shown = None
+        for frame in map(self._frame_at, times):
+            if frame is not shown:
+                shown, image = frame, self._image(frame)
+            yield image
+
+    def lazy_frames(self, start: float = 0.0) -> Iterator[tuple[float, LazyFrame]]:
+        """Each frame with its time, from the one that is displayed at `start` to the last."""
+        self._frame_at(start)
+        yield self._shown.time, partial(self._image, self._shown.frame)
+        while self._advance():
+            yield self._shown.time, partial(self._image, self._shown.frame)
+
+    def _frame_at(self, time: float) -> VideoFrame:
         """The frame that is displayed at `time`: the last one that starts no later."""
-        time = max(time + _ROUNDING, self._start)
+        time = max(time + ROUNDING, self._start)
         if time < self._shown.time or self._seek_pays(time):
             self._seek(time)
         while self._next is not None and self._next.time <= time:
             self._advance()
         return self._shown.frame
 
-    def image(self, frame: VideoFrame, size: tuple[int, int] | None = None) -> Image.Image:
-        """A frame as upright RGB, at `size` or as displayed."""
+    def _image(self, frame: VideoFrame, size: tuple[int, int] | None = None) -> Image.Image:
+        """A frame as upright sRGB, at `size` or as displayed."""
         width, height = (size or self.size)[:: -1 if self._sideways else 1]
+        assumes_709 = frame.colorspace == _NO_MATRIX and is_high_definition(frame.width, frame.height)
+        has_alpha = any(component.is_alpha for component in frame.format.components)
         try:
-            rgb = self._converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=1)
+            rgb = self._converter.reformat(
+                _deinterlaced(frame) if frame.interlaced_frame else frame,
+                width,
+                height,
+                "rgba" if has_alpha else "rgb24",
+                src_colorspace=Colorspace.ITU709 if assumes_709 else None,
+                interpolation="AREA",
+                threads=1,
+            )
         except av.FFmpegError as error:
             colours = _RARE_MATRICES.get(frame.colorspace, f"{frame.format.name}, colour matrix {frame.colorspace}")
             raise InputError(
                 f"{self.path}: its colours ({colours}) cannot be converted to RGB; export it again in BT.709"
             ) from error
-        image = Image.fromarray(rgb.to_ndarray())
+        image = apply_tags(Image.fromarray(rgb.to_ndarray()), frame.color_trc, frame.color_primaries, VIDEO_GAMMA)
+        image = over_white(image)
         return image if self._turn is None else image.transpose(self._turn)
 
     def _advance(self) -> bool:
@@ -193,6 +217,20 @@ class VideoReader:
         except (av.FFmpegError, OSError, IndexError) as error:
             place = f" after {self._decoded_to:.1f} s" if self._decoded_to else ""
             raise InputError(f"{self.path}: is damaged{place}; copy it again, or convert it to MP4") from error
+
+
+def _deinterlaced(frame: VideoFrame) -> VideoFrame:
+    """A whole picture from the frame's first field. It needs no other frame, so seeking gives the same as playing."""
+    graph = av.filter.Graph()
+    source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1000"
+    graph.link_nodes(
+        graph.add("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),
+        graph.add("estdif", "mode=frame"),
+        graph.add("buffersink"),
+    ).configure()
+    graph.push(frame)
+    graph.push(None)
+    return cast(VideoFrame, graph.pull())
 
 
 def _display_signs(frame: VideoFrame) -> tuple[int, int, int, int]:

@@ -2,29 +2,50 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import pairwise, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-SHORTEST, MONTAGE, LONGEST = 2.0, 8.0, 120.0
+from rgl.media.info import ROUNDING, Span
+
+GLIMPSE, MONTAGE_SHOT, SHORT, MONTAGE, LONGEST = 0.5, 1.0, 2.0, 8.0, 20.0
+"""In seconds. `divide` says what each one does."""
+_SAME_SCENE = 0.75  # The share of their colours that two shots of one scene have in common.
 _THUMBNAIL_SIDE = 256
 _LEAST_CHANGE = 27.0  # The default of PySceneDetect's ContentDetector.
 _CONTRAST = 2.25  # Of a change to the mean of its neighbours. The sudden start of a steady pan has 2.
 _NEIGHBOURS = 2
 
 
-def divide(
-    cuts: Iterable[float], duration: float, shortest: float = SHORTEST, longest: float = LONGEST
-) -> list[tuple[float, float]]:
-    """Spans (start, end) that tile a video, divided at its cuts. A still or continuous clip is one.
+class Cut(NamedTuple):
+    """The time of a new shot's first frame, and the share of its colours that it has in common with the shot before."""
 
-    No span is shorter than `shortest` seconds, and a shot of more than `longest` is divided evenly.
+    time: float
+    likeness: float
+
+
+def divide(cuts: Sequence[Cut], duration: float) -> list[Span]:
+    """Spans (start, end) that tile a video. Each is a shot, with these exceptions:
+
+    - A shot shorter than `SHORT` joins the neighbour that it is more like, if they show the same scene. One shorter
+      than `GLIMPSE` is too brief to describe, and joins it in any case.
+    - Three or more shots in a row that are each shorter than `MONTAGE_SHOT` are one montage, which is divided about
+      every `MONTAGE` seconds.
+    - A shot longer than `LONGEST` is divided evenly, so that no long stretch passes between the frames that are seen.
     """
-    spans: list[tuple[float, float]] = []
-    for start, end in pairwise(_edges(cuts, duration, shortest)):
-        spans += pairwise(np.linspace(start, end, math.ceil((end - start) / longest) + 1).tolist())
+    likeness = {cut.time: cut.likeness for cut in cuts if 0 < cut.time < duration}
+    edges = _without_montages([0.0, *likeness, duration])
+    for time in sorted(edges[1:-1], key=likeness.__getitem__, reverse=True):
+        place = edges.index(time)
+        shorter = min(time - edges[place - 1], edges[place + 1] - time) + ROUNDING
+        if shorter < (SHORT if likeness[time] >= _SAME_SCENE else GLIMPSE):
+            del edges[place]
+    spans: list[Span] = []
+    for start, end in pairwise(edges):
+        spans += pairwise(np.linspace(start, end, math.ceil((end - start) / LONGEST) + 1).tolist())
     return spans
 
 
@@ -34,8 +55,23 @@ def thumbnail_size(width: int, height: int) -> tuple[int, int]:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def find_cuts(thumbnails: Iterable[tuple[float, Image.Image]]) -> Iterator[float]:
-    """The time of each new shot's first frame, however short the shot is, from every frame with its time.
+def find_cuts(thumbnails: Iterable[tuple[float, Image.Image]]) -> list[Cut]:
+    """A video's cuts, however short its shots are, from every frame with its time."""
+    import cv2
+
+    starts: list[float] = []
+    colours: list[np.ndarray] = []
+    for time, picture, starts_shot in _marked(thumbnails):
+        if starts_shot or not starts:
+            starts.append(round(time, 6))
+            colours.append(np.zeros((6, 6, 6)))
+        colours[-1] += cv2.calcHist([picture], [0, 1, 2], None, [6] * 3, [0, 256] * 3)
+    shares = pairwise(counts / counts.sum() for counts in colours)
+    return [Cut(time, float(np.minimum(*pair).sum())) for time, pair in zip(starts[1:], shares, strict=True)]
+
+
+def _marked(thumbnails: Iterable[tuple[float, Image.Image]]) -> Iterator[tuple[float, np.ndarray, bool]]:
+    """Each frame but the last `_NEIGHBOURS`, and whether it follows a cut.
 
     A cut is a change of content that stands out from the changes around it, unlike a pan's, and that lasts, unlike a
     flash's.
@@ -50,10 +86,10 @@ def find_cuts(thumbnails: Iterable[tuple[float, Image.Image]]) -> Iterator[float
         times.append(time)
         pictures.append(cv2.cvtColor(np.asarray(thumbnail), cv2.COLOR_RGB2BGR))
         # The detector reports a cut once it has seen the frames after it.
-        if detector.process_frame(FrameTimecode(number, 1.0), pictures[-1]):
-            before, after = list(pictures)[:_NEIGHBOURS], list(pictures)[_NEIGHBOURS:]
-            if all(_differ(*pair) for pair in product(before, after)):
-                yield round(times[0], 6)
+        stands_out = bool(detector.process_frame(FrameTimecode(number, 1.0), pictures[-1]))
+        if number >= _NEIGHBOURS:
+            before, after = list(pictures)[: -_NEIGHBOURS - 1], list(pictures)[-_NEIGHBOURS - 1 :]
+            yield times[0], after[0], stands_out and all(_differ(*pair) for pair in product(before, after))
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> bool:
@@ -64,12 +100,13 @@ def _differ(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(detector.process_frame(FrameTimecode(1, 1.0), second))
 
 
-def _edges(cuts: Iterable[float], duration: float, shortest: float) -> list[float]:
-    """The cuts that divide segments. A run of shots that are too short for one is divided about every `MONTAGE` s."""
+def _without_montages(times: list[float]) -> list[float]:
+    """The edges of the shots, less most of those inside a montage."""
     edges = [0.0]
-    times = [0.0, *(time for time in cuts if 0 < time < duration), duration]
-    for before, time, after in zip(times, times[1:], times[2:], strict=False):
-        in_montage = max(time - before, after - time) < shortest
-        if time - edges[-1] >= (max(MONTAGE, shortest) if in_montage else shortest) and time <= duration - shortest:
-            edges.append(time)
-    return [*edges, duration]
+    for is_fast, run in groupby(pairwise(times), lambda shot: shot[1] - shot[0] + ROUNDING < MONTAGE_SHOT):
+        ends = [end for _, end in run]
+        is_montage = is_fast and len(ends) >= 3
+        for end in ends:
+            if not is_montage or end == ends[-1] or (end - edges[-1] >= MONTAGE and ends[-1] - end >= SHORT):
+                edges.append(end)
+    return edges

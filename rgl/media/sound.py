@@ -13,6 +13,7 @@ from av.container import InputContainer, OutputContainer
 
 from rgl.core.progress import note
 from rgl.media.container import format_name, open_video, tick
+from rgl.media.photos import open_picture
 
 _RATE = 48_000
 _BITS_A_CHANNEL = 80_000
@@ -138,14 +139,13 @@ class SoundCopier:
 @contextmanager
 def copying_sound(sound: Sound | None, target: OutputContainer) -> Iterator[SoundCopier | None]:
     """Add the sound's stream to a file that has no packets yet. It gives None where there is no sound to add."""
-    if sound is None:
+    if sound is None or not has_sound(sound.path):
         yield None
         return
     with open_video(sound.path) as (source, _):
         stream = cast(AudioStream | None, source.streams.best("audio"))
         if stream is None or stream.codec_context is None:
-            if source.streams.audio:
-                note(f"{sound.path}: its sound is in a codec that is not read, and is left out")
+            note(f"{sound.path}: its sound is in a codec that is not read, and is left out")
             yield None
             return
         copier = SoundCopier(sound, source, stream, target)
@@ -154,6 +154,9 @@ def copying_sound(sound: Sound | None, target: OutputContainer) -> Iterator[Soun
 
 
 def has_sound(path: Path) -> bool:
-    """Whether a video file has a sound track."""
+    """Whether a file has a sound track."""
+    with open_picture(path) as picture:
+        if picture is not None:
+            return False
     with open_video(path) as (container, _):
         return bool(container.streams.audio)

@@ -7,31 +7,28 @@ import shutil
 import tempfile
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from rgl.core.errors import InputError
 from rgl.core.outputs import is_written_by_rgl
-from rgl.media.frames import all_frames, frames_at, probe
-from rgl.media.info import MediaInfo, media_files
-from rgl.media.photos import to_rgb
+from rgl.media.frames import open_reader
+from rgl.media.info import LazyFrame, MediaInfo, Span, media_files, resized
+from rgl.media.photos import PictureReader, as_displayed
 from rgl.media.reader import VideoReader
-from rgl.media.shots import divide, find_cuts, thumbnail_size
+from rgl.media.shots import Cut, divide, find_cuts, thumbnail_size
 
-Span = tuple[float, float]
 Source = str | os.PathLike[str] | IO[bytes] | Image.Image | np.ndarray | Sequence[Image.Image | np.ndarray]
-LazyFrame = Callable[[tuple[int, int] | None], Image.Image]
-"""Gives a frame at a size, or with None as it is displayed."""
 
 
 class Media(ABC):
-    """A photo or a video whose frames can be read, upright and in RGB.
+    """A photo or a video whose frames can be read, upright and in sRGB.
 
     Attributes:
         name: What results and messages call it.
@@ -49,29 +46,36 @@ class Media(ABC):
     def info(self) -> MediaInfo:
         """Its size and duration."""
 
-    @cached_property
+    @property
     def cuts(self) -> tuple[float, ...]:
         """The time of each new shot's first frame, however short the shot is."""
+        return tuple(cut.time for cut in self._cuts)
+
+    @cached_property
+    def _cuts(self) -> list[Cut]:
         if self.info.is_photo:
-            return ()
+            return []
         size = thumbnail_size(self.info.width, self.info.height)
-        return tuple(find_cuts((time, frame(size)) for time, frame in self.lazy_frames()))
+        return find_cuts((time, frame(size)) for time, frame in self.lazy_frames())
 
     def shots(self) -> list[Span]:
         """Its segments, where the caller gives none. A photo's is (0, 0)."""
-        return [(0.0, 0.0)] if self.info.is_photo else divide(self.cuts, self.info.duration)
+        return [(0.0, 0.0)] if self.info.is_photo else divide(self._cuts, self.info.duration)
 
     @abstractmethod
     def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
         """The frame that is displayed at each time. A frame that repeats is the same object."""
 
     @abstractmethod
+    def lazy_frames(self, start: float = 0.0) -> Iterator[tuple[float, LazyFrame]]:
+        """Each frame from the one that is displayed at `start`, with the time at which it is first displayed.
+
+        A caller that skips frames, or wants them small, is spared converting them whole.
+        """
+
     def all_frames(self) -> Iterator[tuple[float, Image.Image]]:
         """Every frame, with the time at which it is first displayed."""
-
-    def lazy_frames(self) -> Iterator[tuple[float, LazyFrame]]:
-        """The same, for a caller that skips frames or wants them small, which spares converting them whole."""
-        return ((time, partial(_resized, image)) for time, image in self.all_frames())
+        return ((time, frame(None)) for time, frame in self.lazy_frames())
 
 
 class MediaFile(Media):
@@ -86,33 +90,27 @@ class MediaFile(Media):
 
     @cached_property
     def info(self) -> MediaInfo:
-        with self._named():
-            return probe(self._path)
+        with self._reader() as reader:
+            return reader.info()
 
     def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
-        with self._named():
-            yield from frames_at(self._path, times)
+        with self._reader() as reader:
+            yield from reader.frames_at(times)
 
-    def all_frames(self) -> Iterator[tuple[float, Image.Image]]:
-        with self._named():
-            yield from all_frames(self._path)
-
-    def lazy_frames(self) -> Iterator[tuple[float, LazyFrame]]:
-        if self.info.is_photo:
-            yield from super().lazy_frames()
-            return
-        with self._named(), VideoReader(self._path) as reader:
-            yield from ((time, partial(reader.image, frame)) for time, frame in reader)
+    def lazy_frames(self, start: float = 0.0) -> Iterator[tuple[float, LazyFrame]]:
+        with self._reader() as reader:
+            yield from reader.lazy_frames(start)
 
     @contextmanager
-    def _named(self) -> Iterator[None]:
+    def _reader(self) -> Iterator[PictureReader | VideoReader]:
         try:
-            yield
+            with open_reader(self._path) as reader:
+                yield reader
         except InputError as error:
             raise InputError(str(error).replace(str(self._path), self.name, 1)) from error
 
 
-class Frames(Media):
+class MemoryFrames(Media):
     """Frames in memory: a video of `rate` frames a second, or at a rate of 0 a photo."""
 
     def __init__(self, images: Sequence[Image.Image], rate: float) -> None:
@@ -127,10 +125,14 @@ class Frames(Media):
         return [(0.0, self.info.duration)]
 
     def frames_at(self, times: Iterable[float]) -> Iterator[Image.Image]:
-        return (self._images[min(int(round(time * self._rate, 6)), len(self._images) - 1)] for time in times)
+        return (self._images[self._number(time)] for time in times)
 
-    def all_frames(self) -> Iterator[tuple[float, Image.Image]]:
-        return ((place / (self._rate or 1), image) for place, image in enumerate(self._images))
+    def lazy_frames(self, start: float = 0.0) -> Iterator[tuple[float, LazyFrame]]:
+        for number in range(self._number(start), len(self._images)):
+            yield number / (self._rate or 1), partial(resized, self._images[number])
+
+    def _number(self, time: float) -> int:
+        return min(int(round(time * self._rate, 6)), len(self._images) - 1)
 
 
 def is_path(source: Source) -> bool:
@@ -153,7 +155,7 @@ def open_media(source: Source, fps: float = 1.0) -> Media:
     if hasattr(source, "read"):
         return _copied(source)
     if not isinstance(source, list | tuple) and len(getattr(source, "shape", ())) != 4:
-        return Frames([_image(source, "the image")], 0)
+        return MemoryFrames([_image(source, "the image")], 0)
     if not 0 < fps < math.inf:
         raise InputError(f"fps is {fps}; give a frame rate above 0")
     images = [_image(frame, f"frame {place}") for place, frame in enumerate(source)]  # type: ignore[arg-type]
@@ -162,16 +164,12 @@ def open_media(source: Source, fps: float = 1.0) -> Media:
             f"the list holds frames of {len(sizes)} sizes; a list is one video, so give it at least one frame, all "
             "of one size, and give separate photos one at a time"
         )
-    return Frames(images, fps)
-
-
-def _resized(image: Image.Image, size: tuple[int, int] | None) -> Image.Image:
-    return image.resize(size, Image.Resampling.BOX) if size else image
+    return MemoryFrames(images, fps)
 
 
 def _copied(file: Any) -> MediaFile:
     """An open file, from its start if it can seek. The copy is deleted with the result, and the file stays open."""
-    name = own if isinstance(own := getattr(file, "name", None), str) else "<file>"
+    name = file.name if isinstance(getattr(file, "name", None), str) else "<file>"
     if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
         raise InputError(f"{name}: is closed, or open as text; give a file that is open in mode 'rb'")
     folder = Path(tempfile.mkdtemp(prefix="rgl-"))
@@ -185,13 +183,13 @@ def _copied(file: Any) -> MediaFile:
 
 
 def _image(frame: Any, name: str) -> Image.Image:
-    """A copy as a photo's file would be read: turned by its EXIF tag, and with any transparency laid over white."""
+    """A copy as a photo's file would be read."""
     if not isinstance(frame, Image.Image):
-        return to_rgb(Image.fromarray(_levels(frame, name)))
+        return as_displayed(Image.fromarray(_levels(frame, name)))
     if 0 in frame.size:
         raise InputError(f"{name} has no pixels; check the box that it was cropped to")
     try:
-        return to_rgb(ImageOps.exif_transpose(frame))
+        return as_displayed(frame)
     except (OSError, ValueError) as error:
         raise InputError(f"{name} cannot be read ({error}); check that its file is whole, and still open") from error
 

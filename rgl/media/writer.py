@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 from PIL import Image
 
+from rgl.media.colour import is_high_definition
 from rgl.media.sound import Sound, copying_sound
 
 _CLOCK = 90_000
@@ -49,7 +50,7 @@ def write_frames(
         stream.pix_fmt = "yuv420p"
         stream.time_base = stream.codec_context.time_base = Fraction(1, _CLOCK)
         # The matrix is the one that players assume for the size, so that even those that ignore tags are right.
-        matrix, tag = _BT_709 if size[0] >= 1280 or size[1] > 576 else _BT_601
+        matrix, tag = _BT_709 if is_high_definition(*size) else _BT_601
         codec = stream.codec_context
         codec.colorspace, codec.color_range = tag, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709

@@ -8,10 +8,7 @@ from itertools import takewhile
 from PIL import Image
 
 from rgl.media import Media, Span, open_media
-from rgl.media.reader import VideoReader
-
-# Containers round their time stamps, and JSON its times, to a millisecond.
-ROUNDING = 1e-3
+from rgl.media.info import ROUNDING
 
 
 def find_media(file: str, media: Media | None) -> Media | None:
@@ -22,25 +19,15 @@ def find_media(file: str, media: Media | None) -> Media | None:
 
 def frames_between(media: Media, span: Span, size: tuple[int, int]) -> Iterator[tuple[float, Image.Image]]:
     """A video's frames at `size`, with their times, from the one that is displayed at the span's start to its end."""
-    start, end = span
-    if media.path is None:
-        frames = takewhile(lambda frame: frame[0] <= end, media.all_frames())
-        yield from ((time, image.resize(size)) for time, image in frames if time + 1 / media.info.rate > start)
-        return
-    with VideoReader(media.path) as reader:
-        reader.frame_at(start)
-        for number, (time, frame) in enumerate(reader):
-            if number and time > end:
-                return
-            yield time, reader.image(frame, size)
+    for number, (time, frame) in enumerate(media.lazy_frames(span[0])):
+        if number and time > span[1]:
+            return
+        yield time, frame(size)
 
 
 def frame_starts(media: Media, until: float) -> list[float]:
     """When each frame is first displayed, up to a time. Frames are counted, since a video's rate may vary."""
-    if media.path is None or media.info.is_photo:
-        return [time for time, _ in media.all_frames()]
-    with VideoReader(media.path) as reader:
-        return list(takewhile(lambda time: time <= until + ROUNDING, (time for time, _ in reader))) or [until]
+    return list(takewhile(lambda time: time <= until + ROUNDING, (time for time, _ in media.lazy_frames()))) or [until]
 
 
 def frame_number(starts: Sequence[float], time: float) -> int:

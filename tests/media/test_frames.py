@@ -81,12 +81,28 @@ def test_a_photo_has_one_frame_and_contents_decide_which_it_is(tmp_path):
     assert not probe(write_numbered(tmp_path / "video.jpg", 5, format="mp4")).is_photo
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.png"])
-def test_an_animation_is_a_video(tmp_path, name):
-    first, *rest = (Image.fromarray(numbered(number)) for number in range(10))
-    first.save(tmp_path / name, save_all=True, append_images=rest, duration=200, loop=0)
-    assert probe(tmp_path / name).duration == pytest.approx(2)
-    assert taken(tmp_path / name, (0, 2)) == [list(range(10))]
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp", "a.avif"])
+def test_an_animation_is_a_video_with_its_own_delays(tmp_path, name):
+    first, *rest = (Image.fromarray(numbered(number)) for number in range(5))
+    first.save(path := tmp_path / name, save_all=True, append_images=rest, duration=[200, 600, 200, 0, 900], loop=0)
+    assert probe(path).duration == pytest.approx(2)
+    assert taken(path, (1, 2), (0, 2)) == [[3] + [4] * 9, [0, 1, 1, 1, 2, 4, 4, 4, 4, 4]]
+    assert [(time, number_of(image)) for time, image in all_frames(path)][1:3] == [(0.2, 1), (0.8, 2)]
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+@pytest.mark.parametrize("cover_first", [False, True])
+def test_a_larger_cover_picture_is_not_the_video(tmp_path, name, cover_first):
+    kinds = [("libx264", "yuv420p", (80, 48), range(20)), ("mjpeg", "yuvj420p", (320, 192), [99])]
+    with av.open(tmp_path / name, "w") as container:
+        streams = [(container.add_stream(codec, 10), *rest) for codec, *rest in kinds[:: -1 if cover_first else 1]]
+        for stream, pix_fmt, size, _ in streams:
+            stream.width, stream.height, stream.pix_fmt = *size, pix_fmt
+        for stream, _, size, numbers in streams:
+            for number in numbers:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number, size), format="rgb24")))
+            container.mux(stream.encode())
+    assert probe(tmp_path / name).width == 80 and taken(tmp_path / name, (1, 2)) == [list(range(10, 20))]
 
 
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
@@ -294,5 +310,5 @@ def test_a_folder_is_listed_without_hidden_and_other_files(tmp_path):
 def test_seeking_in_real_clips_agrees_with_playing_them(shared):
     path = shared / "data/clips/3qqEKTPxLNs_1_15.avi"
     with VideoReader(path) as reader:
-        played = {time: reader.image(frame) for n, (time, frame) in enumerate(reader) if n in (3, 290, 420)}
+        played = {time: frame(None) for n, (time, frame) in enumerate(reader.lazy_frames()) if n in (3, 290, 420)}
     assert list(frames_at(path, reversed(played))) == list(reversed(played.values()))

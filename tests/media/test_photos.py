@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from rgl.core.errors import InputError
-from rgl.media import probe, read_photo
+from rgl.media import all_frames, probe, read_photo
 from tests.numbered_videos import numbered
 
 UPRIGHT = Image.fromarray(numbered(37))
@@ -20,11 +20,11 @@ def distance(image, other):
 
 
 @pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp", "a.avif"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp", "a.avif", "a.heic"])
 def test_exif_rotation(tmp_path, name, orientation):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    UPRIGHT.transpose(STORED[orientation]).save(tmp_path / name, exif=exif)
+    UPRIGHT.transpose(STORED[orientation]).save(tmp_path / name, exif=exif.tobytes())
     info = probe(tmp_path / name)
     assert (info.width, info.height) == UPRIGHT.size
     assert distance(read_photo(tmp_path / name), UPRIGHT) < 6
@@ -105,17 +105,23 @@ def test_a_tiff_that_is_not_read_is_refused_for_its_real_cause(tmp_path):
             probe(tmp_path / "a.tif")
 
 
+def test_a_phones_tiled_heic_is_read_whole(tmp_path):
+    photo = Image.fromarray(numbered(37, (320, 192)))
+    photo.save(tmp_path / "a.heic", tile_size=128)
+    assert probe(tmp_path / "a.heic").is_photo and distance(read_photo(tmp_path / "a.heic"), photo) < 6
+
+
 def test_one_pixel(tmp_path):
     Image.new("RGB", (1, 1), "red").save(tmp_path / "a.png")
     assert read_photo(tmp_path / "a.png").getpixel((0, 0)) == (255, 0, 0)
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.heic", "a.avif", "a.webp"])
 def test_a_truncated_photo_is_refused(tmp_path, name):
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)).save(path := tmp_path / name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=f"{name}: the photo is cut short"):
-        read_photo(path)
+        list(all_frames(path))
 
 
 @pytest.mark.parametrize("side", [13_000, 60_000])

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from rgl.media import open_media
-from rgl.media.shots import divide
+from rgl.media.shots import Cut, divide
 from tests.numbered_videos import write_numbered
 
 
@@ -14,9 +14,8 @@ def shot(seed, frames, speed=0):
     return [np.roll(scene, speed * frame, axis=1)[:, :80].copy() for frame in range(frames)]
 
 
-def shots(tmp_path, pictures, **limits):
-    media = open_media(write_numbered(tmp_path / "a.mp4", pictures=pictures))
-    return np.round(divide(media.cuts, media.info.duration, **limits) if limits else media.shots(), 3).tolist()
+def shots(tmp_path, pictures):
+    return np.round(open_media(write_numbered(tmp_path / "a.mp4", pictures=pictures)).shots(), 3).tolist()
 
 
 def test_cuts_divide_a_video(tmp_path):
@@ -33,9 +32,21 @@ def test_a_sudden_pan_and_a_flash_are_no_cuts(tmp_path):
     assert shots(tmp_path, [*shot(0, 25), flash, *shot(0, 25), *shot(0, 29, 12)]) == [[0, 8]]
 
 
-def test_shots_keep_within_their_limits(tmp_path):
-    pictures = shot(0, 10) + shot(1, 20) + shot(2, 90) + shot(3, 10)
-    assert shots(tmp_path, pictures, shortest=2, longest=6) == [[0, 3], [3, 8], [8, 13]]
+def test_a_short_shot_joins_its_own_scene_and_never_another(tmp_path):
+    (scene,), (other,) = shot(0, 1), shot(1, 1)
+    meadow, street = scene // (4, 1, 4), other // (1, 4, 2)
+    meadow, closer, street = (picture.astype(np.uint8) for picture in (meadow, meadow[::-1, ::-1], street))
+    assert shots(tmp_path, [meadow] * 30 + [closer] * 15 + [street] * 30) == [[0, 4.5], [4.5, 7.5]]
+    assert shots(tmp_path, [street] * 30 + [closer] * 15 + [meadow] * 30) == [[0, 3], [3, 7.5]]
+    assert shots(tmp_path, [meadow] * 30 + [street] * 10 + [meadow] * 30) == [[0, 3], [3, 4], [4, 7]]
+
+
+def test_a_glimpse_joins_the_shot_that_it_is_more_like():
+    assert divide([Cut(0.2, 0.1), Cut(3, 0.1), Cut(3.3, 0.4)], 6) == [(0, 3), (3, 6)]
+
+
+def test_a_long_shot_is_divided_evenly():
+    assert divide([Cut(45, 0.1)], 65) == [(0, 15), (15, 30), (30, 45), (45, 65)]
 
 
 def test_one_frame_and_a_photo(tmp_path):
@@ -60,7 +71,7 @@ def test_a_nudge_of_the_camera_is_no_cut(tmp_path):
 
 def test_a_fast_montage_is_a_few_segments(tmp_path):
     pictures = [picture for seed in range(50) for picture in shot(seed, 5)]
-    assert shots(tmp_path, pictures + shot(99, 30)) == [[0, 8], [8, 16], [16, 24], [24, 28]]
+    assert shots(tmp_path, pictures + shot(99, 30)) == [[0, 8], [8, 16], [16, 25], [25, 28]]
     assert open_media(tmp_path / "a.mp4").cuts == pytest.approx(np.arange(1, 51) / 2)
 
 

@@ -13,7 +13,7 @@ from graph_builders.frames import Detector, Regions
 from rgl.inference.shots import key_count
 from rgl.inference.tracking.footage import Footage, map_size
 from rgl.media import Media, Span, sample_times
-from rgl.media.source import LazyFrame
+from rgl.media.info import LazyFrame
 
 _MOST_KEYS, _MOST_FRAMES = 32, 480  # Of a window.
 _ROUNDING = 1e-3  # Containers round their time stamps.
