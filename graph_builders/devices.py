@@ -23,8 +23,8 @@ def choose_device(name: str | torch.device | None) -> torch.device:
         raise InputError(f"no device is called {name!r}; give one such as cpu, cuda, cuda:1 or mps") from error
     if device.type == "cpu":
         return device
-    own = default_device().type
-    names = [] if own == "cpu" else [f"{own}:{index}" for index in range(torch.accelerator.device_count())]
+    kind = default_device().type
+    names = [] if kind == "cpu" else [f"{kind}:{index}" for index in range(torch.accelerator.device_count())]
     if f"{device.type}:{device.index or 0}" not in names:
         raise InputError(f"this machine has no device {device}; choose from {', '.join(['cpu', *names])}")
     return device
@@ -36,7 +36,7 @@ def choose_dtype(precision: str | None, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if _has_bfloat16(device) else torch.float32
     if precision not in _PRECISIONS:
         raise InputError(f"no precision is called {precision!r}; choose from {', '.join(_PRECISIONS)}")
-    if precision == "int8" and not (device.type == "cpu" and torch.cpu._is_avx2_supported()):
+    if precision == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
         raise InputError(f"int8 needs an x86 CPU with AVX2, which the device {device} is not; give another precision")
     return _PRECISIONS[precision]
 
@@ -51,4 +51,4 @@ def _has_bfloat16(device: torch.device) -> bool:
     """Whether the device has instructions for it. PyTorch emulates them elsewhere, at a fraction of float32's speed."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -9,10 +9,8 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from graph_builders.frames.cache import StateCache
 from rgl import InputError
 from rgl.core.config import load_config
 from rgl.core.recipe import Recipe
@@ -122,16 +120,6 @@ def test_the_links_to_released_features(tmp_path):
     write_store(read_anet(write_release(tmp_path / "release")), folder := tmp_path / "store")
     name = json.loads((folder / "manifest.json").read_text())["splits"]["val"]["shards"][0]["regions"]
     assert name.endswith(".jsonl") and assert_right_or_refused(folder, read, [folder / "shards" / name], rounds=4)
-
-
-def test_an_entry_of_a_cache(tmp_path):
-    def read(folder):
-        cache = StateCache(lambda images: np.arange(12.0).reshape(1, 3, 4), 1, folder, "some/model", 8, torch.float32)
-        return cache.states([Image.new("RGB", (4, 3))])[0].tolist()
-
-    read(tmp_path)
-    (entry,) = tmp_path.glob("*/*.states")
-    assert not assert_right_or_refused(tmp_path, read, [entry], rounds=4)
 
 
 def test_no_flipped_bit_changes_a_line(tmp_path):

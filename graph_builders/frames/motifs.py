@@ -31,7 +31,7 @@ class RegionBatch:
         """Pad frames, of which one at least has a region."""
 
         def stacked(name: str, dtype: torch.dtype) -> Tensor:
-            return padded([getattr(frame, name) for frame in frames]).to(device).to(dtype)
+            return padded([getattr(frame, name) for frame in frames]).to(dtype).to(device)
 
         return cls(
             stacked("boxes", torch.float32),

@@ -19,10 +19,7 @@ PREPROCESSOR = "preprocessor_config.json"
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """Resizes a whole frame to a square, with no crop or padding, so that boxes in 0-1 need no correction.
-
-    Pillow does it, because transformers' own image processors need torchvision.
-    """
+    """Resizes a whole frame to a square, with no crop or padding, so that boxes in 0-1 need no mapping back."""
 
     size: int
     mean: Sequence[float]
@@ -38,8 +35,8 @@ class Preprocessor:
 
     def __call__(self, images: Sequence[Image.Image], device: torch.device) -> Tensor:
         """[images, 3, size, size]."""
-        resized = [np.asarray(image.resize((self.size, self.size), Image.Resampling.BICUBIC)) for image in images]
-        pixels = torch.from_numpy(np.stack(resized)).to(device) / 255
+        resized = [image.convert("RGB").resize((self.size, self.size), Image.Resampling.BICUBIC) for image in images]
+        pixels = torch.from_numpy(np.stack([np.asarray(image) for image in resized])).to(device) / 255
         return ((pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)).permute(0, 3, 1, 2).contiguous()
 
 

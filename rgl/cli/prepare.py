@@ -66,7 +66,7 @@ LabelBoxes = Annotated[
 ]
 BoxThreshold = Annotated[float | None, typer.Option(help="The least score of such a box.  [default: 0.2]")]
 Folder = Annotated[Path | None, _path("Where the videos lie, if not beside the annotation.", "--videos", metavar="DIR")]
-Size = Annotated[int | None, typer.Option(min=1, help="The side that frames are resized to.  [default: 512]")]
+Size = Annotated[int | None, typer.Option(min=1, help="The detector's input side. By default, 512; DETR's is 800.")]
 Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a frame.  [default: 36]")]
 Nms = Annotated[float | None, typer.Option(help="The IoU above which the worse box is dropped.  [default: 0.7]")]
 Grid = Annotated[int | None, typer.Option(min=1, help="The side of a photo's grid of frame features.  [default: 1]")]

@@ -13,9 +13,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from graph_builders.cache import OutputCache
 from graph_builders.devices import choose_device
 from rgl.core.errors import InputError
-from rgl.graphs.label_cache import LabelCache
 from rgl.graphs.vocabulary import fingerprint
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -79,13 +79,8 @@ class LabelEmbedder:
         labels = list(labels)
         if wrong := [label for label in labels if not isinstance(label, str)]:
             raise InputError(f"a label must be a string, and one is of type {type(wrong[0]).__name__}")
-        if self._cache and (new := self._new(labels)):
-            self._vectors |= self._cache.read(new)
         if new := self._new(labels):
-            computed = dict(zip(new, self._compute(new), strict=True))
-            self._vectors |= computed
-            if self._cache:
-                self._cache.write(computed)
+            self._vectors.update(zip(new, self._cache.outputs(new, self._compute), strict=True))
         rows = np.array([self._vectors[label] for label in labels], dtype=np.float32)
         return torch.from_numpy(rows.reshape(len(labels), self.dim))
 
@@ -130,15 +125,15 @@ class LabelEmbedder:
         return _probe_fingerprint(self._probe)
 
     @cached_property
-    def _cache(self) -> LabelCache | None:
+    def _cache(self) -> OutputCache:
         """A pinned model goes by its name, so it is not loaded at all when every label is in the cache."""
         if self._folder is None:
-            return None
+            return OutputCache(recent=0)
         from graph_builders.hub import REVISIONS
 
         if self._name in REVISIONS:
-            return LabelCache(Path(self._folder), f"{self._name}@{REVISIONS[self._name]}")
-        return LabelCache(Path(self._folder), str(_probe_fingerprint(self._compute([_PROBE])[0])))
+            return OutputCache(Path(self._folder), f"labels-{REVISIONS[self._name]}", recent=0)
+        return OutputCache(Path(self._folder), f"labels-{_probe_fingerprint(self._compute([_PROBE])[0])}", recent=0)
 
 
 def restore_embedder(description: Mapping[str, Any], given: LabelEmbedder | None) -> LabelEmbedder:

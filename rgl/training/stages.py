@@ -9,7 +9,6 @@ import torch
 from platformdirs import user_cache_path
 
 from graph_builders.frames import load_detector
-from graph_builders.frames.cache import model_key
 from graph_builders.frames.vocabulary.vectors import NOUN_PROMPT
 from rgl.core.batch import END, UNKNOWN
 from rgl.core.errors import InputError
@@ -19,7 +18,6 @@ from rgl.core.runs import open_run
 from rgl.data.mixture import Mixture, Source
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
-from rgl.graphs.label_cache import LabelCache
 from rgl.graphs.vocabulary import KINDS
 from rgl.inference.captioner import Captioner, shapes_for
 from rgl.models.captioner.lexical import DetectorWords
@@ -141,13 +139,8 @@ def _frame_encoder_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
             "model.frame_words needs a store of SigLIP's frame features; add --set model.frame_words=false"
         )
     prompts = [NOUN_PROMPT.format(word) for word in words]
-    cache = LabelCache(user_cache_path("rgl"), f"{model_key(recipe.frame_encoder)}@{recipe.frame_encoder_fingerprint}")
-    vectors = cache.read(prompts)
-    if new := [prompt for prompt in prompts if prompt not in vectors]:
-        note(f"Embedding {len(new):,} words")
-        vectors |= dict(zip(new, TextTower(recipe.frame_encoder).embed(new), strict=True))
-        cache.write({prompt: vectors[prompt] for prompt in new})
-    return np.stack([vectors[prompt] for prompt in prompts])
+    note(f"Embedding {len(prompts):,} words")
+    return TextTower(recipe.frame_encoder, cache=user_cache_path("rgl")).embed(prompts)
 
 
 def _some(rows: np.ndarray) -> np.ndarray:

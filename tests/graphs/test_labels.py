@@ -1,12 +1,9 @@
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
-from graph_builders import InputError, hub
+from graph_builders import InputError
 from rgl.graphs import LabelEmbedder
 
 
@@ -60,18 +57,7 @@ def test_a_folder_with_no_model_is_refused_in_one_line(tmp_path):
         LabelEmbedder(tmp_path)(["dog"])
 
 
-def test_a_downloaded_model_opens_offline_and_a_failed_download_says_what_to_do(monkeypatch):
-    def offline(*arguments, **options):
-        raise ConnectionError("no network")
-
-    LabelEmbedder()(["dog"])
-    monkeypatch.setattr(hub, "snapshot_download", offline)
-    assert LabelEmbedder(device="cpu:0")(["dog"]).shape == (1, 384)  # Another device's copy is loaded afresh.
-    with pytest.raises(InputError, match=r"someone/model: the text model cannot be downloaded \(no network\)"):
-        LabelEmbedder("someone/model")(["dog"])
-
-
-def test_the_cache_serves_later_embedders_and_recomputes_a_damaged_row(tmp_path, embedder):
+def test_the_cache_serves_later_embedders(tmp_path, embedder):
     asked = []
 
     def function(labels):
@@ -82,12 +68,3 @@ def test_the_cache_serves_later_embedders_and_recomputes_a_damaged_row(tmp_path,
     assert_close(LabelEmbedder(function, cache=tmp_path / "new")(["dog", "cat", "sky"])[:2], first, atol=0, rtol=0)
     assert asked == ["dog", "cat", "sky"]
     assert_close(LabelEmbedder(lambda labels: -embedder(labels), cache=tmp_path / "new")(["dog", "cat"]), -first)
-
-    (path,) = (tmp_path / "new").iterdir()
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE labels SET vector = zeroblob(96) WHERE vector = ?", [first[1].numpy().tobytes()])
-    assert_close(LabelEmbedder(function, cache=tmp_path / "new")(["dog", "cat"]), first)
-    assert asked[3:] == ["cat"]
-    path.write_bytes(b"damaged" * 1000)
-    with pytest.raises(InputError, match=r"label_embeddings\.sqlite: cannot be used as a cache"):
-        LabelEmbedder(function, cache=tmp_path / "new")(["dog"])

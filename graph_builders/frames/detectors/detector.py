@@ -16,7 +16,8 @@ class DetectorSettings(BaseModel):
     Attributes:
         model: The name or folder of an OWL-ViT model or of a transformers object detector, or a registered name.
             `shapes` is the toy videos' detector.
-        size: The side, in pixels, of the square that a frame is resized to.
+        size: The side, in pixels, of the square that OWL-ViT sees. For DETR and its kin it is a frame's shorter side,
+            and is by default the model's own.
         regions: The most regions kept of a frame.
         nms: Of two boxes that overlap by more than this IoU, the worse is dropped.
         grid: The side of the grid of cells that describes the whole frame; 1 gives one frame feature.
@@ -25,7 +26,7 @@ class DetectorSettings(BaseModel):
 
     Example:
         >>> from graph_builders.frames import DetectorSettings
-        >>> DetectorSettings(model="facebook/detr-resnet-50", regions=20).size
+        >>> DetectorSettings(regions=20).size
         512
     """
 
@@ -56,7 +57,7 @@ class Detector(Protocol):
         ...     settings, classes = DetectorSettings(model="whole-frame"), ("scene",)
         ...     def detect(self, images):
         ...         colours = [np.mean(image, axis=(0, 1))[None] for image in images]
-        ...         return [Regions(np.array([[0, 0, 1, 1]]), own, np.array([0]), np.array([1])) for own in colours]
+        ...         return [Regions(np.array([[0, 0, 1, 1]]), rgb, np.array([0]), np.array([1])) for rgb in colours]
         >>> WholeFrame().find([Image.new("RGB", (8, 8))], ["scene", "dog"])[1].tolist()
         [[1.0, 0.0]]
     """

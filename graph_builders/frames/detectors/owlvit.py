@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,10 +16,10 @@ from torch.nn import functional
 from transformers import CLIPTokenizer, OwlViTForObjectDetection
 
 from graph_builders import hub
+from graph_builders.cache import RECENT_FRAMES, OutputCache
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.errors import InputError
 from graph_builders.frames.boxes import box_corners, nms
-from graph_builders.frames.cache import StateCache
 from graph_builders.frames.detectors.detector import Detector, DetectorSettings
 from graph_builders.frames.pixels import Preprocessor, autocast, cast_products, images_at_once
 from graph_builders.frames.regions import ClassHeadKind, Regions
@@ -27,6 +29,28 @@ _FILES = (hub.CONFIG, hub.WEIGHTS, "vocab.json", "merges.txt")
 _PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 _PIXEL_STD = (0.26862954, 0.26130258, 0.27577711)
 _WORDS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class _OwlVit:
+    """A loaded model and what it has encoded. Detectors that differ only in classes or in choosing boxes share it."""
+
+    network: Any
+    tokenizer: Any
+    states: OutputCache
+    word_vectors: OutputCache
+
+
+@hub.shared
+def _load(folder: Path, name: str, size: int, device: torch.device, dtype: torch.dtype, cache: Path | None) -> _OwlVit:
+    with hub.opening(folder, "detector", _FILES):
+        if not any((folder / file).is_file() for file in ("vocab.json", "tokenizer.json")):
+            raise ValueError("it has no tokenizer")
+        network = hub.load_network(OwlViTForObjectDetection, folder)
+        tokenizer = CLIPTokenizer.from_pretrained(folder)
+    cast_products(network.owlvit.vision_model, dtype)  # The heads stay in float32, as they start the captioner's.
+    states = OutputCache(cache, hub.cache_name(name, folder, size, dtype) if cache else "", RECENT_FRAMES)
+    return _OwlVit(network.to(device), tokenizer, states, OutputCache())
 
 
 class OwlVitDetector(Detector):
@@ -52,13 +76,8 @@ class OwlVitDetector(Detector):
         self._device = choose_device(device)
         self._dtype = choose_dtype(precision, self._device)
         folder = hub.fetch(settings.model, _FILES, "detector")
-        with hub.opening(folder, "detector", _FILES):
-            if not any((folder / name).is_file() for name in ("vocab.json", "tokenizer.json")):
-                raise ValueError("it has no tokenizer")
-            network = hub.load_network(OwlViTForObjectDetection, folder)
-            self._tokenizer = CLIPTokenizer.from_pretrained(folder)
-        cast_products(network.owlvit.vision_model, self._dtype)  # The heads stay in float32, as they start the model's.
-        self._network = network.to(self._device)
+        self._model = _load(folder, settings.model, settings.size, self._device, self._dtype, cache)
+        self._network = network = self._model.network
         vision = network.config.vision_config
         self._side, rest = divmod(settings.size, vision.patch_size)
         if rest or settings.grid > self._side:
@@ -71,15 +90,11 @@ class OwlVitDetector(Detector):
         self._regions_prior = self._prior if settings.corrected else prior
         self.fingerprint = "corrected" if settings.corrected else ""
         self._preprocess = Preprocessor(settings.size, _PIXEL_MEAN, _PIXEL_STD)
-        self._cache = StateCache(
-            self._encode, images_at_once(self._device), cache, settings.model, settings.size, self._dtype
-        )
-        self._word_vectors: dict[str, Tensor] = {}
 
     @torch.no_grad()
     def detect(self, images: Sequence[Image.Image]) -> list[Regions]:
         """The regions of each image."""
-        return [self._regions(states) for states in self._cache.states(images)]
+        return [self._regions(states) for states in self._states(images)]
 
     @torch.no_grad()
     def score(self, features: np.ndarray, words: Sequence[str]) -> np.ndarray:
@@ -93,7 +108,7 @@ class OwlVitDetector(Detector):
     def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each word's best box among all patches, and not only among those that the classes would keep."""
         boxes, scores = [], []
-        for states in self._cache.states(images):
+        for states in self._states(images):
             patches = torch.from_numpy(states[1:]).to(self._device).float()
             logits, best = self._logits(patches, self.embed(words)).max(dim=0)
             boxes.append(self._boxes(patches, best, self._prior))
@@ -103,7 +118,7 @@ class OwlVitDetector(Detector):
     @torch.no_grad()
     def propose(self, image: Image.Image, regions: Regions) -> Regions:
         """Every patch's box, corrected for the input's size. The image is not encoded again, as it is in the cache."""
-        (states,) = self._cache.states([image])
+        (states,) = self._states([image])
         patches = torch.from_numpy(states[1:]).to(self._device).float()
         logits, labels = self._logits(patches, self._class_vectors).max(dim=1)
         kept, order = self._best_boxes(patches, logits)[0], logits.argsort(descending=True, stable=True)
@@ -116,7 +131,7 @@ class OwlVitDetector(Detector):
     def patches(self, images: Sequence[Image.Image]) -> list[tuple[Tensor, Tensor]]:
         """Each image's patch states [patches, D], and their corrected boxes [patches, 4]. No class plays a part."""
         found = []
-        for states in self._cache.states(images):
+        for states in self._states(images):
             patches = torch.from_numpy(states[1:]).to(self._device).float()
             boxes = self._boxes(patches, torch.arange(len(patches)), self._prior)
             found.append((patches, torch.from_numpy(boxes).to(self._device)))
@@ -144,18 +159,8 @@ class OwlVitDetector(Detector):
     @torch.no_grad()
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, E] text vectors of length 1, for at least one word or phrase. Each is computed once."""
-        new = [word for word in dict.fromkeys(words) if word not in self._word_vectors]
-        new.sort(key=lambda word: len(self._tokenizer.tokenize(word)))  # Alike in length, they need no padding.
-        longest = self._network.config.text_config.max_position_embeddings
-        for start in range(0, len(new), _WORDS_AT_ONCE):
-            batch = new[start : start + _WORDS_AT_ONCE]
-            prompts = [PROMPT.format(word) for word in batch]
-            tokens = self._tokenizer(prompts, padding=True, truncation=True, max_length=longest, return_tensors="pt")
-            tokens = tokens.to(self._device)
-            model = self._network.owlvit
-            pooled = model.text_model(tokens["input_ids"], tokens["attention_mask"]).pooler_output
-            self._word_vectors.update(zip(batch, functional.normalize(model.text_projection(pooled)), strict=True))
-        return torch.stack([self._word_vectors[word] for word in words])
+        vectors = self._model.word_vectors.outputs(words, self._encode_words)
+        return torch.from_numpy(np.stack(vectors)).to(self._device)
 
     @cached_property
     def _class_vectors(self) -> Tensor:
@@ -164,12 +169,29 @@ class OwlVitDetector(Detector):
     def _logits(self, states: Tensor, word_vectors: Tensor) -> Tensor:
         return self._network.class_head(states, word_vectors, None)[0]
 
+    def _encode_words(self, words: list[str]) -> np.ndarray:
+        model, tokenizer = self._network.owlvit, self._model.tokenizer
+        longest = model.config.text_config.max_position_embeddings
+        vectors = np.empty((len(words), model.config.projection_dim), dtype=np.float32)
+        # Words that are alike in length need no padding.
+        by_length = np.argsort([len(tokenizer.tokenize(word)) for word in words], kind="stable")
+        for rows in np.split(by_length, range(_WORDS_AT_ONCE, len(words), _WORDS_AT_ONCE)):
+            prompts = [PROMPT.format(words[row]) for row in rows]
+            tokens = tokenizer(prompts, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+            tokens = tokens.to(self._device)
+            pooled = model.text_model(tokens["input_ids"], tokens["attention_mask"]).pooler_output
+            vectors[rows] = functional.normalize(model.text_projection(pooled)).float().cpu().numpy()
+        return vectors
+
+    def _states(self, images: Sequence[Image.Image]) -> list[np.ndarray]:
+        return self._model.states.outputs(images, self._encode, images_at_once(self._device))
+
     def _encode(self, images: Sequence[Image.Image]) -> np.ndarray:
-        """[images, 1 + patches, D]: the pooled vector, then the patch states."""
+        """[images, 1 + patches, D]: the pooled vector, then the patch states, always in half precision."""
         pixels = self._preprocess(images, self._device)
         with autocast(self._device, self._dtype):
             patches, output = self._network.image_embedder(pixels, interpolate_pos_encoding=True)
-        return torch.cat([output.pooler_output[:, None], patches.flatten(1, 2)], dim=1).float().cpu().numpy()
+        return torch.cat([output.pooler_output[:, None], patches.flatten(1, 2)], dim=1).half().cpu().numpy()
 
     def _regions(self, half_states: np.ndarray) -> Regions:
         states = torch.from_numpy(half_states).to(self._device).float()

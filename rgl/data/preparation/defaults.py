@@ -7,7 +7,6 @@ from graph_builders.frames import DetectorSettings
 from rgl.core import processes
 from rgl.core.commit import current
 from rgl.core.errors import InputError
-from rgl.core.progress import note
 from rgl.core.recipe import RECIPE_FILE, KeyFrameSettings, Recipe
 from rgl.data.box_labels import THRESHOLD
 from rgl.data.datasets.dataset import Dataset, mention_counts
@@ -24,8 +23,7 @@ _BEGUN_WITH_DEFAULT = ".default-frame-encoder"
 def with_default_encoder(dataset: Dataset, store: Path, networks: Networks, needed: bool) -> tuple[Dataset, Networks]:
     """Give a new store of videos SigLIP's frame features, unless it has another detector than the default.
 
-    A store that has been begun keeps what it was begun with. Where SigLIP cannot be loaded, as on a machine that is
-    offline, a new store takes the detector's frame features, unless a frame encoder is `needed`.
+    A store that has been begun keeps what it was begun with. Where SigLIP cannot be loaded, nothing is written.
     """
     recipe, shards = dataset.recipe, store / SHARDS_FOLDER
     if recipe.kind != "videos" or recipe.detector is None or recipe.detector.model != DetectorSettings().model:
@@ -36,18 +34,18 @@ def with_default_encoder(dataset: Dataset, store: Path, networks: Networks, need
     elif any(shards.glob("regions-*")):
         chosen = needed or (shards / _BEGUN_WITH_DEFAULT).exists()
     else:
-        own = replace(networks, device=networks.device or processes.launched_device())
+        placed = replace(networks, device=networks.device or processes.launched_device())
         try:
-            networks, chosen = replace(networks, frame_encoder=RegionExtractor(with_default, own).frame_encoder), True
+            networks, chosen = (
+                replace(networks, frame_encoder=RegionExtractor(with_default, placed).frame_encoder),
+                True,
+            )
         except InputError as error:
-            if needed:
-                raise
-            note(f"The frame features will be the detector's, as SigLIP is not available. {error}")
-            chosen = False
+            raise InputError(f"{error}. Or choose other frame features with --frame-encoder") from error
         processes.wait_for_all()
         if processes.is_first():
             shards.mkdir(exist_ok=True)
-            (shards / _BEGUN_WITH_DEFAULT).touch() if chosen else (shards / _BEGUN_WITH_DEFAULT).unlink(missing_ok=True)
+            (shards / _BEGUN_WITH_DEFAULT).touch()
     return replace(dataset, recipe=with_default) if chosen else dataset, networks
 
 

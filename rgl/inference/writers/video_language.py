@@ -21,7 +21,7 @@ from rgl.inference.writers.prompts import QUESTIONS, Question, message
 from rgl.inference.writers.writer import writer_search
 
 _ROLE = "writer"
-_FILES = (hub.CONFIG, hub.WEIGHTS, "tokenizer_config.json")
+_FILES = (hub.CONFIG, hub.WEIGHTS, "tokenizer_config.json", "*processor_config.json")
 _OTHER_FILES = ("*.json", "*.jinja", "*.model", "merges.txt")
 _SENTENCES = {"short": 1, "long": 3}
 _TOKENS_A_WORD = 1.5

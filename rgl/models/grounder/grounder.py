@@ -130,7 +130,7 @@ class Grounder:
             return Answers([], [], [])
         read, queries, encoded = self._read(embed, query)
         found, logits = zip(*(self._answer_frame(frame, read, queries, encoded) for frame in frames), strict=True)
-        objects, attributes, relations = (torch.stack(own).double().cpu() for own in zip(*logits, strict=True))
+        objects, attributes, relations = (torch.stack(own).cpu().double() for own in zip(*logits, strict=True))
         objects = objects + self._animal_priors(embed, frames, query)
         if read is not query:  # What was not read is as likely true as false.
             attributes, relations = (

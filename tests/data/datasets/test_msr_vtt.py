@@ -107,14 +107,11 @@ class TestTheDefaultFrameEncoder:
         old = self.prepare(frame_encoder="detector")
         assert old.recipe.frame_encoder is None and self.prepare().fingerprint == old.fingerprint
 
-    def test_a_machine_without_it_takes_the_detectors_features_and_says_so(
-        self, release, tmp_path, monkeypatch, capsys
-    ):
+    def test_a_machine_without_it_stops_and_says_what_to_choose(self, tmp_path, monkeypatch):
         monkeypatch.setattr(defaults, "DEFAULT_FRAME_ENCODER", "absent")
-        assert self.prepare().recipe.frame_encoder is None
-        assert "The frame features will be the detector's" in capsys.readouterr().err
-        with pytest.raises(InputError, match="no frame encoder is called 'absent'"):
-            prepare("msr-vtt", release, tmp_path / "other", detector=small.SETTINGS)
+        with pytest.raises(InputError, match=r"no frame encoder is called 'absent'.*with --frame-encoder"):
+            self.prepare()
+        assert not list(tmp_path.glob("store/shards/*"))
 
     @pytest.mark.parametrize("begun_with", [None, "detector"])
     def test_a_stopped_store_resumes_as_it_was_begun(self, begun_with, monkeypatch):

@@ -44,6 +44,18 @@ def test_regions_and_class_head_are_those_of_the_whole_model(tmp_path, kind):
     assert quick.fingerprint == ours.fingerprint and 1 <= len(quick.detect([image])[0].boxes) <= 2
 
 
+@pytest.mark.parametrize(
+    ("settings", "size", "seen"),
+    [({}, 40, (40, 60)), ({"size": 20}, 20, (20, 30)), ({"size": 32, "corrected": False}, 32, (32, 32))],
+)
+def test_a_frame_keeps_its_aspect_at_the_model_s_own_size_except_for_an_older_recipe(tmp_path, settings, size, seen):
+    tiny_networks.write(tmp_path, "detr")
+    ours, shapes = load_detector(DetectorSettings(model=str(tmp_path), **settings), ["dog"], device="cpu"), []
+    ours._network.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape[2:]))
+    assert len(ours.detect([Image.new("L", (300, 200)), Image.new("RGB", (200, 300))])) == 2
+    assert ours.settings.size == size and shapes == [seen, seen[::-1]]
+
+
 def test_other_weights_in_one_folder_have_another_fingerprint(tmp_path):
     tiny_networks.write(tmp_path, "yolos")
     before = detector(tmp_path).fingerprint

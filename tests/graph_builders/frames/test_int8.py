@@ -7,7 +7,7 @@ from graph_builders.frames import load_frame_encoder
 from graph_builders.frames.int8 import Int8Linear
 from tests.graph_builders.frames import tiny_networks
 
-pytestmark = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="int8 needs an x86 CPU")
+pytestmark = pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2", False), reason="int8 needs an x86 CPU")
 
 
 @pytest.fixture(autouse=True)

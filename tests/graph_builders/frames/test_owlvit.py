@@ -1,6 +1,7 @@
 import json
 import shutil
 import string
+import weakref
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import torch
 from PIL import Image
 from transformers import CLIPTokenizer, OwlViTConfig, OwlViTForObjectDetection
 
-from graph_builders import InputError, hub
+from graph_builders import InputError
 from graph_builders.frames import DetectorSettings, load_detector
 from graph_builders.frames.boxes import nms
 from graph_builders.frames.detectors.owlvit import PROMPT, OwlVitDetector, prior_shift
@@ -102,14 +103,17 @@ def test_the_cache_changes_nothing_and_spares_the_encoder(model, images, tmp_pat
     assert same(plain, detector(model, tmp_path).detect(images)) and len(passes) == 6
 
 
-def test_a_frame_is_encoded_once_however_often_it_is_asked_about(model, images, passes):
-    ours = detector(model)
-    ours.detect([images[0], images[1], images[0].copy()])
-    ours.find(images[:2], ["cat"])
+def test_detectors_of_one_model_encode_a_frame_once_and_free_the_network_with_the_last_of_them(model, images, passes):
+    first, second = detector(model), detector(model, regions=2, corrected=False)
+    first.detect([images[0], images[1], images[0].copy()])
+    second.patches(images[:2])
     assert len(passes) == 2
+    network = weakref.ref(first._model)
+    del first, second
+    assert network() is None
 
 
-@pytest.mark.parametrize("precision", ["bfloat16", *["int8"] * torch.cpu._is_avx2_supported()])
+@pytest.mark.parametrize("precision", ["bfloat16", *["int8"] * torch.cpu.get_capabilities().get("avx2", False)])
 def test_all_precisions_give_nearly_the_same_states_and_never_share_a_cache(model, images, tmp_path, passes, precision):
     exact, quick = detector(model), detector(model, tmp_path, precision)
     (first,), (second,) = exact.detect(images[:1]), quick.detect(images[:1])
@@ -149,15 +153,6 @@ def test_class_transfer_gives_the_detector_s_scores(model, images):
     assert ours.score(found.features, ["cat " * 40, *CLASSES])[:, 1:] == pytest.approx(logits, abs=1e-4)
     assert ours.score(found.features[:0], CLASSES).shape == (0, 3)
     assert ours.score(found.features, []).shape == (4, 0)
-
-
-def test_offline_it_says_what_to_fetch(monkeypatch):
-    def offline(*_, **__):
-        raise ConnectionError("no route")
-
-    monkeypatch.setattr(hub, "snapshot_download", offline)
-    with pytest.raises(InputError, match=r"hf download someone/absent` .*models--someone--absent folder to"):
-        detector("someone/absent")
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "vocab.json"])

@@ -38,7 +38,8 @@ def write(folder, kind, seed=0):
     torch.manual_seed(seed)
     network = _MAKERS[kind]().eval()
     network.save_pretrained(folder)
-    (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [MEAN] * 3, "image_std": [STD] * 3}))
+    processor = {"image_mean": [MEAN] * 3, "image_std": [STD] * 3, "size": {"shortest_edge": 40, "longest_edge": 80}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
     letters = {"</s>": 1} | {chr(code): code for code in range(32, 127)}
     tokenizers.Tokenizer(tokenizers.models.BPE(letters, [])).save(str(folder / "tokenizer.json"))
     (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "</s>"}))
