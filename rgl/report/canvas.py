@@ -114,8 +114,9 @@ def place_label(box: Box, size: tuple[float, float], picture: tuple[int, int], t
                     x, y = max(0, min(left, picture[0] - width)), max(0, min(top, picture[1] - height))
                     yield x, y, x + width, y + height
 
-    def is_free(own: Box) -> bool:
-        return not any(own[0] < x2 and x1 < own[2] and own[1] + 1 < y2 and y1 + 1 < own[3] for x1, y1, x2, y2 in taken)
+    def is_free(place: Box) -> bool:
+        left, top, right, bottom = place
+        return not any(left < x2 and x1 < right and top + 1 < y2 and y1 + 1 < bottom for x1, y1, x2, y2 in taken)
 
     return next(filter(is_free, places()), next(places()))
 

@@ -11,6 +11,7 @@ from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import SegmentDescription
 from rgl.report.document import USUAL_SHAPE, write_document
 from rgl.report.embedded import as_jpeg, readable_media, stills
+from rgl.report.names import relative_names, without_folders
 from rgl.report.words import bare, pieces
 
 # The longest side of a picture, on a page of up to `_FEW_PICTURES` and on a larger one.
@@ -44,10 +45,11 @@ def write_check_page(
     rows = [_as_result(result) for result in results]
     by_file = _by_file(rows)
     kept = set(sorted(by_file, key=lambda key: min(map(_lowest, by_file[key])))[:most_files])
-    files = [own for key, own in by_file.items() if key in kept]
+    files = [captions for key, captions in by_file.items() if key in kept]
     if left_out := len(by_file) - len(files):
         note(f"The page shows the {len(files):,} files with the least supported claims, of {len(by_file):,}.")
-    side = _SIDES[sum(len(_times(own)) for own in files) > _FEW_PICTURES]
+    names = relative_names(captions[0].file for captions in files)
+    side = _SIDES[sum(len(_times(captions)) for captions in files) > _FEW_PICTURES]
     write_document(
         "checks.html",
         path,
@@ -57,8 +59,12 @@ def write_check_page(
         summary=summarize_checks(rows),
         kinds=KINDS,
         claim_text=claim_text,
+        without_folders=without_folders,
         left_out=left_out,
-        files=(_file(own, side) for own in track(files, f"Writing {Path(path).name}", len(files))),
+        files=(
+            _file(captions, names[captions[0].file], side)
+            for captions in track(files, f"Writing {Path(path).name}", len(files))
+        ),
     )
 
 
@@ -102,13 +108,13 @@ def _times(rows: list[CheckResult], duration: float = 0.0) -> list[float]:
     return sorted(boxed | {_key_time(row, duration) for row in rows})
 
 
-def _file(rows: list[CheckResult], side: int) -> dict[str, Any]:
+def _file(rows: list[CheckResult], name: str, side: int) -> dict[str, Any]:
     checked = next((row.checked for row in rows if row.checked), None)
     media = readable_media(checked.file, checked.media) if checked else None
     duration = media.info.duration if media else 0.0
     times = _times(rows, duration)
     return {
-        "name": rows[0].file,
+        "name": name,
         "size": (checked.width, checked.height) if checked and checked.width and checked.height else USUAL_SHAPE,
         "has_picture": checked is not None,
         "is_video": bool(duration or any(times)),

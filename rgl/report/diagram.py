@@ -14,7 +14,7 @@ _PILL = 122
 
 
 @dataclass(frozen=True)
-class Node:
+class DiagramNode:
     """A pill, by its left edge and its middle height, with SVG paths to its object or its subject and object."""
 
     concept: Concept
@@ -32,7 +32,7 @@ class Diagram:
 
     width: int
     height: int
-    nodes: list[Node]
+    nodes: list[DiagramNode]
     hidden: int
     pill: int = _PILL
 
@@ -48,17 +48,17 @@ def lay_out(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> D
     heights, nodes = _rows(objects, height), []
     for place, y in heights.items():
         item = concepts["objects", place]
-        nodes.append(Node(item, item.label, middle, y, box=graph.objects[place].box))
+        nodes.append(DiagramNode(item, item.label, middle, y, box=graph.objects[place].box))
         if attributes := concepts.get(("attributes", place)):
             line = _curve(left + _PILL, y, middle, y)
-            nodes.append(Node(attributes, attributes.label, left, y, line=line))
+            nodes.append(DiagramNode(attributes, attributes.label, left, y, line=line))
     # In the order of their ends' heights, relations cross least.
     relations.sort(key=lambda place: heights[graph.relations[place].subject] + heights[graph.relations[place].object])
     for place, y in _rows(relations, height).items():
         relation = graph.relations[place]
         line = _curve(middle + _PILL, heights[relation.subject] - 4, right, y - 4)
         arrow = _curve(right, y + 4, middle + _PILL + 1, heights[relation.object] + 4)
-        nodes.append(Node(concepts["relations", place], relation.predicate, right, y, line=line, arrow=arrow))
+        nodes.append(DiagramNode(concepts["relations", place], relation.predicate, right, y, line=line, arrow=arrow))
     return Diagram(_RELATIONS + _PILL, height, nodes, len(concepts) - len(nodes))
 
 

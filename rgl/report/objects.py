@@ -8,7 +8,7 @@ from graph_builders.scene_graph import Box
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject, TrackPoint
 from rgl.media import Span
-from rgl.report.frames import ROUNDING
+from rgl.media.info import ROUNDING
 from rgl.report.words import bare, frame_of, frame_times
 
 # An untracked box is known at one moment only. It stays for its frame's part of the segment, within these limits.
@@ -34,9 +34,9 @@ def label_of(grounding: Grounding) -> str:
 def tracked_objects(description: Description) -> list[TrackedObject]:
     """The nodes of the description's graph, and one for each word's track that is not among them, in order of id."""
     objects = {item.id: item for item in description.graph.objects} if description.graph else {}
-    for own in (grounding for segment in description.segments for grounding in segment.groundings):
-        if own.id is not None and own.track and own.id not in objects:
-            objects[own.id] = TrackedObject(own.id, label_of(own), own.score, own.track, _spans(own.track))
+    for word in (grounding for segment in description.segments for grounding in segment.groundings):
+        if word.id is not None and word.track and word.id not in objects:
+            objects[word.id] = TrackedObject(word.id, label_of(word), word.score, word.track, _spans(word.track))
     return [item for _, item in sorted(objects.items()) if item.track]
 
 
@@ -47,8 +47,8 @@ def box_at(item: TrackedObject, time: float) -> Box | None:
 
 def key_frame(segment: SegmentDescription, objects: Sequence[TrackedObject]) -> int:
     """The frame with the most of the sentence's boxes, or else the middle one."""
-    frames = Counter(frame_of(segment, own.time) for own in segment.groundings if not is_tracked(own))
-    named = [item for item in objects if any(own.id == item.id for own in segment.groundings)]
+    frames = Counter(frame_of(segment, word.time) for word in segment.groundings if not is_tracked(word))
+    named = [item for item in objects if any(word.id == item.id for word in segment.groundings)]
     for frame, time in enumerate(frame_times(segment)):
         frames[frame] += sum(box_at(item, time) is not None for item in named)
     return frames.most_common(1)[0][0] if frames.total() else len(frame_times(segment)) // 2

@@ -1,7 +1,7 @@
 """One self-contained HTML page of descriptions and their evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from PIL import Image
@@ -14,8 +14,8 @@ from rgl.report.diagram import lay_out
 from rgl.report.document import USUAL_SHAPE, write_document
 from rgl.report.embedded import Clip, as_jpeg, readable_media, stills, temporary_clip
 from rgl.report.objects import key_frame
-from rgl.report.timeline import Timeline
-from rgl.report.words import frame_times, is_runs_own, pieces
+from rgl.report.timeline import PageTimeline
+from rgl.report.words import frame_times, is_placed_by_run, pieces
 
 # The longest side of a frame that has a box on it, and of one that has none. Beside a video, the frames are only
 # thumbnails, and a stand-in for a browser that cannot play it.
@@ -47,14 +47,13 @@ def write_page(
         >>> from rgl.report import write_page
         >>> write_page([Description("clip.mp4", 640, 360, (SegmentDescription(0, 4, "A dog runs."),))], "page.html")
     """
-    segments = [segment for description in descriptions for segment in description.segments]
     # The footer explains only what the page has.
-    has = {
-        "probabilities": any(own.absent or (own.groundings and not is_runs_own(own)) for own in segments),
-        "shares": any(own.groundings and is_runs_own(own) for own in segments),
-        "selection": any(own.selection for own in segments),
-        "weights": any(graph.objects is not None for own in segments for graph in own.graphs),
-    }
+    has = dict.fromkeys(("probabilities", "shares", "selection", "weights"), False)
+    for segment in (segment for description in descriptions for segment in description.segments):
+        has["probabilities"] |= bool(segment.absent or (segment.groundings and not is_placed_by_run(segment)))
+        has["shares"] |= bool(segment.groundings and is_placed_by_run(segment))
+        has["selection"] |= bool(segment.selection)
+        has["weights"] |= any(graph.objects is not None for graph in segment.graphs)
     # Generators all the way down: only one segment's frames, or one part of a video, are in memory at once.
     files = _files(descriptions, video_seconds)
     inputs = (description.file for description in descriptions)
@@ -64,7 +63,7 @@ def write_page(
 def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterator[dict[str, Any]]:
     room, too_long = video_seconds, 0
     for description in descriptions:
-        media, timeline = readable_media(description.file, description.media), Timeline(description)
+        media, timeline = readable_media(description.file, description.media), PageTimeline(description)
         start, end = timeline.span
         seconds = max(0, min(end, media.info.duration) - start) if media and description.segments else 0
         too_long += seconds > room
@@ -75,21 +74,21 @@ def _files(descriptions: Sequence[Description], video_seconds: float) -> Iterato
         note(f"The page holds at most {video_seconds:g} s of video, so it shows {too_long} of its videos as stills.")
 
 
-def _file(description: Description, timeline: Timeline, media: Media | None, clip: Clip | None) -> dict[str, Any]:
+def _file(description: Description, timeline: PageTimeline, media: Media | None, clip: Clip | None) -> dict[str, Any]:
     segments = description.segments
     size = (description.width, description.height) if description.width and description.height else USUAL_SHAPE
     span = (clip.start, clip.end) if clip else timeline.span
     images = stills(media, [time for number in range(len(segments)) for time in timeline.frame_times(number)])
     sides = _SIDES_BESIDE_VIDEO if clip else _SIDES
     return {
-        "name": PurePath(description.file).name,
+        "name": PureWindowsPath(description.file).name,  # It reads the separators of any system.
         "size": size,
         "span": span,
         "is_photo": all(segment.end == 0 for segment in segments),
         "clip": clip,
         "objects": timeline.objects,
         "described": segments,
-        "segments": (_segment(own, number, timeline, images, sides) for number, own in enumerate(segments)),
+        "segments": (_segment(segment, number, timeline, images, sides) for number, segment in enumerate(segments)),
         "json": {"span": [*map(float, span)], "rate": clip and clip.rate, "objects": timeline.to_json(size)},
     }
 
@@ -97,7 +96,7 @@ def _file(description: Description, timeline: Timeline, media: Media | None, cli
 def _segment(
     segment: SegmentDescription,
     number: int,
-    timeline: Timeline,
+    timeline: PageTimeline,
     images: Iterator[Image.Image | None],
     sides: tuple[int, int],
 ) -> dict[str, Any]:
@@ -113,7 +112,7 @@ def _segment(
         "pieces": pieces(segment),
         "mentions": mentions,
         "absent": {absence.index: absence for absence in segment.absent},
-        "lists_found": not is_runs_own(segment),
+        "lists_found": not is_placed_by_run(segment),
         "frames": frames,
         "first": first,
         "selection": list(zip(segment.words, segment.selection or (), strict=False)),

@@ -42,10 +42,10 @@ def write_picture(description: Description, path: Path | str, segment: int = 0, 
     time = frame_times(shown)[frame]
     [image] = (description.media or open_media(description.file)).frames_at([time])
     boxes = _tracked_boxes(objects, [shown], time) + [
-        LabelledBox(box, own.word, word_colours(shown)[own.index])
-        for own in shown.groundings
-        if not is_tracked(own) and frame_of(shown, own.time) == frame
-        for box in boxes_of(own)
+        LabelledBox(box, word.word, word_colours(shown)[word.index])
+        for word in shown.groundings
+        if not is_tracked(word) and frame_of(shown, word.time) == frame
+        for box in boxes_of(word)
     ]
     with writing_output(path, [description.file], overwrite) as temporary:
         Canvas(description, [[shown]]).draw(image, [shown], boxes).save(temporary, optimize=True, quality=90)
@@ -99,7 +99,7 @@ def _running(description: Description, time: float) -> list[SegmentDescription]:
 
 def _tracked_boxes(objects: list[TrackedObject], segments: list[SegmentDescription], time: float) -> list[LabelledBox]:
     """Each visible object, under the word that the sentence has for it, or else under its own name."""
-    words = {own.id: bare(own.word) for segment in segments for own in reversed(segment.groundings)}
+    words = {word.id: bare(word.word) for segment in segments for word in reversed(segment.groundings)}
     return [
         LabelledBox(box, f"{words.get(item.id, item.label)} #{item.id}", object_colour(item.id))
         for item in objects
@@ -110,9 +110,9 @@ def _tracked_boxes(objects: list[TrackedObject], segments: list[SegmentDescripti
 def _untracked_boxes(segments: list[SegmentDescription], time: float, frame_seconds: float) -> list[LabelledBox]:
     boxes = []
     for segment in segments:
-        for own in segment.groundings:
-            start, end = moment(segment, own)
-            is_displayed = start <= time + frame_seconds / 2 <= end or time <= own.time < time + frame_seconds
-            if is_displayed and not is_tracked(own):
-                boxes += [LabelledBox(box, own.word, word_colours(segment)[own.index]) for box in boxes_of(own)]
+        for word in segment.groundings:
+            start, end = moment(segment, word)
+            is_displayed = start <= time + frame_seconds / 2 <= end or time <= word.time < time + frame_seconds
+            if is_displayed and not is_tracked(word):
+                boxes += [LabelledBox(box, word.word, word_colours(segment)[word.index]) for box in boxes_of(word)]
     return boxes

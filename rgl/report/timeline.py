@@ -11,7 +11,7 @@ from rgl.report.objects import box_at, boxes_of, is_tracked, moment, tracked_obj
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
-class Fact(NamedTuple):
+class TimelineRow(NamedTuple):
     """An attribute, a motion or a relation of an object, and when it holds."""
 
     kind: str
@@ -34,11 +34,11 @@ class PageObject:
     boxes: dict[float, Box]
     id: int | None = None
     segment: int | None = None
-    facts: tuple[Fact, ...] = ()
+    facts: tuple[TimelineRow, ...] = ()
     members: tuple[list[int], ...] = ()
 
 
-class Mention(NamedTuple):
+class GroundedWord(NamedTuple):
     """A grounded word: its object's place in the timeline's `objects`, and the time of the frame that shows it."""
 
     object: int
@@ -49,7 +49,7 @@ class Mention(NamedTuple):
     phrase: str
 
 
-class Timeline:
+class PageTimeline:
     """A description's objects, and for each segment its grounded words, by their places."""
 
     def __init__(self, description: Description) -> None:
@@ -58,7 +58,7 @@ class Timeline:
         self._places = {item.id: place for place, item in enumerate(self.tracked)}
         self.objects = [self._of_track(item) for item in self.tracked]
         self.mentions = [
-            {own.index: self._mention(number, segment, own) for own in segment.groundings}
+            {word.index: self._mention(number, segment, word) for word in segment.groundings}
             for number, segment in enumerate(description.segments)
         ]
         spans = [(segment.start, segment.end) for segment in description.segments]
@@ -84,23 +84,23 @@ class Timeline:
 
     def _of_track(self, item: TrackedObject) -> PageObject:
         graph = self._description.graph
-        facts = [Fact("attributes", own.label, own.spans) for own in item.attributes]
-        facts += [Fact("motion", own.label, own.spans) for own in item.motion]
-        for own in graph.relations if graph else ():
-            if own.subject == item.id and own.object in self._places:
-                other = self.tracked[self._places[own.object]]
-                facts.append(Fact("relations", f"{own.predicate} {other.label} #{other.id}", own.spans))
+        facts = [TimelineRow("attributes", fact.label, fact.spans) for fact in item.attributes]
+        facts += [TimelineRow("motion", fact.label, fact.spans) for fact in item.motion]
+        for fact in graph.relations if graph else ():
+            if fact.subject == item.id and fact.object in self._places:
+                other = self.tracked[self._places[fact.object]]
+                facts.append(TimelineRow("relations", f"{fact.predicate} {other.label} #{other.id}", fact.spans))
         middle, boxes = item.track[len(item.track) // 2].time, {point.time: point.box for point in item.track}
         colour = object_colour(item.id)
         return PageObject(item.label, item.score, colour, middle, item.spans, boxes, item.id, facts=tuple(facts))
 
-    def _mention(self, number: int, segment: SegmentDescription, grounding: Grounding) -> Mention:
+    def _mention(self, number: int, segment: SegmentDescription, grounding: Grounding) -> GroundedWord:
         label, colour = bare(grounding.word), word_colours(segment)[grounding.index]
         if grounding.id is not None and is_tracked(grounding):
             item = self.tracked[place := self._places[grounding.id]]
             nearest = min(item.track, key=lambda point: abs(point.time - grounding.time))
             time = grounding.time if box_at(item, grounding.time) else nearest.time
-            return Mention(place, time, label, grounding.score, colour, grounding.phrase or label)
+            return GroundedWord(place, time, label, grounding.score, colour, grounding.phrase or label)
         time = frame_times(segment)[frame_of(segment, grounding.time)]
         around = _around(boxes_of(grounding))
         spans, boxes = (moment(segment, grounding),), {time: around}
@@ -108,7 +108,7 @@ class Timeline:
         self.objects.append(
             PageObject(label, grounding.score, colour, time, spans, boxes, segment=number, members=members)
         )
-        return Mention(len(self.objects) - 1, time, label, grounding.score, colour, grounding.phrase or label)
+        return GroundedWord(len(self.objects) - 1, time, label, grounding.score, colour, grounding.phrase or label)
 
 
 def _around(boxes: tuple[Box, ...]) -> Box:

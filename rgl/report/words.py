@@ -12,7 +12,7 @@ ABSENT_COLOUR = "#ff7b72"
 _PUNCTUATION = '.,;:!?"()“”'
 
 
-class Piece(NamedTuple):
+class SentencePiece(NamedTuple):
     """A stretch of a sentence, and its place in the segment's words if it is one."""
 
     text: str
@@ -31,29 +31,31 @@ def object_colour(number: int) -> str:
 
 def word_colours(segment: SegmentDescription) -> dict[int, str]:
     """A colour for the place of each grounded word: its tracked object's, or else one that the sentence has free."""
-    colours = {own.index: object_colour(own.id) for own in segment.groundings if own.id is not None}
+    colours = {word.index: object_colour(word.id) for word in segment.groundings if word.id is not None}
     free = cycle([colour for colour in _COLOURS if colour not in colours.values()] or _COLOURS)
     places = sorted({grounding.index for grounding in segment.groundings})
     return {place: colours.get(place) or next(free) for place in places}
 
 
-def is_runs_own(segment: SegmentDescription) -> bool:
+def is_placed_by_run(segment: SegmentDescription) -> bool:
     """Whether a run placed the words itself, so that their scores are shares of its attention and not probabilities."""
     return bool(segment.selection or segment.graphs) and not segment.absent
 
 
-def pieces(segment: SegmentDescription) -> list[Piece]:
+def pieces(segment: SegmentDescription) -> list[SentencePiece]:
     """The sentence as it is written, cut at its words. Where the words are not all in it, they stand in for it."""
-    named = {own.index: own.word for own in segment.groundings} | {own.index: own.word for own in segment.absent}
+    named = {found.index: found.word for found in segment.groundings}
+    named |= {absence.index: absence.word for absence in segment.absent}
     words = dict(enumerate(segment.words)) or named
     text, found, place = segment.sentence, [], 0
     for index, word in sorted(words.items()):
         match = re.compile(re.escape(bare(word)), re.IGNORECASE).search(text, place)
         if match is None:
-            return [piece for at, other in words.items() for piece in (Piece(" "), Piece(other, at))][1:]
-        found += [Piece(text[place : match.start()]), Piece(match[0], index)]
+            spaced = [(SentencePiece(" "), SentencePiece(other, at)) for at, other in words.items()]
+            return [piece for pair in spaced for piece in pair][1:]
+        found += [SentencePiece(text[place : match.start()]), SentencePiece(match[0], index)]
         place = match.end()
-    return [piece for piece in (*found, Piece(text[place:])) if piece.text]
+    return [piece for piece in (*found, SentencePiece(text[place:])) if piece.text]
 
 
 def frame_times(segment: SegmentDescription) -> list[float]:

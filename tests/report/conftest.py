@@ -50,8 +50,8 @@ def tracked(clip):
     graph = VideoGraph(clip.file, 80, 48, (dog, ball), relations, tuple(n / 10 for n in range(40)))
     first, second = clip.segments
     groundings = tuple(
-        replace(own, id=item.id, track=item.track, phrase=f"a {own.word}")
-        for own, item in zip(second.groundings, graph.objects, strict=True)
+        replace(word, id=item.id, track=item.track, phrase=f"a {word.word}")
+        for word, item in zip(second.groundings, graph.objects, strict=True)
     )
     return replace(clip, segments=(first, replace(second, groundings=groundings)), graph=graph)
 

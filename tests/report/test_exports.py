@@ -64,13 +64,27 @@ def test_coco_has_each_box_of_each_track_and_the_frames_of_a_gap(coco, tracked):
     assert len(coco(tracked.graph).imgs) == 40
 
 
+def test_a_track_is_exported_with_the_score_that_is_printed_for_its_word(coco, tracked, tmp_path):
+    first, second = tracked.segments
+    dog = second.groundings[0]
+    early = replace(first, end=3.5, groundings=(replace(dog, score=0.71),))
+    late = replace(second, start=3.5, groundings=(replace(dog, score=0.34),))
+    description = replace(tracked, segments=(early, late))
+    lines = mot(description, tmp_path)
+    assert lines[lines[:, 1] == 1, 6].tolist() == [0.71] * 12 + [0.34] * 5
+    assert set(lines[lines[:, 1] == 2, 6]) == {0.6}  # No word names the ball.
+    assert [annotation["score"] for annotation in coco(description).anns.values()] == lines[:, 6].tolist()
+
+
 def test_pycocotools_scores_the_mot_text_as_perfect_against_the_coco_file(coco, tracked, tmp_path):
     from pycocotools.cocoeval import COCOeval
 
     truth, lines = coco(tracked.graph), mot(tracked, tmp_path)
-    assert lines[0].tolist() == [21, 1, 3, 12, 32, 24, 0.9, -1, -1, -1]
+    assert lines[0].tolist() == [21, 1, 4, 13, 32, 24, 0.9, -1, -1, -1]
     categories = [truth.getCatIds([{1: "dog", 2: "ball"}[track]])[0] for track in lines[:, 1]]
-    scorer = COCOeval(truth, truth.loadRes(np.column_stack([lines[:, 0], lines[:, 2:7], categories])), "bbox")
+    scorer = COCOeval(
+        truth, truth.loadRes(np.column_stack([lines[:, 0], lines[:, 2:7] - (1, 1, 0, 0, 0), categories])), "bbox"
+    )
     scorer.evaluate(), scorer.accumulate(), scorer.summarize()
     assert scorer.stats[0] == pytest.approx(1)
 
@@ -81,7 +95,7 @@ def test_supervision_loads_the_coco_file_with_the_right_frames(sv, clip, tmp_pat
     results = [clip, one_word(tmp_path / "my clip.png", 0, "Dog,", end=0), memory]
     write_coco(results, tmp_path / "coco.json", images=tmp_path / "images")
     data = sv.DetectionDataset.from_coco(str(tmp_path / "images"), str(tmp_path / "coco.json"))
-    found = [(number_of(Image.fromarray(image)), data.classes[own.class_id[0]]) for _, image, own in data]
+    found = [(number_of(Image.fromarray(image)), data.classes[boxes.class_id[0]]) for _, image, boxes in data]
     assert found == [(25, "dog"), (37, "ball"), (7, "dog"), (4, "dog")]
     assert data[0][2].xyxy.tolist() == [[8, 12, 40, 36]]
 
@@ -109,8 +123,8 @@ def test_without_supervision_the_error_says_how_to_install_it(monkeypatch):
 def test_the_results_of_detect(coco, clip, tmp_path):
     Image.fromarray(numbered(7)).save(photo := tmp_path / "a.png")
     data = coco({str(photo): GRAPH, clip.file: GRAPH})
-    assert [(own["file_name"], own["width"]) for own in data.imgs.values()] == [
-        (str(photo), 80),
+    assert [(image["file_name"], image["width"]) for image in data.imgs.values()] == [
+        (f"{tmp_path.name}/a.png", 80),
         ("my clip/000021.jpg", 80),
     ]
     assert rows(data)[:2] == [(None, None, "dog", [8, 12, 32, 24]), (None, None, "cat", [1, 2, 2, 3])]

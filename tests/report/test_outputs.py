@@ -127,7 +127,7 @@ def test_without_pooling_nothing_is_dropped():
 
 def embedded_videos(path):
     articles = path.read_text(encoding="utf-8").split("<article")[1:]
-    return [b"".join(map(base64.b64decode, re.findall(r'class="part">([^<]*)<', own))) for own in articles]
+    return [b"".join(map(base64.b64decode, re.findall(r'class="part">([^<]*)<', article))) for article in articles]
 
 
 def test_the_page_holds_only_the_described_part_of_a_video_and_only_what_fits(clip, tmp_path, monkeypatch, capsys):

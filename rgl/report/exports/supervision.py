@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rgl.core.errors import InputError
-from rgl.report.exports.boxes import Result, detections_of
+from rgl.report.exports.boxes import Exportable, exported_boxes
 
 
-def to_supervision(result: Result) -> Any:
+def to_supervision(result: Exportable) -> Any:
     """Convert one file's boxes to `supervision.Detections`. It needs the `supervision` extra.
 
     A video's boxes all come in one object. Those of frame `n` are `detections[detections["frame"] == n]`.
@@ -34,7 +34,7 @@ def to_supervision(result: Result) -> Any:
         raise InputError(
             "supervision cannot be imported; install it with: pip install 'rgl-scenegraph[supervision]'"
         ) from error
-    boxes = detections_of(result).boxes
+    boxes = exported_boxes(result).boxes
     labels = np.array([box.label for box in boxes], str)
     ids = np.array([-1 if box.id is None else box.id for box in boxes], int)
     frames = [0 if box.frame.time is None else box.frame.number for box in boxes]
