@@ -4,9 +4,9 @@ import json
 import math
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +40,7 @@ def read_visual_genome(*files: str | Path, normalise: bool = True) -> dict[str, 
     """
     if not files:
         raise InputError("there is no file to read; give Visual Genome's scene_graphs.json")
-    images: dict[str, _Image] = defaultdict(_Image)
-    for path in map(Path, files):
-        values = _read_json(path)
-        for number, entry in enumerate(values if isinstance(values, list) else [values], 1):
-            with _layout(f"{path}, entry {number}", "Visual Genome's"):
-                _add_visual_genome(images[str(entry["id"] if "id" in entry else entry["image_id"])], entry)
+    images = visual_genome_images((path, _read_json(path)) for path in map(Path, files))
     return {name: image.graph(normalise) for name, image in images.items()}
 
 
@@ -68,24 +63,36 @@ def read_gqa(file: str | Path, *, normalise: bool = True) -> dict[str, SceneGrap
         >>> read_gqa("graphs.json")["7"].to_factual()
         '( bed , is , white ) , ( cat , lie on , bed )'
     """
-    values = _read_json(path := Path(file))
+    return {name: image.graph(normalise) for name, image in gqa_images(Path(file), _read_json(Path(file)))}
+
+
+def visual_genome_images(files: Iterable[tuple[Path, Any]]) -> dict[str, "AnnotatedImage"]:
+    """What Visual Genome's files, each given with its JSON value, say of each image."""
+    images: dict[str, AnnotatedImage] = defaultdict(AnnotatedImage)
+    for path, values in files:
+        for number, entry in enumerate(values if isinstance(values, list) else [values], 1):
+            with _layout(f"{path}, entry {number}", "Visual Genome's"):
+                _add_visual_genome(images[str(entry["id"] if "id" in entry else entry["image_id"])], entry)
+    return images
+
+
+def gqa_images(path: Path, values: Any) -> Iterator[tuple[str, "AnnotatedImage"]]:
+    """What the JSON value of one of GQA's files says of each image."""
     if not isinstance(values, dict):
         raise InputError(f"{path}: is not in GQA's layout, which is a JSON object from image ids to scene graphs")
-    graphs = {}
     for name, entry in values.items():
-        image = _Image()
+        image = AnnotatedImage()
         with _layout(f"{path}, image {name[:40]}", "GQA's"):
             for key, item in entry["objects"].items():
                 image.add_object(key, item)
                 relations = item.get("relations") or []  # a list in the files, and an object in GQA's documentation
                 for relation in relations.values() if isinstance(relations, dict) else relations:
                     image.add_relation(key, relation["name"], relation["object"])
-        graphs[name] = image.graph(normalise)
-    return graphs
+        yield name, image
 
 
 @dataclass
-class _Image:
+class AnnotatedImage:
     """What the files say of one image, by object id."""
 
     objects: dict[str, tuple[str, Box]] = field(default_factory=dict)
@@ -109,29 +116,47 @@ class _Image:
         if predicate.strip():
             self.triplets.append((str(subject), predicate.strip(), str(target)))
 
-    def graph(self, normalise: bool) -> SceneGraph:
-        from graph_builders.language.labels import attribute_label, object_label, predicate_label  # it is slow to load
-
+    def as_written(self) -> SceneGraph:
+        """The graph with the files' own labels, in which a triplet that several annotators gave is there each time."""
         places = {key: place for place, key in enumerate(key for key in self.objects if key not in self.merged)}
         said = {key: list(self.attributes[key]) for key in places}
         for old, key in self.merged.items():
             said.get(key, []).extend(self.attributes.get(old, []))
-        objects = []
-        for key in places:
-            name, box = self.objects[key]
-            attributes = dict.fromkeys(map(attribute_label, said[key]) if normalise else said[key])
-            objects.append(SceneObject(object_label(name) if normalise else name, name, tuple(attributes), box=box))
+        objects = [
+            SceneObject(self.objects[key][0], attributes=tuple(dict.fromkeys(said[key])), box=self.objects[key][1])
+            for key in places
+        ]
         relations = []
         for first, predicate, second in self.triplets:
             subject, target = (places.get(self.merged.get(key, key)) for key in (first, second))
             if subject is not None and target is not None:
-                ends = objects[subject].label, objects[target].label
-                label, flipped = predicate_label(ends[0], predicate, ends[1]) if normalise else (predicate, False)
-                relations.append(Relation(target, label, subject) if flipped else Relation(subject, label, target))
-        return SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)))
+                relations.append(Relation(subject, predicate, target))
+        return SceneGraph(tuple(objects), tuple(relations))
+
+    def graph(self, normalise: bool) -> SceneGraph:
+        """The graph with each triplet once, and with the parser's labels if they are to be normalised."""
+        graph = _normalised(self.as_written()) if normalise else self.as_written()
+        return SceneGraph(graph.objects, tuple(dict.fromkeys(graph.relations)))
 
 
-def _add_visual_genome(image: _Image, entry: Mapping[str, Any]) -> None:
+def _normalised(graph: SceneGraph) -> SceneGraph:
+    from graph_builders.language.labels import attribute_label, object_label, predicate_label  # it is slow to load
+
+    objects = tuple(
+        replace(
+            item, label=object_label(item.label), attributes=tuple(dict.fromkeys(map(attribute_label, item.attributes)))
+        )
+        for item in graph.objects
+    )
+    relations = []
+    for relation in graph.relations:
+        subject, target = relation.subject, relation.object
+        label, flipped = predicate_label(objects[subject].label, relation.predicate, objects[target].label)
+        relations.append(Relation(target, label, subject) if flipped else Relation(subject, label, target))
+    return SceneGraph(objects, tuple(relations))
+
+
+def _add_visual_genome(image: AnnotatedImage, entry: Mapping[str, Any]) -> None:
     def add(item: Mapping[str, Any]) -> object:
         key = item["id"] if "id" in item else item["object_id"]  # version 1.0 has "id"
         image.add_object(key, item)

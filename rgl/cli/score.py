@@ -21,18 +21,21 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class Protocol(StrEnum):
+class ScoringProtocol(StrEnum):
     captions = "captions"
     dense = "dense"
     paragraphs = "paragraphs"
     grounding = "grounding"
+    graphs = "graphs"
 
 
 def _file(text: str, *names: str) -> Any:
     return typer.Option(*names, metavar="FILE", help=text, show_default=False)
 
 
-_Protocol = Annotated[Protocol, typer.Argument(help="COCO captions, or one of ActivityNet's protocols.")]
+_Protocol = Annotated[
+    ScoringProtocol, typer.Argument(help="COCO captions, one of ActivityNet's protocols, or scene graphs.")
+]
 _References = Annotated[list[Path], _file("A reference file. Repeat the option for several.")]
 _Lemmas = Annotated[Path | None, _file("grounding: {word: lemma}, in place of the built-in rules.")]
 _SplitFile = Annotated[Path | None, _file("grounding: {split: [videos]}; only one split's videos are scored.")]
@@ -47,6 +50,8 @@ _Device = Annotated[str | None, typer.Option(help="Where the text model of --gra
 _AllowOverlap = Annotated[
     bool, typer.Option("--allow-overlap", help="dense: score segments that overlap so much that it takes very long.")
 ]
+_Task = Annotated[str | None, typer.Option(help="graphs: sgdet, sgcls, predcls or phrdet.  [default: sgdet]")]
+_Train = Annotated[list[Path] | None, _file("graphs: the training graphs, for zero-shot recall.")]
 _Resamples = Annotated[int, typer.Option(min=2, max=1_000_000, help="How many times the bootstrap draws.")]
 _Seed = Annotated[int, typer.Option(min=0, help="The bootstrap's seed.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
@@ -55,7 +60,7 @@ _Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a li
 @app.command()
 def score(
     protocol: _Protocol,
-    predictions: Annotated[Path, typer.Argument(help="A system's output: captions, or a submission.")],
+    predictions: Annotated[Path, typer.Argument(help="A system's output: captions, a submission, or scene graphs.")],
     references: _References,
     lemmas: _Lemmas = None,
     split_file: _SplitFile = None,
@@ -69,6 +74,8 @@ def score(
     graph: _Graph = False,
     device: _Device = None,
     allow_overlap: _AllowOverlap = False,
+    task: _Task = None,
+    train: _Train = None,
     per_item: Annotated[Path | None, _file("Write the scores of each photo or video here, as JSON Lines.")] = None,
     intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% bootstrap intervals.")] = False,
     resamples: _Resamples = 1000,
@@ -94,6 +101,8 @@ def score(
         graph=graph,
         device=device,
         allow_overlap=allow_overlap,
+        task=task,
+        train=train,
         by_class=by_class,
         per_item=per_item,
     )
@@ -133,6 +142,8 @@ def compare(
     graph: _Graph = False,
     device: _Device = None,
     allow_overlap: _AllowOverlap = False,
+    task: _Task = None,
+    train: _Train = None,
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
     as_json: _Json = False,
@@ -154,6 +165,8 @@ def compare(
         graph=graph,
         device=device,
         allow_overlap=allow_overlap,
+        task=task,
+        train=train,
     )
     with warnings_as_notes():
         systems = scorer.score(first), scorer.score(second)
@@ -179,10 +192,11 @@ def warnings_as_notes() -> Iterator[None]:
 
 _SENTENCE_OPTIONS = {"coco", "java_meteor", "per_item"}
 _OPTIONS_OF = {
-    Protocol.captions: {*_SENTENCE_OPTIONS, "graph", "device", "chair", "synonyms", "objects"},
-    Protocol.dense: {*_SENTENCE_OPTIONS, "graph", "device", "allow_overlap"},
-    Protocol.paragraphs: _SENTENCE_OPTIONS,
-    Protocol.grounding: {"lemmas", "split_file", "split", "by_class"},
+    ScoringProtocol.captions: {*_SENTENCE_OPTIONS, "graph", "device", "chair", "synonyms", "objects"},
+    ScoringProtocol.dense: {*_SENTENCE_OPTIONS, "graph", "device", "allow_overlap"},
+    ScoringProtocol.paragraphs: _SENTENCE_OPTIONS,
+    ScoringProtocol.grounding: {"lemmas", "split_file", "split", "by_class"},
+    ScoringProtocol.graphs: {"task", "train"},
 }
 
 
@@ -190,7 +204,7 @@ _OPTIONS_OF = {
 class _Scorer:
     """A command's options, checked against each other."""
 
-    protocol: Protocol
+    protocol: ScoringProtocol
     references: list[Path]
     _: KW_ONLY
     lemmas: Path | None
@@ -204,6 +218,8 @@ class _Scorer:
     graph: bool
     device: str | None
     allow_overlap: bool
+    task: Any
+    train: list[Path] | None
     by_class: bool = False
     per_item: Path | None = None
 
@@ -228,18 +244,22 @@ class _Scorer:
         from rgl import metrics
         from rgl.metrics.scores import joined, warn
 
-        if self.protocol == Protocol.grounding:
+        if self.protocol == ScoringProtocol.grounding:
             return metrics.score_grounding(predictions, self.references, **self.grounding())
+        if self.protocol == ScoringProtocol.graphs:
+            return metrics.score_graphs(
+                predictions, self.references, task=self.task or "sgdet", train=self.train or None
+            )
         coco = bool(self.coco or self.java_meteor)
         if self.coco is None and not coco:
             if missing := metrics.coco_missing():
                 warn(missing)
             coco = not missing
         options: dict[str, Any] = {"coco": coco, "java_meteor": self.java_meteor}
-        if self.protocol == Protocol.paragraphs:
+        if self.protocol == ScoringProtocol.paragraphs:
             return metrics.score_paragraphs(predictions, self.references, **options)
         options |= {"graph": self.graph, "device": self.device}
-        if self.protocol == Protocol.dense:
+        if self.protocol == ScoringProtocol.dense:
             return metrics.score_dense(predictions, self.references, allow_overlap=self.allow_overlap, **options)
         if not (self.chair or self.synonyms or self.objects):
             return metrics.score_captions(predictions, self.references, **options)
