@@ -17,8 +17,8 @@ from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.refinement.paragraph import Paragraph
 from rgl.inference.refinement.refiner import refine
 from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval, read_shots, shot_spans
-from rgl.inference.tracking.groundings import in_detector_words, with_tracks
-from rgl.inference.tracking.tracker import Tracker
+from rgl.inference.tracking.old.groundings import in_detector_words, with_tracks
+from rgl.inference.tracking.old.tracker import Tracker
 from rgl.inference.writers.run import OnRegions, RunWriter, split_sentence
 from rgl.inference.writers.writer import DEFAULT_WRITER, Writer, load_writer, names_writer, texts_of, writer_search
 from rgl.media import Media, Source, Span, files_in, is_path, open_media

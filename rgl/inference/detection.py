@@ -13,7 +13,7 @@ from rgl.core.runs import open_run
 from rgl.data.extractor import Networks
 from rgl.inference.frame_graphs import PretrainedGraphs, RunGraphs
 from rgl.inference.shots import KEY_INTERVAL, check_interval
-from rgl.inference.tracking.tracker import Tracker
+from rgl.inference.tracking.old.tracker import Tracker
 from rgl.inference.video_graph import VideoGraph
 from rgl.media import Source, files_in, is_path, open_media
 

@@ -4,7 +4,7 @@ import pytest
 from graph_builders.frames import Detector, DetectorSettings, Regions, build_graphs, load_detector
 from graph_builders.frames.boxes import box_area
 from rgl.inference.phrases import Phrase
-from rgl.inference.tracking.tracker import Tracker
+from rgl.inference.tracking.old.tracker import Tracker
 from rgl.media import open_media
 from tests.graph_builders.frames import tiny_networks
 from tests.graph_builders.frames.test_owlvit import write_model

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rgl.inference.tracking.camera import STILL
-from rgl.inference.tracking.paths import Candidates
-from rgl.inference.tracking.tracks import OpenTracks, Track
+from rgl.inference.tracking.old.camera import STILL
+from rgl.inference.tracking.old.paths import Candidates
+from rgl.inference.tracking.old.tracks import OpenTracks, Track
 
 LARGE, SMALL = [20, 20, 60, 60], [21, 21, 59, 59]
 

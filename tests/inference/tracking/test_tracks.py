@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rgl.inference.tracking import windows
-from rgl.inference.tracking.windows import key_times
+from rgl.inference.tracking.old import windows
+from rgl.inference.tracking.old.windows import key_times
 from tests.inference.tracking.scenes import RATE, Figure, Scene, random_scene, score_motion
 
 GROUND = (60, 60, 90)

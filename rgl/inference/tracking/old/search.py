@@ -9,11 +9,11 @@ import numpy as np
 from graph_builders.frames.boxes import box_area, box_centre, box_inside, box_iou, nms
 from graph_builders.scene_graph import SceneGraph
 from rgl.inference.phrases import LONE_PART, Phrase
-from rgl.inference.tracking.camera import to_first_frame, warp
-from rgl.inference.tracking.footage import COLOURS, object_weights
-from rgl.inference.tracking.paths import WORST_LINK, Candidates, best_path, link_costs
-from rgl.inference.tracking.tracks import PhraseId
-from rgl.inference.tracking.windows import KeyFrame, Window
+from rgl.inference.tracking.old.camera import to_first_frame, warp
+from rgl.inference.tracking.old.footage import COLOURS, object_weights
+from rgl.inference.tracking.old.paths import WORST_LINK, Candidates, best_path, link_costs
+from rgl.inference.tracking.old.tracks import PhraseId
+from rgl.inference.tracking.old.windows import KeyFrame, Window
 
 SAME_OBJECT = 0.5  # The IoU above which two boxes are taken for one object.
 _SAME_BOX = 0.7  # Two phrases may overlap up to this, as a rider and a horse do.

@@ -9,8 +9,8 @@ from graph_builders.frames import Detector
 from graph_builders.frames.boxes import box_iou
 from rgl.inference.description import Grounding, SegmentDescription
 from rgl.inference.phrases import Phrase
-from rgl.inference.tracking.tracker import Mention
-from rgl.inference.tracking.windows import WindowReader
+from rgl.inference.tracking.old.tracker import Mention
+from rgl.inference.tracking.old.windows import WindowReader
 
 _ROUNDING = 1e-3
 

@@ -12,11 +12,11 @@ from graph_builders.frames.boxes import box_iou
 from graph_builders.scene_graph import SceneGraph
 from rgl.core import progress
 from rgl.inference.phrases import Phrase, PhraseScorer, score_phrases
-from rgl.inference.tracking.fill import fill_path
-from rgl.inference.tracking.graph import GraphBuilder, TrackedShot, is_object
-from rgl.inference.tracking.search import SAME_OBJECT, PathSearch, regions_of
-from rgl.inference.tracking.tracks import OpenTracks, PhraseId, Track
-from rgl.inference.tracking.windows import Window, WindowReader
+from rgl.inference.tracking.old.fill import fill_path
+from rgl.inference.tracking.old.graph import GraphBuilder, TrackedShot, is_object
+from rgl.inference.tracking.old.search import SAME_OBJECT, PathSearch, regions_of
+from rgl.inference.tracking.old.tracks import OpenTracks, PhraseId, Track
+from rgl.inference.tracking.old.windows import Window, WindowReader
 from rgl.inference.video_graph import TrackedObject, VideoGraph
 from rgl.media import Media
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graph_builders.frames.boxes import box_area, box_centre, box_inside
-from rgl.inference.tracking.camera import warp
+from rgl.inference.tracking.old.camera import warp
 
 _SMOOTHING = 0.25  # A velocity is measured over this many seconds on each side.
 _LEAST_SECONDS = 0.3

@@ -11,8 +11,8 @@ from scipy.optimize import linear_sum_assignment
 
 from graph_builders.frames.boxes import box_inside
 from graph_builders.scene_graph import SceneObject
-from rgl.inference.tracking.camera import unwarp, warp
-from rgl.inference.tracking.paths import LONGEST_GAP, Candidates, link_costs
+from rgl.inference.tracking.old.camera import unwarp, warp
+from rgl.inference.tracking.old.paths import LONGEST_GAP, Candidates, link_costs
 
 _WORST_JOIN = 5.0
 _SAME_WORD = _WORST_JOIN / 2  # What a join gains if one word names both sides, as a person and her shirt can overlap.

@@ -11,7 +11,7 @@ from PIL import Image
 
 from graph_builders.frames import Detector, Regions
 from rgl.inference.shots import key_count
-from rgl.inference.tracking.footage import Footage, map_size
+from rgl.inference.tracking.old.footage import Footage, map_size
 from rgl.media import Media, Span, sample_times
 from rgl.media.info import LazyFrame
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from graph_builders.frames.boxes import box_area
-from rgl.inference.tracking.camera import unwarp, warp
-from rgl.inference.tracking.footage import Footage, object_weights
+from rgl.inference.tracking.old.camera import unwarp, warp
+from rgl.inference.tracking.old.footage import Footage, object_weights
 
 _LEAST_VISIBLE = 0.15  # An object is hidden or gone when less than this share of it can be seen.
 _LEAST_CONTRAST = 0.15  # Below this, an object's colours are too like its surroundings' to say whether it is there.

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from graph_builders.frames.boxes import box_centre
-from rgl.inference.tracking.camera import STILL, camera_step, warp
+from rgl.inference.tracking.old.camera import STILL, camera_step, warp
 
 _SIDE, _LEAST_SIDE = 256, 32
 _COLOUR_BITS = 3

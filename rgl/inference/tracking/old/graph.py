@@ -7,8 +7,8 @@ from itertools import groupby, permutations
 
 import numpy as np
 
-from rgl.inference.tracking.motion import FrameSpan, Motion, measure_motion, runs
-from rgl.inference.tracking.tracks import Track
+from rgl.inference.tracking.old.motion import FrameSpan, Motion, measure_motion, runs
+from rgl.inference.tracking.old.tracks import Track
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint
 from rgl.media import MediaInfo, Span
 

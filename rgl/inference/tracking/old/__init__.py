@@ -1,0 +1,1 @@
+"""The tracker that SAM 2 replaces."""
