@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from graph_builders.scene_graph import Box, Relation, SceneGraph, SceneObject
 
 if TYPE_CHECKING:
+    from rgl.inference.masks import Mask
     from rgl.media import Media, Span
 
 
@@ -21,6 +22,7 @@ class TrackPoint:
         time: When the frame is first displayed.
         box: Where the object is.
         frame: The frame's number in the whole video, from 0. A track has a gap where numbers are skipped.
+        mask: The object's pixels, where masks were asked for.
 
     Example:
         >>> from rgl.inference import TrackPoint
@@ -31,14 +33,16 @@ class TrackPoint:
     time: float
     box: Box
     frame: int = 0
+    mask: Mask | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the point to JSON values.
 
         Returns:
-            Its `time` and `box`.
+            Its `time` and `box`, and its `mask` if it has one.
         """
-        return {"time": round(float(self.time), 3), "box": [round(float(edge), 2) for edge in self.box]}
+        masked = {} if self.mask is None else {"mask": self.mask.to_dict()}
+        return {"time": round(float(self.time), 3), "box": [round(float(edge), 2) for edge in self.box], **masked}
 
 
 @dataclass(frozen=True)
@@ -205,16 +209,16 @@ class VideoGraph:
         objects = [
             SceneObject(
                 item.label,
-                attributes=tuple(own.label for own in (*item.attributes, *item.motion) if _holds(own.spans, time)),
+                attributes=tuple(it.label for it in (*item.attributes, *item.motion) if _holds(it.spans, time)),
                 box=None if time is None else item.box_at(time),
                 score=item.score,
             )
             for item in visible
         ]
         relations = [
-            Relation(places[own.subject], own.predicate, places[own.object], own.score)
-            for own in self.relations
-            if _holds(own.spans, time) and own.subject in places and own.object in places
+            Relation(places[edge.subject], edge.predicate, places[edge.object], edge.score)
+            for edge in self.relations
+            if _holds(edge.spans, time) and edge.subject in places and edge.object in places
         ]
         return SceneGraph(tuple(objects), tuple(relations))
 
