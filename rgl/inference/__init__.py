@@ -6,6 +6,7 @@ from rgl.core.lazy import lazy_names
 from rgl.inference.check_job.results import CheckResult, CheckSummary, summarize_checks
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Absence, Description, Grounding, Removal, SegmentDescription, WeightedGraph
+from rgl.inference.masks import Mask
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ __all__ = [
     "Describer",
     "Description",
     "Grounding",
+    "Mask",
     "Removal",
     "SceneGraphDetector",
     "SegmentDescription",
