@@ -14,7 +14,7 @@ from PIL import Image
 
 from graph_builders import parse_tokens
 from graph_builders.frames import DetectorSettings, FrameVocabulary, load_detector, load_frame_encoder
-from rgl.data.annotation import tokenize
+from rgl.captions import tokenize
 from rgl.data.datasets.flickr30k_entities import read_markup
 from rgl.data.preparation.defaults import DEFAULT_FRAME_ENCODER
 from rgl.inference.shots import read_shots

@@ -201,9 +201,11 @@ def _parse_chunk(sentences: list[_Sentence]) -> list[SceneGraph]:
 
 def _parse_paragraphs(texts: list[str]) -> list[SceneGraph]:
     from graph_builders.language.paragraph import build_paragraph
-    from graph_builders.language.splitter import split_sentences
+    from graph_builders.language.splitter import split_pieces
     from graph_builders.language.words import analyse_pieces
 
-    split = [split_sentences(text) for text in texts]
+    split = [list(split_pieces(text)) for text in texts]
     analysed = analyse_pieces([sentence for sentences in split for sentence in sentences])
-    return [build_paragraph(islice(analysed, len(own)), text) for own, text in zip(split, texts, strict=True)]
+    return [
+        build_paragraph(islice(analysed, len(sentences)), text) for sentences, text in zip(split, texts, strict=True)
+    ]

@@ -2,48 +2,66 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-from graph_builders.language.lexicon import word_set
 from graph_builders.language.words import Piece, split
 
 LONGEST = 300  # words: a text with no full stops is cut up, since some rules look back over a whole sentence
 
-_ABBREVIATIONS = word_set("mr mrs ms dr st mt jr vs approx tsp tbsp oz lb")
+_TITLES = "mr|mrs|ms|dr|st|mt|jr|vs|approx|tsp|tbsp|oz|lb"
+_ABBREVIATION = re.compile(rf"\W*(?:(?i:{_TITLES})|[A-HJ-Z]|(?:[^\W\d_]\.)+[^\W\d_])\.")  # Dr., J., e.g.
+_CLOSED = re.compile(r"""[.!?](?P<quote>["”'’)]*)$""")
+_BLOCK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•#]|\d+[.)]))")
 
 
-def split_sentences(text: str) -> list[list[Piece]]:
-    """A sentence ends at a full stop, a question or exclamation mark, a blank line, or the next item of a list."""
-    starts, count = set(), 0
-    for block in re.split(r"\n\s*\n|\n(?=\s*(?:[-*•#]|\d+[.)]))", text):
-        starts.add(count)
-        count += len(block.split())
-    return list(_sentences(split(text.split()), starts))
+def split_sentences(text: str) -> list[str]:
+    """Divide a text into its sentences. This loads no model.
+
+    A sentence ends at a full stop, a question or exclamation mark, a blank line, or the next item of a list.
+
+    Args:
+        text: Any text.
+
+    Returns:
+        Its sentences, with single spaces. Together they hold every token of `text.split()`.
+
+    Example:
+        >>> from graph_builders.language import split_sentences
+        >>> split_sentences("Mr. Li runs. He falls! A dog barks")
+        ['Mr. Li runs.', 'He falls!', 'A dog barks']
+    """
+    sentences = []
+    for tokens in map(str.split, _BLOCK.split(text)):
+        start = 0
+        for end, (token, following) in enumerate(pairwise([*tokens, ""]), 1):
+            closed = _CLOSED.search(token)
+            numbers_item = end == start + 1 and token[:-1].isdecimal()
+            runs_on = closed and closed["quote"] and following[:1].islower()  # A sign says "Stop!" in red.
+            if not following or (closed and not (numbers_item or runs_on or _ABBREVIATION.fullmatch(token))):
+                sentences.append(" ".join(tokens[start:end]))
+                start = end
+    return sentences
 
 
-def _sentences(pieces: list[Piece], starts: set[int]) -> Iterator[list[Piece]]:
-    sentence: list[Piece] = []
-    for index, (position, piece) in enumerate(pieces):
-        new_block = position in starts and bool(sentence) and sentence[-1][0] != position
-        if new_block or len(sentence) >= LONGEST:
-            yield sentence
-            sentence = []
-        if piece == "." and _abbreviates(pieces, index):
-            continue
-        if sentence or any(map(str.isalpha, piece)) or _counts(pieces, index):
-            sentence.append((position, piece))
-        if piece[0] in ".!?" and sentence:
-            yield sentence
-            sentence = []
-    if sentence:
-        yield sentence
-
-
-def _abbreviates(pieces: list[Piece], index: int) -> bool:
-    """True of the stops in "Dr. Lee" and "e.g."."""
-    position, before = pieces[index - 1] if index else (-1, "")
-    attached = position == pieces[index][0]
-    initial = len(before) == 1 and before.isalpha() and any(p == (position, ".") for p in pieces[index + 2 : index + 3])
-    return attached and (before.lower() in _ABBREVIATIONS or initial)
+def split_pieces(text: str) -> Iterator[list[Piece]]:
+    """The words of each sentence, with the positions of their tokens in `text.split()`."""
+    offset = 0
+    for tokens in map(str.split, split_sentences(text)):
+        pieces = [(offset + position, piece) for position, piece in split(tokens)]
+        offset += len(tokens)
+        sentence: list[Piece] = []
+        for index, (position, piece) in enumerate(pieces):
+            if piece == "." and _ABBREVIATION.fullmatch(tokens[position - offset]):
+                continue
+            if sentence or any(map(str.isalpha, piece)) or _counts(pieces, index):
+                sentence.append((position, piece))
+            # A full stop with no space after it ends a sentence within a token.
+            glued = piece[0] in ".!?" and any(
+                p == position and w[0].isalpha() for p, w in pieces[index + 1 : index + 2]
+            )
+            if sentence and (glued or len(sentence) >= LONGEST or index == len(pieces) - 1):
+                yield sentence
+                sentence = []
 
 
 def _counts(pieces: list[Piece], index: int) -> bool:

@@ -1,80 +1,173 @@
-"""The names that tables give their columns, and JSON records their keys."""
+"""What the names of a table's columns, and of a JSON record's keys, say that they hold.
+
+A name is read word by word, so `img_name`, `ImageName` and `imagename` are alike.
+"""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rgl.core.errors import InputError
 
-# Each column's names, in lower case and without punctuation. Where a file has several, the earliest here is taken.
-_NAMES = {
-    "id": "imageid videoid imgid cocoid clipid vid",
-    "file": "file filename filepath path videofile videopath videoname imagefile imagepath imagename imgpath "
-    "video clip image img photo",
-    "start": "start starttime startsec startseconds starts begin from",
-    "end": "end endtime endsec endseconds ends stop to",
-    "split": "split subset set",
-    # Often a row's own number, so these name the photo or video only where nothing else does.
-    "row": "id questionid",
-}
-_CAPTIONS = ("sentence", "caption", "sentences", "captions", "encap", "description")
-# A file may have one of these for the prompt or the truth and another for the answer, so two of them are refused.
-_ANSWERS = ("text", "answer", "response", "output", "prediction", "generatedtext", "reference", "references", "raw")
-_UNIT = re.compile(r"[(\[]\s*(?:s|secs?|seconds|(?:h+:)?m+:ss?)\s*[)\]]")
-_OTHER_TIME = re.compile(r"(?:start|end|begin|stop)(?:time)?(?:ms|milli|frame|min|idx|index).*")
+def _word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_MEDIA = _word_set("video vid clip movie image img photo picture pic media")
+_PATHS = _word_set("file path fname fn")
+_ID_OWNERS = _MEDIA | _word_set("coco flickr youtube yt")
+_IDS = _word_set("id uid key number no num index idx")
+_FOLDERS = _word_set("folder subfolder dir directory")
+_TEXTS = _word_set(
+    "sentence caption cap description desc text txt answer response output prediction pred predicted hypothesis hyp "
+    "candidate generated generation completion reference ref raw narration"
+)
+# Prose that is there beside the captions. VATEX's chCap is Chinese.
+_ASIDES = _word_set(
+    "prompt question instruction input query system note remark comment title error reason explanation tag keyword "
+    "token label category class topic source author annotator user name model license licence ch"
+)
+_STARTS = _word_set("start begin beginning onset from in")
+_ENDS = _word_set("end stop finish offset until to out")
+_TIMES = _word_set("time timestamp stamp timecode tc ts t sec second")
+_SPANS = _word_set("segment seg span interval range window moment period")
+_OTHER_UNITS = _word_set("ms msec milli millisecond frame f min minute index idx")
+_NO_TIMES = _word_set("date day year char token word duration length len size shape resolution ratio created updated")
+_SIDE_PICTURES = _word_set("mask thumbnail thumb depth preview poster")
+_WORDS = frozenset().union(
+    *(_ID_OWNERS, _PATHS, _IDS, _FOLDERS, _TEXTS, _ASIDES, _STARTS, _ENDS, _TIMES, _SPANS, _OTHER_UNITS, _NO_TIMES),
+    _SIDE_PICTURES | {"s", "url", "split"},
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+_CLOCK_UNIT = re.compile(r"[(\[]\s*(?:h+:)?m+:ss?[\w.:]*\s*[)\]]", re.IGNORECASE)
+_MSR_VTT = _word_set("videoid starttime endtime url category")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Where a row has each thing, counting from 0, or None. `texts` has every column of captions."""
+    """The places, counting from 0, of the columns of each kind.
 
-    texts: tuple[int, ...]
-    id: int | None = None
-    file: int | None = None
-    start: int | None = None
-    end: int | None = None
-    split: int | None = None
-    rivals: tuple[str, ...] = ()
-    has_other_times: bool = False
+    Attributes:
+        names: The columns' names as they are written.
+        texts: Those that are named for captions. Each group has one name, repeated or numbered.
+        ids: Those that give the id of the photo or video.
+        files: Those that give its file.
+        folders: Those that give that file's folder.
+        rows: `id`, `clip_number` and the like. They may be a row's own, so they count only where nothing else does.
+        starts: Those that give a start in seconds; `ends` likewise.
+        spans: Those that may give both times in one cell, such as `timestamp`.
+        stray_times: Those that are named for a time, but cannot be read alone: `time`, `start_frame`.
+        splits: Those that give the split.
+        others: All the rest. Only their values can tell that they hold text, a file or times.
+    """
+
+    names: tuple[str, ...]
+    texts: tuple[tuple[int, ...], ...]
+    ids: tuple[int, ...]
+    files: tuple[int, ...]
+    folders: tuple[int, ...]
+    rows: tuple[int, ...]
+    starts: tuple[int, ...]
+    ends: tuple[int, ...]
+    spans: tuple[int, ...]
+    stray_times: tuple[int, ...]
+    splits: tuple[int, ...]
+    others: tuple[int, ...]
 
     @property
     def key(self) -> int | None:
         """The column that names the photo or video."""
-        return self.file if self.id is None else self.id
+        return next(iter(self.ids + self.files + self.rows), None)
 
     @property
     def count(self) -> int:
-        """How many of the things were found."""
-        return bool(self.texts) + sum(at is not None for at in (self.key, self.start, self.end, self.split))
-
-    def check(self, place: str, *, times: bool = True) -> None:
-        """Refuse columns that leave the caption in doubt, or that give only half of a segment."""
-        if self.rivals:
-            both = " and ".join(map(repr, self.rivals[:2]))
-            raise InputError(f'{place}: has both {both}; rename the one that holds the captions to "caption"')
-        missing = [name for name, at in (("start", self.start), ("end", self.end)) if at is None]
-        if times and missing and (len(missing) == 1 or self.has_other_times):
-            raise InputError(f'{place}: has no column "{missing[0]}"; give start and end in seconds, or neither')
+        """How many of text, key, start, end and split were found."""
+        return sum(map(bool, (self.texts, self.key is not None, self.starts, self.ends, self.splits)))
 
 
 @lru_cache(maxsize=64)
-def find_columns(header: tuple[str, ...]) -> Columns:
-    """The known columns among these names, in any letter case and with any punctuation."""
-    plain = [re.sub(r"[\W_]", "", _UNIT.sub("", name.lower())) for name in header]
-    found = {
-        column: next((plain.index(name) for name in names.split() if name in plain), None)
-        for column, names in _NAMES.items()
-    }
-    row = found.pop("row")
-    if found["id"] is None and found["file"] is None:
-        found["id"] = row
-    stems = [name.rstrip("0123456789") for name in plain]  # caption1, caption2, ...
+def find_columns(names: tuple[str, ...]) -> Columns:
+    """Sort the columns by their names."""
+    kinds = [_kind(name) for name in names]
+    if {"".join(words_of(name)) for name in names} >= _MSR_VTT:
+        # MSR-VTT's times are the clip's place in the YouTube video that it was cut from.
+        kinds = ["" if kind in ("start", "end") else kind for kind in kinds]
+
+    def places(*wanted: str) -> tuple[int, ...]:
+        return tuple(at for one in wanted for at, kind in enumerate(kinds) if kind == one)
+
+    groups: dict[tuple[str, ...], list[int]] = {}
     # "comment" is what Flickr30k's widely shared table calls its captions.
-    name = next((name for name in (*_CAPTIONS, *_ANSWERS, "comment") if name in stems), None)
-    rivals = tuple(header[stems.index(other)] for other in _ANSWERS if other in stems and name in _ANSWERS)
+    for at in places("text") or places("comment"):
+        groups.setdefault(words_of(names[at]), []).append(at)
     return Columns(
-        tuple(at for at, stem in enumerate(stems) if stem == name),
-        rivals=rivals if len(rivals) > 1 else (),
-        has_other_times=any(map(_OTHER_TIME.fullmatch, plain)),
-        **found,
+        names,
+        texts=tuple(map(tuple, groups.values())),
+        ids=places("id", "clip id"),
+        files=places("file", "media"),
+        folders=places("folder"),
+        rows=places("number", "row", "question"),
+        starts=places("start"),
+        ends=places("end"),
+        spans=places("time", "span"),
+        stray_times=places("time", "other unit"),
+        splits=places("split"),
+        others=places("other"),
     )
+
+
+def _kind(name: str) -> str:
+    ordered = words_of(name)
+    words, plain = set(ordered), "".join(ordered)
+    if not ordered or len(ordered) > 4 or name.lower() == "frames":
+        return "other"
+    if words <= _ID_OWNERS | _IDS and ((words & _ID_OWNERS and ordered[-1] in _IDS) or plain == "vid"):
+        if words & {"youtube", "yt", "flickr"} or ordered[-1] not in ("id", "uid", "vid"):
+            return "number"
+        return "clip id" if "clip" in words else "id"
+    if words <= _MEDIA | _PATHS | {"name", "base", "relative", "rel", "local"} and words & (_MEDIA | _PATHS):
+        return "other" if name[-1].isdecimal() else "file" if words & _PATHS else "media"
+    if ordered[-1] in _TEXTS and not words & (_ASIDES - {"model"} | _PATHS):
+        return "text"
+    if words <= _FOLDERS | _MEDIA | {"name"} and words & _FOLDERS:
+        return "folder"
+    named = {"id": "row", "questionid": "question", "comment": "comment"} | dict.fromkeys(
+        ("split", "subset", "set"), "split"
+    )
+    return named.get(plain) or _time_kind(words)
+
+
+def _time_kind(words: set[str]) -> str:
+    if words & _NO_TIMES:
+        return "other"
+    plain = words <= _STARTS | _ENDS | _TIMES | _SPANS | _OTHER_UNITS | _MEDIA | {"at", "point", "number", "id"}
+    # These are prepositions too, as in "in_domain" and "reply_to".
+    telling = words if plain else words - {"from", "in", "to", "out", "offset"}
+    edge = "start" if telling & _STARTS - ({"in"} if telling & _ENDS else set()) else "end" if telling & _ENDS else ""
+    if words & _OTHER_UNITS and (edge or (plain and words & {"frame", "ms"})):
+        return "other unit"
+    return edge or ("time" if plain and words & _TIMES else "span" if words & (_SPANS | _TIMES) else "other")
+
+
+@lru_cache(maxsize=256)
+def words_of(name: str) -> tuple[str, ...]:
+    """A name's words in lower case, without numbers and plural endings."""
+    written = _WORD.findall(_CLOCK_UNIT.sub("", name[:80]))
+    words = (word for run in written if not run.isdecimal() for word in _divided(run.lower()) or [run.lower()])
+    return tuple(word for word in words if word != "s")
+
+
+@lru_cache(maxsize=256)
+def _divided(run: str) -> tuple[str, ...]:
+    """The known words that were run together, as in "imgname"; none, if it is not made of them."""
+    if run in _WORDS:
+        return (run,)
+    for size in range(len(run) - 1, 0, -1):
+        if run[:size] in _WORDS and (rest := _divided(run[size:])):
+            return run[:size], *rest
+    return ()
+
+
+def may_hold(name: str, content: str) -> bool:
+    """Whether a column's name leaves it open that it holds the "text", the "file" or the "times"."""
+    ruled_out = {"text": _ASIDES, "file": _SIDE_PICTURES, "times": _NO_TIMES | {"id"}}[content]
+    return ruled_out.isdisjoint(words_of(name))

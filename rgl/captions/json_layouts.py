@@ -3,20 +3,23 @@
 `at` is the start of a message about a value's contents, such as "captions.json, at annotations/".
 """
 
-import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rgl.captions.columns import find_columns
-from rgl.captions.record import LAYOUTS, CaptionRecord, plain_id
-from rgl.captions.times import parse_time
+from rgl.captions.columns import Columns, find_columns
+from rgl.captions.entities import read_entities_segment
+from rgl.captions.record import LAYOUTS, CaptionRecord, checked_id, plain_id
+from rgl.captions.rows import read_names, read_record, texts_in
+from rgl.captions.times import to_seconds, to_span
 from rgl.core.errors import InputError
 
-_WRAPPERS = ("annotations", "results", "imgToEval")
+_WRAPPERS = ("annotations", "results", "imgToEval", "database")
+_CHATS = ("conversations", "conversation", "messages")
 # An object with one of these keys is a record, where any other is keyed by id.
 _RECORD_KEYS = ("caption", "sentence", "timestamps", "segments", "image_id", "video_id", "videoID", "id", "file")
+_PLACEHOLDER = re.compile(r"<(?:image|video)>")
 
 Records = Iterator[CaptionRecord]
 
@@ -31,28 +34,37 @@ def read_json_layout(value: Any, name: str) -> Records:
             return _coco(images, annotations, at)
         case {"videos": [*videos], "sentences": [*sentences]}:
             return _msr_vtt(videos, sentences, at)
-        case Mapping() if key := next((k for k in _WRAPPERS if isinstance(value.get(k), Mapping | list | tuple)), None):
+        case Mapping() if key := _wrapper(value):
             return _entries(value[key], f"{at}{key}/")
         case Mapping() | list() | tuple():
             return _entries(value, at)
     raise InputError(f"{name}: is in no layout that is known; {LAYOUTS}")
 
 
+def _wrapper(value: Mapping[Any, Any]) -> str | None:
+    """The key under which the captions lie, unless the object is one video's, with its file."""
+    key = next((key for key in _WRAPPERS if isinstance(value.get(key), Mapping | list | tuple)), None)
+    return key if key and not _columns(value).ids + _columns(value).files else None
+
+
+def _columns(item: Mapping[Any, Any]) -> Columns:
+    return find_columns(tuple(map(str, item)))
+
+
 def _karpathy(images: Sequence[Any], at: str) -> Records:
     """`{"images": [{"filename", "cocoid" or "imgid", "split", "sentences": [{"raw"}]}]}`."""
     for image, place in _objects(images, at):
         file = str(image.get("filename") or "")
-        name = _id(image.get("cocoid", image.get("imgid", file)), place)
-        texts = _texts(image.get("sentences"), f"{place}/sentences")
+        name = checked_id(image.get("cocoid", image.get("imgid", file)), place)
+        texts = texts_in(image.get("sentences"), f"{place}/sentences")
         yield CaptionRecord(name, texts, place, file, split=str(image.get("split") or ""))
 
 
 def _coco(images: Sequence[Any], annotations: Sequence[Any], at: str) -> Records:
     """`{"images": [{"id", "file_name"}], "annotations": [{"image_id", "caption"}]}`."""
     files = {plain_id(image.get("id")): image.get("file_name") for image, _ in _objects(images, f"{at}images/")}
-    for annotation, place in _objects(annotations, f"{at}annotations/"):
-        name, texts = _id_and_caption(annotation, "image_id", place)
-        yield CaptionRecord(name, texts, place, file=str(files.get(name) or ""))
+    for record in _keyed_records(annotations, "image_id", f"{at}annotations/"):
+        yield replace(record, file=str(files.get(record.id) or ""))
 
 
 def _msr_vtt(videos: Sequence[Any], sentences: Sequence[Any], at: str) -> Records:
@@ -61,15 +73,15 @@ def _msr_vtt(videos: Sequence[Any], sentences: Sequence[Any], at: str) -> Record
     A video's "start time" and "end time" are places in the YouTube video that it was cut from, so they are not read.
     """
     splits = {plain_id(video.get("video_id")): video.get("split") for video, _ in _objects(videos, f"{at}videos/")}
-    for sentence, place in _objects(sentences, f"{at}sentences/"):
-        name, texts = _id_and_caption(sentence, "video_id", place)
-        yield CaptionRecord(name, texts, place, split=str(splits.get(name) or ""))
+    for record in _keyed_records(sentences, "video_id", f"{at}sentences/"):
+        yield replace(record, split=str(splits.get(record.id) or ""))
 
 
-def _id_and_caption(item: Mapping[Any, Any], id_key: str, place: str) -> tuple[str, tuple[str, ...]]:
-    if id_key not in item or "caption" not in item:
-        raise InputError(f'{place}: needs "{id_key}" and "caption"; {LAYOUTS}')
-    return _id(item[id_key], place), () if item["caption"] is None else _texts(item["caption"], place, "caption")
+def _keyed_records(items: Sequence[Any], id_key: str, at: str) -> Records:
+    for item, place in _objects(items, at):
+        if id_key not in item:
+            raise InputError(f'{place}: needs "{id_key}" and "caption"; {LAYOUTS}')
+        yield read_record(item, place)
 
 
 def _entries(value: Any, at: str) -> Records:
@@ -81,6 +93,8 @@ def _entries(value: Any, at: str) -> Records:
             yield CaptionRecord("", (item,), f"{at}{number}")
         elif not isinstance(item, Mapping):
             raise InputError(f"{at}{number}: should be text or an object; {LAYOUTS}")
+        elif listed and isinstance(item.get("annotations"), Mapping):
+            yield from _by_id(item["annotations"], f"{at}{number}/annotations/", seen)
         elif _is_record(item, listed):
             yield from _record(item, f"{at}{number}")
         else:
@@ -88,105 +102,134 @@ def _entries(value: Any, at: str) -> Records:
 
 
 def _is_record(item: Mapping[Any, Any], listed: bool) -> bool:
-    if any(key in item for key in _RECORD_KEYS):
+    if any(key in item for key in (*_RECORD_KEYS, *_CHATS)):
         return True
-    columns = find_columns(tuple(map(str, item)))
-    if columns.key is not None and columns.texts:
+    if len(item) > 100 or any("." in str(key) for key in item):
+        return False
+    columns = _columns(item)
+    if columns.key is not None and (columns.texts or _nested(item) not in (None, columns.names[columns.key])):
         return True
     # Text with no id, such as {"text": ...}. Numbered names, such as {"text1": ...}, are ids.
-    return (listed or len(item) == 1) and any(str(list(item)[at]).isalpha() for at in columns.texts)
+    return (listed or len(item) == 1) and any(not columns.names[group[0]][-1].isdecimal() for group in columns.texts)
 
 
 def _by_id(entries: Mapping[Any, Any], at: str, seen: set[str]) -> Records:
     """`{id: caption}`, `{id: [captions]}`, `{id: record}` or `{id: [records]}`."""
     for key, entry in entries.items():
-        name = _id(key, place := f"{at}{str(key)[:60]}")
+        name = checked_id(key, place := f"{at}{str(key)[:60]}")
         if name in seen:
             raise InputError(f"{place}: the id is there twice; keep one")
         seen.add(name)
         if isinstance(entry, Mapping):
             yield from (replace(record, id=name) for record in _record(entry, place))
-        elif isinstance(entry, list | tuple) and entry and all(isinstance(item, Mapping) for item in entry):
-            yield from _dense_predictions(entry, f"{place}/", name)
+        elif _are_objects(entry):  # Dense predictions; or, without times, references as the COCO toolkit lists them.
+            for number, row in enumerate(read_record(*pair) for pair in _objects(entry, f"{place}/")):
+                yield replace(row, id=name, segment="" if row.end is None else str(number))
         else:
-            yield CaptionRecord(name, _texts(entry, place), place)
+            yield CaptionRecord(name, texts_in(entry, place), place)
 
 
 def _record(item: Mapping[Any, Any], place: str) -> Records:
-    """One row, or a whole video with its segments."""
-    if "segments" not in item and "timestamps" not in item:
-        yield _row(item, place)
+    """One row, a conversation, or a whole video with its segments."""
+    if chat := next((key for key in _CHATS if key in item), None):
+        yield _conversation(item, chat, place)
         return
-    name, file = _names(item, place)
-    duration = 0.0 if item.get("duration") is None else _seconds(item["duration"], f"{place}/duration")
+    columns, nested, spans = _columns(item), _nested(item), _listed_spans(item)
+    if nested is None and spans is None:
+        yield read_record(item, place)
+        return
+    values = list(item.values())
+    name, file = read_names(columns, values, place)
+    duration = 0.0 if item.get("duration") is None else to_seconds(item["duration"], f"{place}/duration")
     if duration < 0:
         raise InputError(f"{place}/duration: is negative; give the video's length in seconds")
-    video = CaptionRecord(name, (), place, file, segment=None, duration=duration)
-    if isinstance(segments := item.get("segments"), Mapping):
-        records = _activitynet_entities(segments, f"{place}/segments/", video)
-    elif "segments" in item:
-        records = _description(_list(segments, f"{place}/segments"), f"{place}/segments/", video)
-    else:
-        records = _activitynet_captions(item, place, video)
+    split = next((str(values[at] or "") for at in columns.splits), "")
+    video = CaptionRecord(name, (), place, file, segment=None, duration=duration, split=split)
+    records = _parallel_lists(item, spans, video) if nested is None else _segments(item, nested, video)
     yield from list(records) or [video]
 
 
-def _row(item: Mapping[Any, Any], place: str) -> CaptionRecord:
-    """A record with a table's columns: COCO's results, VATEX, a model's answers, `{"file", "caption"}` and the like."""
-    columns, keys, values = find_columns(tuple(map(str, item))), list(item), list(item.values())
-    if not columns.texts:
-        raise InputError(f'{place}: needs a "caption" or a "sentence"; {LAYOUTS}')
-    start = end = None
-    if isinstance(span := item.get("timestamp"), Iterable) and not isinstance(span, str):
-        columns.check(place, times=False)
-        start, end = _span(span, f"{place}/timestamp")
-    else:
-        columns.check(place, times="image_id" not in item)
-        if columns.start is not None and columns.end is not None:
-            start, end = (
-                None if values[at] in (None, "") else _seconds(values[at], f"{place}/{keys[at]}")
-                for at in (columns.start, columns.end)
-            )
-    texts = [text for at in columns.texts if values[at] is not None for text in _texts(values[at], place, keys[at])]
-    name, file = _names(item, place)
-    split = "" if columns.split is None else str(values[columns.split] or "")
-    return CaptionRecord(name, tuple(texts), place, file, start, end, split=split)
+def _nested(item: Mapping[Any, Any]) -> Any:
+    """The key of a video's list of segments, each an object. None if it has none."""
+    if "segments" in item and _listed_spans(item) != "segments":
+        return "segments"
+    has_text = bool(_columns(item).texts)
+    for key, value in item.items():
+        inner = _columns(value[0]) if _are_objects(value) else None
+        if inner and inner.texts and (not has_text or inner.starts or inner.spans or inner.stray_times):
+            return key
+    return None
 
 
-def _dense_predictions(items: Sequence[Any], at: str, name: str) -> Records:
-    """A video's `[{"sentence", "timestamp"}]`. Without times they are references, as the COCO toolkit lists them."""
-    for key, (item, place) in enumerate(_objects(items, at)):
-        row = _row(item, place)
-        yield replace(row, id=name, file="", segment="" if row.end is None else str(key))
+def _listed_spans(item: Mapping[Any, Any]) -> Any:
+    """The key of a video's list of `[start, end]`. None if it has none."""
+    columns, keys = _columns(item), list(item)
+    for key in (keys[at] for at in columns.spans):
+        match item[key]:
+            case [[*_], [*_], *_]:
+                return key
+            case [int() | float() | str(), *_]:
+                continue
+        if key == "timestamps" and not isinstance(item[key], str | None):
+            return key
+    return None
 
 
-def _description(segments: Sequence[Any], at: str, video: CaptionRecord) -> Records:
-    """`{"file", "segments": [{"start", "end", "sentence"}]}`, as `rgl describe --json` prints."""
-    for segment, place in _objects(segments, at):
-        yield replace(_row(segment, place), id=video.id, file=video.file, duration=video.duration)
+def _segments(item: Mapping[Any, Any], key: Any, video: CaptionRecord) -> Records:
+    """`[{"start", "end", "sentence"}]`, as `rgl describe --json` prints; or ActivityNet-Entities' `{"0": segment}`."""
+    segments, at = item[key], f"{video.place}/{key}/"
+    if isinstance(segments, Mapping):
+        keys = sorted(segments, key=lambda key: (len(str(key)), str(key)))  # They come in any order.
+        for number, (segment, place) in zip(keys, _objects([segments[k] for k in keys], at, keys), strict=True):
+            yield read_entities_segment(segment, str(number), place, video)
+        return
+    for segment, place in _objects(_list(segments, at[:-1]), at):
+        if {"start", "end", "sentence"} <= segment.keys():
+            segment = {name: segment[name] for name in ("start", "end", "sentence")}
+        row = read_record(segment, place)
+        yield replace(video, texts=row.texts, place=place, start=row.start, end=row.end, segment="")
 
 
-def _activitynet_captions(item: Mapping[Any, Any], place: str, video: CaptionRecord) -> Records:
-    """`{"duration", "timestamps": [[start, end]], "sentences": [...]}`. A test split has no sentences."""
-    if "sentences" not in item and (others := [key for key in item if key not in ("duration", *_RECORD_KEYS)]):
+def _parallel_lists(item: Mapping[Any, Any], key: Any, video: CaptionRecord) -> Records:
+    """ActivityNet Captions' `{"timestamps": [[start, end]], "sentences": [...]}`. A test split has no sentences."""
+    place, columns = video.place, _columns(item)
+    names = [columns.names[at] for group in columns.texts for at in group]
+    if len(names) > 1:
+        raise InputError(f"{place}: has both {names[0]!r} and {names[1]!r}; keep only the one that holds the captions")
+    if not names and (others := [other for other in item if other not in (key, "duration", *_RECORD_KEYS)]):
         raise InputError(f'{place}: has "{str(others[0])[:40]}" but no "sentences"; rename it, or add "sentences": []')
-    spans = _list(item["timestamps"], f"{place}/timestamps")
-    sentences = _list(item.get("sentences") or [()] * len(spans), f"{place}/sentences")
+    name = next(iter(names), "sentences")
+    spans = _list(item[key], f"{place}/{key}")
+    sentences = _list(item.get(name) or [()] * len(spans), f"{place}/{name}")
     if len(spans) != len(sentences):
         raise InputError(f"{place}: has {len(spans)} timestamps for {len(sentences)} sentences; give one for each")
-    for key, (span, sentence) in enumerate(zip(spans, sentences, strict=True)):
-        start, end = _span(span, f"{place}/timestamps/{key}")
-        texts = _texts(sentence, here := f"{place}/sentences/{key}")
-        yield replace(video, texts=texts, place=here, start=start, end=end, segment=str(key))
+    for number, (span, sentence) in enumerate(zip(spans, sentences, strict=True)):
+        start, end = to_span(span, f"{place}/{key}/{number}")
+        texts = texts_in(sentence, here := f"{place}/{name}/{number}")
+        yield replace(video, texts=texts, place=here, start=start, end=end, segment=str(number))
 
 
-def _activitynet_entities(segments: Mapping[Any, Any], at: str, video: CaptionRecord) -> Records:
-    """`{"segments": {"0": {"timestamps", "tokens"}}}`, without its boxes. The keys come in any order."""
-    keys = sorted(segments, key=lambda key: (len(str(key)), str(key)))
-    for key, (segment, place) in zip(keys, _objects([segments[key] for key in keys], at, keys), strict=True):
-        start, end = _span(segment.get("timestamps"), f"{place}/timestamps")
-        text = " ".join(filter(None, _texts(segment.get("tokens"), f"{place}/tokens")))
-        yield replace(video, texts=(text,) if text else (), place=place, start=start, end=end, segment=str(key))
+def _conversation(item: Mapping[Any, Any], key: str, place: str) -> CaptionRecord:
+    """LLaVA's `[{"from": "gpt", "value"}]`, or `[{"role": "assistant", "content"}]`. Each answer is a caption."""
+    answers, row = [], {name: value for name, value in item.items() if name != key}
+    for turn, here in _objects(_list(item[key], f"{place}/{key}"), f"{place}/{key}/"):
+        content = turn.get("value", turn.get("content"))
+        parts = content if _are_objects(content) else [{"text": content}]
+        for kind, file in ((kind, part[kind]) for part in parts for kind in ("image", "video") if part.get(kind)):
+            if row.setdefault(kind, file) != file:
+                raise InputError(f"{here}: names a second file; give each caption one photo or video")
+        if str(turn.get("from", turn.get("role"))).lower() in ("gpt", "assistant", "model"):
+            said = (text for part in parts if "text" in part for text in texts_in(part["text"], here))
+            answers.append(_PLACEHOLDER.sub("", " ".join(said)).strip())
+    if not answers:
+        raise InputError(f'{place}/{key}: has no turn from "gpt" or "assistant"; add the answer, which is the caption')
+    if "answers" in row:
+        raise InputError(f"{place}: has both 'answers' and {key!r}; keep only the one that holds the captions")
+    return read_record(row | {"answers": answers}, place)
+
+
+def _are_objects(value: Any) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and all(isinstance(item, Mapping) for item in value)
 
 
 def _objects(items: Sequence[Any], at: str, keys: Sequence[Any] = ()) -> Iterator[tuple[Mapping[Any, Any], str]]:
@@ -201,50 +244,3 @@ def _list(value: Any, place: str) -> list[Any]:
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
         raise InputError(f"{place}: should be a list; {LAYOUTS}")
     return list(value)
-
-
-def _names(item: Mapping[Any, Any], place: str) -> tuple[str, str]:
-    """A record's id and its file's name, each of which may be empty."""
-    columns, values = find_columns(tuple(map(str, item))), list(item.values())
-    file = None if columns.file is None else values[columns.file]
-    name = "" if columns.key is None else _id(values[columns.key], place)
-    return name, file.strip() if isinstance(file, str) else ""
-
-
-def _id(value: Any, place: str) -> str:
-    if value is None or isinstance(value, bool | list | dict) or (isinstance(value, float) and math.isnan(value)):
-        raise InputError(f"{place}: an id should be a number or a string; correct it")
-    return plain_id(value)
-
-
-def _texts(value: Any, *place: Any) -> tuple[str, ...]:
-    """One text, or a list of texts or of records that each hold one."""
-    if isinstance(value, str):
-        return (value,)
-    where = "/".join(map(str, place))
-    if not isinstance(value, list | tuple):
-        raise InputError(f"{where}: should be text; {LAYOUTS}")
-    texts: list[str] = []
-    for number, item in enumerate(value):
-        if isinstance(item, Mapping):
-            texts += _row(item, f"{where}/{number}").texts
-        elif isinstance(item, str):
-            texts.append(item)
-        else:
-            raise InputError(f"{where}/{number}: should be text; {LAYOUTS}")
-    return tuple(texts)
-
-
-def _span(value: Any, place: str) -> tuple[float, float]:
-    if len(ends := _list(value, place)) != 2:
-        raise InputError(f"{place}: should be [start, end]; give two times in seconds")
-    return _seconds(ends[0], f"{place}/0"), _seconds(ends[1], f"{place}/1")
-
-
-def _seconds(value: Any, place: str) -> float:
-    if isinstance(value, str):
-        return parse_time(value, place)
-    with suppress(TypeError, OverflowError):
-        if math.isfinite(value) and not isinstance(value, bool):
-            return float(value)
-    raise InputError(f"{place}: should be a finite number; give the time in seconds")

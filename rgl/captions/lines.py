@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rgl.captions.record import LAYOUTS, CaptionRecord, cell_id
+from rgl.captions.rows import texts_in
 from rgl.core.errors import InputError
+from rgl.media import MEDIA_SUFFIXES
 
-_SUFFIX = r"\.(?:jpe?g|png|webp|avif|gif|bmp|tiff?|mp4|m4v|mov|avi|mkv|webm|mpe?g|wmv|flv)"
+_SUFFIX = rf"\.(?:{'|'.join(suffix[1:] for suffix in sorted(MEDIA_SUFFIXES))})"
 _FILE = rf'[^,;|\t"]+?{_SUFFIX}'
 _ID_AND_CAPTION = re.compile(
     rf"""\s*"?(?:
@@ -48,7 +50,7 @@ def _with_ids(lines: list[tuple[str, str]], matches: list[re.Match[str] | None])
         if match is None:
             raise InputError(f"{place}: has no id, though most lines do; add one, or remove the line")
         name = next(filter(None, map(match.groupdict().get, _ID_GROUPS)))
-        yield CaptionRecord(cell_id(name), (_caption(match),), place)
+        yield CaptionRecord(cell_id(name), texts_in(_caption(match), place), place)
 
 
 def _caption(match: re.Match[str]) -> str:

@@ -1,21 +1,35 @@
 """The record that every layout of captions is read into."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from graph_builders.scene_graph import Box
 from rgl.core.errors import InputError
 
 LAYOUTS = (
     "captions are read from {id: captions}, JSON records or a table with an id or file and a caption, "
-    "COCO, Karpathy, MSR-VTT, VATEX, ActivityNet, Flickr token files, SRT and WebVTT"
+    "COCO, Karpathy, MSR-VTT, VATEX, ActivityNet, LLaVA, Flickr token files, subtitles, and a .txt beside each file"
 )
+MAX_SEGMENTS = 5000
+"""The most segments of one video."""
 
 _NUMBER_FORMAT = re.compile(r"\d{1,15}\.0+|\d\.\d+[eE]\+\d\d")
 
 # Called with the kind of a repair, in the plural, and its place in the file.
 OnRepair = Callable[[str, str], None]
+
+
+@dataclass(frozen=True, slots=True)
+class BoxedWord:
+    """An annotated word's position and class, with one of its boxes, in pixels, and that box's frame; or with none."""
+
+    index: int
+    label: str
+    frame: int = 0
+    box: Box | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +47,8 @@ class CaptionRecord:
             apart, and None for a video that is listed with no segment.
         duration: The video's length in seconds as the file states it, or 0.
         split: The name of its split as the file writes it, or "".
+        tokens: The one caption's tokens, in the layout of ActivityNet-Entities; otherwise None.
+        words: The annotated words among those tokens.
 
     Example:
         >>> from rgl.captions import CaptionRecord
@@ -49,6 +65,8 @@ class CaptionRecord:
     segment: str | None = ""
     duration: float = 0.0
     split: str = ""
+    tokens: tuple[str, ...] | None = None
+    words: tuple[BoxedWord, ...] = ()
 
     @property
     def media(self) -> str:
@@ -81,6 +99,13 @@ def plain_id(key: object) -> str:
         '7'
     """
     return unicodedata.normalize("NFC", str(int(key) if isinstance(key, float) and key.is_integer() else key).strip())
+
+
+def checked_id(value: object, place: str) -> str:
+    """The id in a JSON value."""
+    if value is None or isinstance(value, bool | list | dict) or (isinstance(value, float) and math.isnan(value)):
+        raise InputError(f"{place}: an id should be a number or a string; correct it")
+    return plain_id(value)
 
 
 def cell_id(cell: str) -> str:

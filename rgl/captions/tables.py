@@ -5,13 +5,14 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from rgl.captions.columns import Columns, find_columns
 from rgl.captions.record import CaptionRecord, OnRepair, cell_id
-from rgl.captions.times import parse_time
+from rgl.captions.rows import read_row
 from rgl.core.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -19,6 +20,7 @@ _ROWS_ABOVE_HEADER = 30
 _USUAL_ORDER = ["file", "start", "end", "sentence"]
 _TOTALS = ("total", "totals", "sum")
 _TIME_LIKE = re.compile(r"\s*[\d.,:]*\d\s*")
+_SPACE_AFTER_QUOTE = re.compile(r'(?<=") +(?=[,;|\t]|$)')
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -55,51 +57,73 @@ def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> It
     """A record for each row below the header."""
     columns, delimiter = header.columns, header.delimiter
     if not columns.texts:
-        raise InputError(f'{path}, line {header.line}: has no column "sentence"; name the captions sentence or caption')
-    columns.check(f"{path}, line {header.line}")
+        names = ", ".join(repr(name[:40]) for name in header.cells[:8])
+        raise InputError(
+            f'{path}, line {header.line}: has no column "sentence" among {names}; rename the captions\' one'
+        )
     for line, cells in _rows(path, text, delimiter):
         if line <= header.line or cells == header.cells or _is_comment(cells, header):
             continue
         place = f"{path}, line {line}"
-        row = dict(enumerate(cell.strip() for cell in _fitted(place, cells, header, on_repair)))
-        name, file, start, end, split = (
-            "" if at is None else row[at]
-            for at in (columns.key, columns.file, columns.start, columns.end, columns.split)
-        )
-        texts = tuple(row[at] for at in columns.texts if row[at]) or ("",)
-        if name.lower().rstrip(":") in _TOTALS and not any(map(str.isalpha, texts[0])):
+        row = [cell.strip() for cell in _fitted(place, cells, header, on_repair)]
+        name = "" if columns.key is None else row[columns.key]
+        if name.lower().rstrip(":") in _TOTALS and not any(map(str.isalpha, row[columns.texts[0][0]])):
             on_repair("rows of totals, left out", place)
             continue
-        if columns.key is not None and not (name or file):
+        for cell in (row[at] for at in columns.starts + columns.ends if delimiter != ";"):
+            if _THOUSANDS_OR_DECIMAL.fullmatch(cell):
+                meanings = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
+                raise InputError(f"{place}: {cell} has two meanings; write {meanings}")
+        record = read_row(columns, row, place)
+        if columns.key is not None and not record.media:
             raise InputError(f"{place}: names no file; fill it in on every row")
-        times = _time(start, delimiter, place), _time(end, delimiter, place)
-        yield CaptionRecord(cell_id(name or file), texts, place, file, *times, split=split)
+        texts = tuple(filter(None, record.texts)) or ("",)
+        yield replace(record, id=cell_id(record.id), file=cell_id(record.file), texts=texts)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the number of its first line."""
-    lines = io.StringIO(text).readlines()
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = 1
+    """The rows that are not blank, each with the number of its first line.
+
+    Most files with tabs or bars are written without quoting, so there a mark that quotes no cell is part of the text.
+    """
+    lines, first = io.StringIO(text).readlines(), 0
+    while first < len(lines):
+        cells, count = _quoted_row(lines, first, delimiter)
+        if not count:
+            line, count = lines[first].rstrip("\n"), 1
+            if delimiter in ",;" and (line.count('"') % 2 or line.startswith('"')):
+                raise InputError(
+                    f"{path}, line {first + 1}: the sentence runs on past its quotation marks; close them, "
+                    "and double any within it"
+                )
+            cells = [cell.removeprefix(" ") for cell in line.split(delimiter)]
+        if any(cell.strip() for cell in cells):
+            yield first + 1, cells
+        first += count
+
+
+def _quoted_row(lines: list[str], first: int, delimiter: str) -> tuple[list[str], int]:
+    """The cells of a row as CSV quotes them, and its number of lines; 0 if it is not quoted so."""
+    trimmed = (_SPACE_AFTER_QUOTE.sub("", lines[at]) for at in range(first, len(lines)))
+    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        for cells in reader:
-            if reader.line_num > line:
-                # A cell may hold line breaks, but one whose quotation mark is never closed swallows the next rows.
-                next(csv.reader(lines[line - 1 : reader.line_num], reader.dialect, strict=True))
-            if any(cell.strip() for cell in cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: the sentence runs on into the next rows; close its quotation marks"
-        ) from error
+        cells = next(reader)
+    except csv.Error:
+        return [], 0
+    # A cell may hold line breaks, but not rows: two stray quotation marks would swallow all those between them.
+    inner = (line for cell in cells for line in cell.split("\n")[1:])
+    row_like = (
+        r"\t" if delimiter == "\t" else rf"\D[{delimiter}]\S|^\d+[{delimiter}](?!\d{{3}}\b)|\.\w{{3,4}} ?[{delimiter}]"
+    )
+    swallows = any(re.search(row_like, line) and line.lstrip()[0] not in "\"'" for line in inner if line.strip())
+    return cells, 0 if swallows else reader.line_num
 
 
 def _is_comment(cells: list[str], header: Header) -> bool:
     """A comment may hold the delimiter, and a file's name or a caption may begin with `#` too."""
     if not cells[0].startswith("#"):
         return False
-    if 0 in header.columns.texts:
+    if any(0 in group for group in header.columns.texts):
         return len(cells) < len(header.cells)
     return cells[0].lstrip("#")[:1] in ("", " ") or len(cells) < len(header.cells) or not any(cells[1:])
 
@@ -107,21 +131,15 @@ def _is_comment(cells: list[str], header: Header) -> bool:
 def _fitted(place: str, cells: list[str], header: Header, on_repair: OnRepair) -> list[str]:
     """A row with one cell for each column. Spare cells are the pieces of a caption, if that is the last column."""
     columns, count, delimiter = header.columns, len(header.cells), header.delimiter
-    if len(cells) < min(2, count) or len(cells) <= max(at or 0 for at in (columns.key, columns.start, columns.end)):
+    if len(cells) < min(2, count) or len(cells) <= max((columns.key or 0, *columns.starts, *columns.ends)):
         raise InputError(f"{place}: has {len(cells)} of the {count} columns; complete or remove the row")
     while len(cells) > count and not cells[-1].strip():
         cells.pop()
     if len(cells) <= count:
         return cells + [""] * (count - len(cells))
-    if columns.texts != (count - 1,) or _TIME_LIKE.fullmatch(cells[count - 1]):
+    if columns.texts != ((count - 1,),) or _TIME_LIKE.fullmatch(cells[count - 1]):
         raise InputError(
             f"{place}: has {len(cells)} cells for {count} columns; put quotation marks around cells with {delimiter!r}"
         )
     on_repair("sentences that hold the delimiter without quotation marks, joined again", place)
     return [*cells[: count - 1], f"{delimiter} ".join(cells[count - 1 :])]
-
-
-def _time(cell: str, delimiter: str, place: str) -> float | None:
-    if delimiter != ";" and _THOUSANDS_OR_DECIMAL.fullmatch(cell):
-        raise InputError(f"{place}: {cell} has two meanings; write {cell.replace(',', '.')} or {cell.replace(',', '')}")
-    return parse_time(cell, place) if cell else None

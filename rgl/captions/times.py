@@ -1,6 +1,10 @@
 """Times as people write them."""
 
+import math
 import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
 
 from rgl.core.errors import InputError
 
@@ -12,6 +16,8 @@ _TIME = re.compile(
 # 1,234.5 and 1.234,5 and 1 234,5 have one meaning each.
 _GROUPED = re.compile(r"\d{1,3}(?:(,)\d{3}\.\d+|(\.)\d{3},\d+|([\s'’])\d{3}(?:[.,]\d+)?)")
 _DASH = re.compile(r"[-–—]")
+_BETWEEN = re.compile(r"\s*(?:[-–—]+>?|\bto\b)\s*")
+_LISTED = re.compile(r"[\[(]+([^\[\]()]*\d[^\[\]()]*)[\])]+")
 
 
 def parse_time(text: str, place: str = "") -> float:
@@ -67,3 +73,34 @@ def parse_spans(text: str) -> list[tuple[float, float]]:
     if not spans:
         raise InputError("no segment is given; write START-END, as in 0-4.5,4.5-9")
     return sorted(spans)
+
+
+def to_seconds(value: Any, place: str) -> float:
+    """A time that is a number or text."""
+    if isinstance(value, str):
+        return parse_time(value, place)
+    with suppress(TypeError, OverflowError):
+        if math.isfinite(value) and not isinstance(value, bool):
+            return float(value)
+    raise InputError(f"{place}: should be a finite number; give the time in seconds")
+
+
+def to_span(value: Any, place: str) -> tuple[float, float]:
+    """`[start, end]`."""
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable) or len(ends := list(value)) != 2:
+        raise InputError(f"{place}: should be [start, end]; give two times in seconds")
+    return to_seconds(ends[0], f"{place}/0"), to_seconds(ends[1], f"{place}/1")
+
+
+def span_in(value: Any, place: str) -> tuple[float, float] | None:
+    """The times in `[0, 2]`, `[[0, 2]]`, `{"start": 0, "end": 2}`, "[0, 2]" or "0:00-0:02"; None of a single value."""
+    if isinstance(value, str):
+        if listed := _LISTED.fullmatch(value.strip()):
+            return to_span(re.findall(r"""[^\s,'"]+""", listed[1]), place)
+        ends = _BETWEEN.split(value.strip())
+        return to_span(ends, place) if len(ends) == 2 and all(map(_TIME.fullmatch, ends)) else None
+    if isinstance(value, Mapping):
+        return to_span([value.get("start"), value.get("end")], place)
+    if not isinstance(value, Iterable) or not (items := list(value)):
+        return None
+    return to_span(items[0] if len(items) == 1 else items, place)

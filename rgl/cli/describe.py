@@ -76,7 +76,7 @@ def describe(
 ) -> None:
     """Describe photos and videos, with a box for each object word."""
     from rgl import load
-    from rgl.data.annotation import parse_spans
+    from rgl.captions import parse_spans
 
     spans = None if segments is None else parse_spans(segments)
     options = tracking(track, key_interval)
@@ -137,7 +137,7 @@ def ground(
 ) -> None:
     """Find the boxes of your own sentence's object words, and say which objects are not there."""
     from rgl import load
-    from rgl.data.annotation import parse_spans
+    from rgl.captions import parse_spans
 
     span, *others = [None] if segment is None else parse_spans(segment)
     if others:

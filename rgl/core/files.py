@@ -1,7 +1,6 @@
 """Reading text as people save it, checking outputs before the work, and locking a folder."""
 
 import json
-import math
 import os
 import tempfile
 import zipfile
@@ -12,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from charset_normalizer import from_bytes
 from filelock import FileLock, Timeout
 
 from rgl.core.errors import InputError
@@ -20,23 +18,22 @@ from rgl.core.errors import InputError
 LOCK_FILE = ".lock"
 _LONGEST_STEM = 232  # A name may have 255 bytes, and a number and a suffix such as `.boxes.mp4` are added.
 _MOST_ZIPPED_BYTES = 2 * 10**9
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-# The share of unlikely characters at which the library rules an encoding out. Nearly any bytes decode as Windows-1252.
-_MOST_MESS = 0.2
 
 
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, UTF-16, UTF-32 or Windows-1252, with every line ending as `\\n`."""
+    """A text file in UTF-8, UTF-16 or UTF-32, with every line ending as `\\n`."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # Not `best()`, which can take valid UTF-8 with symbols or no-break spaces for Windows-1252.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or (match.encoding == "cp1252" and match.chaos >= _MOST_MESS):
-        raise InputError(f"{path}: is not UTF-8 text, or not a text file at all; save it as plain text in UTF-8")
-    text = str(match)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start].decode(error.encoding) + ".").splitlines())
+        raise InputError(
+            f"{path}, line {line}: is not UTF-8 text; correct that line, or save the file as UTF-8 "
+            '(in Excel, as "CSV UTF-8")'
+        ) from error
     if "\0" in text:
         raise InputError(f"{path}: is not a text file, as it has NUL characters; save it as plain text in UTF-8")
     if text.startswith("{\\rtf"):

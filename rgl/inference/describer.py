@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
+from rgl.captions import tokenize
 from rgl.core.errors import InputError
 from rgl.core.progress import note
-from rgl.data.annotation import tokenize
 from rgl.data.extractor import Networks
 from rgl.data.text import words_of
 from rgl.inference.checker import Checker, Seen

@@ -42,8 +42,7 @@ class SentenceMatcher:
 
     def match(self, picture: np.ndarray, text: str) -> float:
         """The mean match of a text's sentences with what `encode` gave."""
-        words = text.split()
-        sentences = [" ".join(words[own[0][0] : own[-1][0] + 1]) for own in split_sentences(text)]
+        sentences = split_sentences(text)
         return float((self._text.embed(sentences) @ (picture - self.usual)).mean())
 
     def support(self, of_claims: float, match: float) -> float:

@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 from PIL import Image
 
+from rgl.captions import MAX_SEGMENTS
 from rgl.core.errors import InputError
 from rgl.core.progress import track
-from rgl.data.annotation import MAX_SEGMENTS
 from rgl.media import Media, Span, sample_times
 
 KEY_INTERVAL = 0.6

@@ -19,6 +19,7 @@ _PHOTO_SUFFIXES = ".apng .avif .bmp .gif .heic .heif .hif .jfif .jp2 .jpeg .jpg 
 _VIDEO_SUFFIXES = (
     ".3gp .asf .avi .dv .flv .h264 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m"
 )
+PHOTO_SUFFIXES = frozenset(_PHOTO_SUFFIXES.split())
 MEDIA_SUFFIXES = frozenset(f"{_PHOTO_SUFFIXES} {_VIDEO_SUFFIXES}".split())
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from rgl.captions import read_caption_records
-from rgl.data.annotation import read_videos
+from rgl.data.datasets.annotation import read_videos
 from rgl.data.datasets.captions import read_captions
 from rgl.metrics import score_captions, score_dense, score_paragraphs
 from rgl.metrics.text_inputs import read_caption_predictions, read_caption_references, read_timelines

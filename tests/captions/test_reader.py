@@ -53,6 +53,19 @@ def test_plain_sentences_stay_whole(read, lines):
         ("a.txt", "Hi, all.\ta.jpg#0\nBye.\tb c.jpg#0", [("a.jpg", "Hi, all."), ("b c.jpg", "Bye.")]),
         ("a.txt", "1.0,Hi.\n2.00E+00,Bye.\n０３,Go.", [("1", "Hi."), ("2", "Bye."), ("03", "Go.")]),
         ("a.txt", CUE, [("a", "Hi.")]),
+        ("a.tsv", 'id\ttext\n1\t"Hi.\n2\tGo.\n3\tA 9" pan"', [("1", '"Hi.'), ("2", "Go."), ("3", 'A 9" pan"')]),
+        ("a.tsv", 'id\ttext\n1\t"Stop" is on it.\n2\t"A ""b""\nc."', [("1", '"Stop" is on it.'), ("2", 'A "b"\nc.')]),
+        ("a.csv", 'id,text\n1,"Stop" is on it.\n"2" ,"Go." ', [("1", '"Stop" is on it.'), ("2", "Go.")]),
+        (
+            "a.tsv",
+            "id\ttext\n1\t['Hi.', \"It's b.\"]\n2\t['Go.' 'Stop.']",
+            [("1", "Hi.", "It's b."), ("2", "Go.", "Stop.")],
+        ),
+        (
+            "a.json",
+            '{"1": "[\\"Hi.\\", \\"Bye.\\"]", "2": "[Music] plays"}',
+            [("1", "Hi.", "Bye."), ("2", "[Music] plays")],
+        ),
     ],
 )
 def test_ids_and_captions_are_told_apart(read, name, text, expected):
@@ -84,13 +97,18 @@ def test_a_file_that_fits_no_layout_is_told_the_layouts(read, name, text):
         ("a.csv", "a.jpg,Hi.,train\nb.jpg,Go.,val", "line 1: has more than an id and a caption"),
         ("a.csv", 'file,caption\na,"Hi.\nb,"Bye."\nc,Go.', "line 2: the sentence runs on"),
         ("a.csv", "file,start_frame,end_frame,caption\na,0,9,Hi.", 'has no column "start"'),
-        ("a.srt", CUE + CUE.replace("-->", "->"), "1 of its cues cannot be read"),
-        ("a.vtt", "WEBVTT\n\n00:01,000 --> 00:02,000\nHi.", "1 of its cues cannot be read"),
-        ("a.vtt", "Hi.", "is not valid WebVTT"),
+        ("a.srt", CUE + CUE.replace("-->", "-"), "line 6: the times cannot be read"),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> later\nHi.", "line 3: the times cannot be read"),
+        ("a.vtt", "Hi.", "holds no cue"),
         ("a.json", '[{"id": NaN, "caption": "Hi."}]', "an id should be a number or a string"),
         ("a.json", '{"a": "Hi.",\n}', "line [12], .*comma"),
         ("a.json", '// mine\n{"a": "Hi."}', "cannot have comments"),
         ("a.xlsx", "", "is a workbook"),
+        ("a.parquet", "PAR1", "is a Parquet file"),
+        ("a.tar", "", "is a tar archive.*unpack it"),
+        ("a.txt", "[Script Info]\nTitle: x", "is subtitles of a format that is not read"),
+        ("a.csv", 'file,caption\na.jpg,"Hi.\nb.jpg,It says stop"', "line 2: the sentence runs on"),
+        ("a.csv", "file,caption\na.jpg,\"['Hi.', 'Bye\"", "begins as a list"),
     ],
 )
 def test_what_is_in_doubt_is_refused(read, name, text, said):

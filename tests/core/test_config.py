@@ -32,7 +32,7 @@ def test_the_defaults_are_the_rgl_preset_and_no_two_presets_are_the_same():
     assert len({load_config(Config, name).model_dump_json() for name in presets()}) == len(presets()) > 12
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_extends_a_preset_and_set_goes_on_top(tmp_path, encoding):
     (tmp_path / "gvd.yaml").write_bytes("# café\r\nextends: gvd\r\ntrain:\r\n  lr: 1e-4\r\n".encode(encoding))
     config = load_config(Config, tmp_path / "gvd.yaml", ["loss.grounding=5e-1", "model.regions.per_frame=null"])

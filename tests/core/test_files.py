@@ -11,7 +11,7 @@ from rgl.core.files import check_writable, read_text
 TEXT = "The chef’s crème brûlée cools.\nTwo men walk.\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le"])
 @pytest.mark.parametrize("text", [TEXT, TEXT * 500, "plain", ""])
 def test_text_is_read_in_each_encoding(tmp_path, text, encoding):
     (tmp_path / "a.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
@@ -29,18 +29,20 @@ def test_unusual_utf8_stays_as_it_is(tmp_path, text):
 @pytest.mark.parametrize(
     ("data", "said"),
     [
-        (TEXT.encode() + b"A caf\xe9.\n", "is not UTF-8"),
-        (TEXT.encode("utf-8-sig") + b"A caf\xe9.\n", "is not UTF-8"),
-        (TEXT.encode() * 500 + b"\xa0", "is not UTF-8"),
-        ("The chef’s shop is in 大阪.".encode("shift_jis"), "is not UTF-8"),
+        (TEXT.encode() + b"A caf\xe9.\n", "line 3: is not UTF-8"),
+        (TEXT.encode("utf-8-sig") + b"\xe9.\n", "line 3: is not UTF-8"),
+        (TEXT.encode() * 500 + b"\xa0", "line 1001: is not UTF-8"),
+        ("The chef’s shop is in 大阪.".encode("shift_jis"), "line 1: is not UTF-8"),
+        ("One.\rA naïve chef.".encode("mac_roman"), "line 2: is not UTF-8"),
+        (TEXT.encode("cp1252"), "line 1: is not UTF-8"),
         (b"A dog\0 runs.", "NUL"),
         (b"{\\rtf1\\ansi\n\\f0 Two men walk.}", "is RTF"),
     ],
-    ids=["stray byte", "after a mark", "long", "shift jis", "nul", "rtf"],
+    ids=["stray byte", "after a mark", "long", "shift jis", "mac roman", "windows", "nul", "rtf"],
 )
 def test_what_would_be_garbled_is_refused(tmp_path, data, said):
     (tmp_path / "a.txt").write_bytes(data)
-    with pytest.raises(InputError, match=rf"a\.txt: .*{said}"):
+    with pytest.raises(InputError, match=rf"a\.txt[:,] .*{said}"):
         read_text(tmp_path / "a.txt")
 
 

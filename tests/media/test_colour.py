@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import read_videos
+from rgl.data.datasets.annotation import read_videos
 from rgl.media import frames_at, open_media, read_photo
 from tests.numbered_videos import number_of, write_numbered
 

@@ -18,7 +18,7 @@ TIMELINES = {"v": {"sentences": ["a dog", "one cat"], "timestamps": [[0, 1], [1,
     [
         (json.dumps(RECORDS, ensure_ascii=False), "utf-8-sig"),
         (json.dumps(RECORDS, ensure_ascii=False), "utf-16"),
-        (json.dumps(RECORDS, ensure_ascii=False), "cp1252"),
+        (json.dumps(RECORDS, ensure_ascii=False), "utf-16-le"),
         ("\r\n\r\n".join(map(json.dumps, RECORDS)), "utf-8"),
         ("\n".join(json.dumps({key: [sentence]}) for key, sentence in SAID.items()), "utf-8"),
         (json.dumps([{**record, "image_id": float(record["image_id"])} for record in RECORDS]), "utf-8"),

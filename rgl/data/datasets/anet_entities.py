@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from graph_builders.checksums import fingerprint
+from rgl.captions.entities import BOX_WIDTH
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_text
 from rgl.core.progress import track
 from rgl.core.recipe import BACKGROUND, Recipe
-from rgl.data.annotation import Repairs, annotated_classes, assign_splits, read_annotation, read_splits
-from rgl.data.annotation.activitynet import BOX_WIDTH
-from rgl.data.annotation.splits import split_name
+from rgl.data.datasets.annotation import annotated_classes, read_annotation
 from rgl.data.datasets.class_transfer import class_transfer, nearest_rows
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, by_split
+from rgl.data.datasets.repairs import Repairs
+from rgl.data.datasets.splits import assign_splits, read_splits, split_name
 from rgl.data.records import FrameBox, Segment, Video
 from rgl.data.store.paths import path_from
 from rgl.data.store.released import FRAMES, Links, load_array, load_features, open_detections, read_proposals
@@ -58,7 +59,7 @@ def read_anet(
     release, repairs = _Release(source), Repairs()
     videos = _read_videos(annotation or release.annotation(), repairs)
     split_file = split_file or release.found.get(_SPLITS)
-    splits = assign_splits(list(videos), read_splits(split_file) if split_file else release.splits(), repairs)
+    splits = assign_splits(list(videos), read_splits(split_file) if split_file else release.splits(), repairs.add)
     placed = [replace(videos[name], split=split) for name, split in splits.items()]
     if not (classes := classes or annotated_classes(placed)):
         raise InputError(f"{source}: has no annotated training videos to take classes from; add them, or give --like")

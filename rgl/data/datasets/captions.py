@@ -5,24 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rgl.captions import CaptionRecord
+from graph_builders.language import split_sentences
+from rgl.captions import CaptionRecord, read_caption_records
+from rgl.captions.folders import CAPTION_SUFFIXES, sidecars
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Repairs, assign_splits, read_splits
-from rgl.data.annotation.captions import drafts_from_captions
-from rgl.data.annotation.drafts import Draft
-from rgl.data.annotation.reader import read_source
-from rgl.data.annotation.repairs import repair
-from rgl.data.annotation.sources import ANNOTATION_SUFFIXES, find_split_file
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection
+from rgl.data.datasets.drafts import Draft, drafts_from_captions
+from rgl.data.datasets.repairs import Repairs, repair
+from rgl.data.datasets.splits import assign_splits, find_split_file, read_splits
 from rgl.data.records import Video
 
-_SUFFIXES = {suffix for kind in ANNOTATION_SUFFIXES for suffix in kind}
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(?:(hidden_test)|(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
-# After a closing mark and before a capital, but not after an initial or a title.
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|vs)\.)(?<!\bMrs\.)(?:(?<=[.!?])|(?<=[.!?]["”]))\s+(?=["“]?[A-ZÀ-Þ])"""
-)
 
 
 def read_captions(
@@ -50,16 +44,16 @@ def read_captions(
         ['A dog runs.', 'It barks.']
     """
     repairs, summary = Repairs(), []
-    files = _files(source) if source.is_dir() else {source: None}
+    files = _files(source) if source.is_dir() and not sidecars(source) else {source: None}
     if split_file is None and source.is_dir():
-        split_file = find_split_file(next(iter(files)))
+        split_file = find_split_file(source, source)
     listed = read_splits(split_file) if split_file else None
     videos: dict[str, Video] = {}
     for path, named in files.items():
         drafts = _read(path, repairs, f"{path.stem}-" if len(files) > 1 else "")
         found = [video for draft in drafts if (video := _words_only(draft, repairs))]
         aliases = {draft.id: draft.alias for draft in drafts}
-        given = assign_splits([video.id for video in found], listed, repairs, aliases) if listed is not None else {}
+        given = assign_splits([video.id for video in found], listed, repairs.add, aliases) if listed is not None else {}
         for video in found:
             if listed is None or video.id in given:
                 split = given.get(video.id) or video.split or named or default_split or "train"
@@ -69,7 +63,7 @@ def read_captions(
     if "val" not in {video.split for video in videos.values()}:
         # By the text, so that a sentence that is there twice cannot be on both sides.
         texts = {video.id: _text(video) for video in videos.values() if video.split == "train"}
-        held = assign_splits(list(texts.values()), None, repairs)
+        held = assign_splits(list(texts.values()), None, repairs.add)
         videos |= {name: replace(videos[name], split=held[text]) for name, text in texts.items()}
         if texts:
             count = sum(held[text] == "val" for text in texts.values())
@@ -79,29 +73,12 @@ def read_captions(
     return Dataset("captions", root, chosen, Recipe(kind="captions"), summary=[*summary, *repairs.lines()])
 
 
-def split_sentences(paragraph: str) -> list[str]:
-    """Divide a paragraph where a closing mark comes before a capital.
-
-    Args:
-        paragraph: Any text.
-
-    Returns:
-        Its sentences.
-
-    Example:
-        >>> from rgl.data.datasets.captions import split_sentences
-        >>> split_sentences("Mr. Li runs. He falls! A dog barks")
-        ['Mr. Li runs.', 'He falls!', 'A dog barks']
-    """
-    return [sentence for sentence in _SENTENCE_END.split(" ".join(paragraph.split())) if sentence]
-
-
 def _files(folder: Path) -> dict[Path, str | None]:
     """A folder's files, each with the split in its name. Where some names have one, the others are not captions."""
     files: dict[Path, str | None] = {}
     for path in sorted(folder.iterdir()):
         name = path.name.lower()
-        if path.suffix.lower() in _SUFFIXES and not name.startswith((".", "split", "readme", "licen")):
+        if path.suffix.lower() in CAPTION_SUFFIXES and not name.startswith((".", "split", "readme", "licen")):
             match = _SPLIT_IN_NAME.search(name)
             files[path] = match and next(filter(None, match.groups()))
     if not files:
@@ -111,7 +88,7 @@ def _files(folder: Path) -> dict[Path, str | None]:
 
 def _read(path: Path, repairs: Repairs, prefix: str) -> list[Draft]:
     """A file's videos. Texts with no ids are numbered from 1, after `prefix`."""
-    drafts, records = read_source(path, repairs)
+    records = read_caption_records(path, on_repair=repairs.add)
     if not any(record.id for record in records):
         records = [replace(record, id=f"{prefix}{number}") for number, record in enumerate(records, 1)]
     if _are_paragraphs(records):
@@ -120,7 +97,7 @@ def _read(path: Path, repairs: Repairs, prefix: str) -> list[Draft]:
             for record in records
             for key, sentence in enumerate(split_sentences(" ".join(record.texts)))
         ]
-    return drafts or drafts_from_captions(records, repairs)
+    return drafts_from_captions(records)
 
 
 def _are_paragraphs(records: Sequence[CaptionRecord]) -> bool:

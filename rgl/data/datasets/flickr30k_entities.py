@@ -8,13 +8,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from graph_builders.frames import DetectorSettings
+from rgl.captions import MAX_TOKENS
 from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import note, track
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import MAX_TOKENS, Repairs, read_splits
-from rgl.data.annotation.repairs import unit_box
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, in_split_order, mention_counts
+from rgl.data.datasets.repairs import Repairs, unit_box
+from rgl.data.datasets.splits import read_splits
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 
 MIN_COUNT = 30

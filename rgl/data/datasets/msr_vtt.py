@@ -8,20 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from graph_builders.frames import DetectorSettings
-from rgl.captions import read_caption_records
+from rgl.captions import read_caption_records, tokenize
 from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Repairs, assign_splits, read_splits
-from rgl.data.annotation.captions import drafts_from_captions
-from rgl.data.annotation.drafts import Draft
-from rgl.data.annotation.repairs import repair
-from rgl.data.annotation.tokens import tokenize
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection
+from rgl.data.datasets.drafts import Draft, drafts_from_captions
+from rgl.data.datasets.repairs import Repairs, repair
+from rgl.data.datasets.splits import assign_splits, read_splits
 from rgl.data.datasets.videos import named_objects, parsed_classes
 from rgl.data.records import FRAMES, Video
 from rgl.data.store.manifest import TEXT_SPLIT
-from rgl.media import MEDIA_SUFFIXES, probe
+from rgl.media import MEDIA_SUFFIXES, PHOTO_SUFFIXES, probe
 
 # The release's own two files, and then the names under which they are passed on as one.
 _ANNOTATIONS = (
@@ -70,8 +68,10 @@ def read_msr_vtt(
         raise InputError(f"{root}: is not a folder; give the folder that holds the videos")
     annotations = _annotations(source) if source.is_dir() else [source]
     records = (record for path in annotations for record in read_caption_records(path, str(path), repairs.add))
-    drafts = _with_splits([draft for draft in drafts_from_captions(records, repairs) if draft.segments], split_file)
-    files = {path.stem: path for path in reversed(_walk(root)) if path.suffix.lower() in MEDIA_SUFFIXES}
+    drafts = _with_splits([draft for draft in drafts_from_captions(records) if draft.segments], split_file)
+    files = {
+        path.stem: path for path in reversed(_walk(root)) if path.suffix.lower() in MEDIA_SUFFIXES - PHOTO_SUFFIXES
+    }
     if not any(_name(draft) in files for draft in drafts):
         raise InputError(
             f"{root}: holds none of the {len(drafts):,} videos of {annotations[0].name}; "
@@ -79,8 +79,10 @@ def read_msr_vtt(
         )
     selection.check({draft.split for draft in drafts}, source)
     if classes is None:
-        train = (draft.segments[0].sentences for draft in drafts if draft.split == "train")
-        counts = named_objects([tokenize(text) for own in train for text in own[:_CAPTIONS_FOR_CLASSES]], visible=True)
+        train = (draft.segments[0].texts for draft in drafts if draft.split == "train")
+        counts = named_objects(
+            [tokenize(text) for texts in train for text in texts[:_CAPTIONS_FOR_CLASSES]], visible=True
+        )
         classes = parsed_classes(counts, min_count or _MIN_COUNT) or parsed_classes(counts, min_count or 1)
         if not classes:
             raise InputError(f"{source}: has no training captions to take classes from; give --classes or --like RUN")
@@ -125,7 +127,7 @@ def _with_splits(drafts: Sequence[Draft], file: Path | None) -> list[Draft]:
         )
     number = {name: int(match[1]) for name, match in numbers.items() if match}
     if file is not None:
-        splits = assign_splits(list(number), read_splits(file), Repairs())
+        splits = assign_splits(list(number), read_splits(file), Repairs().add)
         if not splits:
             raise InputError(f"{file}: lists none of the videos; use their ids, such as video7")
     else:

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rgl.captions import MAX_SEGMENTS, MAX_TOKENS, placed_tokens
 from rgl.core.errors import InputError
-from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs
-from rgl.data.annotation.repairs import unit_box
-from rgl.data.annotation.tokens import placed_tokens
+from rgl.data.datasets.repairs import Repairs, unit_box
 from rgl.data.records import FRAMES, FrameBox, Mention, Segment, Sentence, Video
 from rgl.data.store.manifest import SPLITS, split_name
 from rgl.media import MediaInfo, probe

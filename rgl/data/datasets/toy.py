@@ -18,9 +18,9 @@ from PIL import Image, ImageDraw
 
 from graph_builders.files import write_json
 from graph_builders.frames.detectors.shapes import BACKGROUND, COLOURS, SETTINGS, SHAPES
+from rgl.captions import tokenize
+from rgl.captions.entities import ANNOTATED_FRAMES, BOX_WIDTH
 from rgl.core.progress import track
-from rgl.data.annotation import tokenize
-from rgl.data.annotation.activitynet import ANNOTATED_FRAMES, BOX_WIDTH
 from rgl.media import write_frames
 
 TOY_DETECTOR = SETTINGS

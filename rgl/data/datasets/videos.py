@@ -9,8 +9,9 @@ from graph_builders.frames import DetectorSettings
 from graph_builders.language.visibility import is_visible
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import Repairs, read_videos
+from rgl.data.datasets.annotation import read_videos
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, frequent, mention_counts
+from rgl.data.datasets.repairs import Repairs
 from rgl.data.datasets.samples import Sample, read_samples
 from rgl.data.records import FRAMES, Video
 

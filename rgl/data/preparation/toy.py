@@ -9,7 +9,7 @@ from graph_builders.frames.detectors.shapes import SHAPES
 from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
-from rgl.data.annotation import read_splits
+from rgl.data.datasets.splits import read_splits
 from rgl.data.datasets.toy import TOY_COUNTS, TOY_DETECTOR, write_toy
 from rgl.data.datasets.videos import read_own_videos
 from rgl.data.extractor import DEFAULT_NETWORKS, Networks

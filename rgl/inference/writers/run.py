@@ -11,10 +11,9 @@ from PIL import Image
 from graph_builders import SceneGraph, parse_tokens
 from graph_builders.devices import choose_device
 from graph_builders.frames import Regions
+from rgl.captions import MAX_TOKENS, placed_tokens
 from rgl.core.errors import InputError
 from rgl.core.runs import BUNDLED, open_run
-from rgl.data.annotation import MAX_TOKENS
-from rgl.data.annotation.tokens import placed_tokens
 from rgl.data.batch.collator import Example
 from rgl.data.extractor import Networks, RegionExtractor
 from rgl.data.features import graphs_of, load_head, video_features

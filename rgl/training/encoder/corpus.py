@@ -17,8 +17,8 @@ from rgl.captions import read_caption_records
 from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import track
-from rgl.data.annotation.splits import split_name
 from rgl.data.datasets.flickr30k_entities import read_markup
+from rgl.data.datasets.splits import split_name
 
 
 def read_graphs(source: Path, cache: Path | None) -> list[list[SceneGraph]]:

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from graph_builders.language import split_sentences
 from rgl.core.errors import InputError
 from rgl.data import Store
-from rgl.data.datasets.captions import read_captions, split_sentences
+from rgl.data.datasets.captions import read_captions
 
 PARAGRAPHS = {"a": ["A man opens a door.", "He waves!"], "b": ["A dog runs."], "c": ["Élise sings."]}
 TEXTS = {name: "  ".join(sentences) for name, sentences in PARAGRAPHS.items()}
@@ -25,7 +26,7 @@ def paragraphs(dataset):
     [
         ("a.txt", "\n".join(TEXTS.values()).encode()),
         ("a.txt", "\r\n\r\n".join(TEXTS.values()).encode("utf-16")),
-        ("lines", "\n".join(TEXTS.values()).encode("cp1252")),
+        ("lines", "\n".join(TEXTS.values()).encode("utf-16")),
         ("a.json", json.dumps(TEXTS).encode()),
         ("a.json", json.dumps(list(TEXTS.values())).encode()),
         ("a.jsonl", "\n".join(json.dumps({name: text}) for name, text in TEXTS.items()).encode()),
@@ -43,7 +44,7 @@ def test_every_layout_gives_the_same_paragraphs(tmp_path, name, data):
 
 def test_titles_and_initials_end_no_sentence():
     text = 'Mrs. Li and J. Doe run 3.5 m. They say "go." Then it ends . a b'
-    assert split_sentences(text) == ["Mrs. Li and J. Doe run 3.5 m.", 'They say "go."', "Then it ends . a b"]
+    assert split_sentences(text) == ["Mrs. Li and J. Doe run 3.5 m.", 'They say "go."', "Then it ends .", "a b"]
 
 
 def test_a_repeated_sentence_stays_on_one_side(tmp_path):

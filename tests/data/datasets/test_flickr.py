@@ -71,7 +71,7 @@ def test_odd_boxes_are_mended_and_counted(source):
     assert len(dataset.summary) == 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_read_alike(source, encoding):
     (source / "Sentences/val0.txt").write_text("[/EN#1/other A café] .\n", encoding="utf-8")
     expected = val(source)[0]

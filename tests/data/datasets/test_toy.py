@@ -7,7 +7,7 @@ from PIL import Image
 
 from graph_builders.frames.boxes import box_iou
 from graph_builders.frames.detectors.shapes import ShapeDetector
-from rgl.data.annotation import read_videos
+from rgl.data.datasets.annotation import read_videos
 from rgl.data.datasets.toy import TOY_CHANCE, TOY_DETECTOR, _scene, score_toy, write_toy
 from rgl.data.preparation.regions import sampled_frames
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from graph_builders import InputError, SceneGraph, parse_paragraph
-from graph_builders.language.splitter import LONGEST, split_sentences
+from graph_builders.language.splitter import LONGEST, split_pieces
 
 CASES = {
     "pronouns": {
@@ -98,11 +98,11 @@ def test_spans_and_positions_count_the_tokens_of_the_whole_text():
     ],
 )
 def test_sentences(text, sentences):
-    assert [" ".join(piece for _, piece in sentence) for sentence in split_sentences(text)] == sentences
+    assert [" ".join(piece for _, piece in sentence) for sentence in split_pieces(text)] == sentences
 
 
 def test_a_text_with_no_full_stop_is_cut_up():
-    assert [len(sentence) for sentence in split_sentences("dog " * (LONGEST + 5))] == [LONGEST, 5]
+    assert [len(sentence) for sentence in split_pieces("dog " * (LONGEST + 5))] == [LONGEST, 5]
 
 
 def test_a_batch_gives_what_single_calls_give():

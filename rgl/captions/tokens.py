@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+MAX_TOKENS = 500
+"""The most tokens in a sentence of a data set."""
 # Accents and vowel signs, which `\w` leaves out, belong to the word that they are in.
 _MARKS = "".join(chr(code) for code in range(0x300, 0x3100) if unicodedata.category(chr(code)).startswith("M"))
 _LETTERS = rf"[\w{_MARKS}]+"
@@ -33,7 +35,7 @@ def tokenize(text: str) -> list[str]:
         Its tokens, in their own letter case.
 
     Example:
-        >>> from rgl.data.annotation import tokenize
+        >>> from rgl.captions import tokenize
         >>> tokenize("The man's dog doesn't wear a T-shirt.")
         ['The', 'man', "'s", 'dog', 'does', "n't", 'wear', 'a', 'T-shirt', '.']
     """
@@ -45,5 +47,17 @@ def tokenize(text: str) -> list[str]:
 
 
 def placed_tokens(sentence: str) -> list[tuple[int, str]]:
-    """Each token, after the place in `sentence.split()` of the word that it is part of."""
+    """Divide a sentence into tokens, and tell which word each is part of.
+
+    Args:
+        sentence: The sentence as it is written.
+
+    Returns:
+        Each token, after the place of its word in `sentence.split()`.
+
+    Example:
+        >>> from rgl.captions import placed_tokens
+        >>> placed_tokens("Dogs run.")
+        [(0, 'Dogs'), (1, 'run'), (1, '.')]
+    """
     return [(place, token) for place, word in enumerate(sentence.split()) for token in tokenize(word)]

@@ -6,9 +6,9 @@ from typing import Any
 
 from graph_builders.checksums import checksum
 from rgl.captions import plain_id
+from rgl.captions.record import OnRepair
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
-from rgl.data.annotation.repairs import Repairs
 
 _SPLITS = {
     "train": ("train", "training", "restval"),  # Karpathy's "restval" is trained on by convention.
@@ -29,6 +29,15 @@ def split_name(name: str, place: str) -> str:
     raise InputError(f"{place}: {name[:40]!r} is not a split; write train, val, test or hidden_test")
 
 
+def find_split_file(folder: Path, annotation: Path) -> Path | None:
+    """The one `split*.json` in the annotation's folder, if there is any."""
+    named = (path for path in sorted(folder.iterdir()) if path.name.lower().startswith("split"))
+    files = [path for path in named if path.suffix.lower() == ".json" and path != annotation]
+    if len(files) > 1:
+        raise InputError(f"{folder}: holds {files[0].name} and {files[1].name}; say which split file to use")
+    return files[0] if files else None
+
+
 def read_splits(path: Path) -> dict[str, str]:
     """Read a split file. An id in two splits is refused, because it would leak.
 
@@ -40,7 +49,7 @@ def read_splits(path: Path) -> dict[str, str]:
 
     Example:
         >>> from pathlib import Path
-        >>> from rgl.data.annotation import read_splits
+        >>> from rgl.data.datasets.splits import read_splits
         >>> _ = Path("splits.json").write_text('{"training": ["a"], "validation": ["b"]}')
         >>> read_splits(Path("splits.json"))
         {'a': 'train', 'b': 'val'}
@@ -68,7 +77,7 @@ def _karpathy_lists(path: Path, images: Any) -> list[tuple[str, list[Any]]]:
 
 
 def assign_splits(
-    ids: Sequence[str], splits: Mapping[str, str] | None, repairs: Repairs, aliases: Mapping[str, str] | None = None
+    ids: Sequence[str], splits: Mapping[str, str] | None, on_repair: OnRepair, aliases: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Give each id its split.
 
@@ -76,15 +85,16 @@ def assign_splits(
         ids: The videos.
         splits: What `read_splits` gave. An id matches with or without its file suffix, on either side. With None,
             about one id in ten becomes val, by its hash, so a video keeps its split when others are added.
-        repairs: Counts the ids that `splits` does not list.
+        on_repair: Is told of the ids that `splits` does not list.
         aliases: A second name by which `splits` may list an id, as COCO has a number for each file.
 
     Returns:
         The split of each id that has one.
 
     Example:
-        >>> from rgl.data.annotation import Repairs, assign_splits
-        >>> assign_splits(["a.mp4", "b.mp4"], {"a": "test"}, Repairs())
+        >>> from rgl.data.datasets.splits import assign_splits
+        >>> assign_splits(["a.mp4", "b.mp4"], {"a": "test"}, print)
+        videos in no split, left out b.mp4
         {'a.mp4': 'test'}
     """
     if splits is None:
@@ -99,7 +109,7 @@ def assign_splits(
         if found := splits.get(name) or splits.get(_stem(name)) or splits.get(alias) or by_stem.get(name):
             assigned[video] = found
         else:
-            repairs.add("videos in no split, left out", video)
+            on_repair("videos in no split, left out", video)
     return assigned
 
 

@@ -4,13 +4,12 @@ from collections import Counter
 from pathlib import Path
 
 from graph_builders.scene_graph import Box
+from rgl.captions import MAX_SEGMENTS, MAX_TOKENS, CaptionRecord, tokenize
+from rgl.captions.tokens import plain_text
 from rgl.core.errors import InputError
-from rgl.data.annotation.drafts import Draft, DraftSegment
-from rgl.data.annotation.tokens import plain_text, tokenize
+from rgl.data.datasets.drafts import Draft
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 
-MAX_TOKENS = 500
-MAX_SEGMENTS = 5000
 # Times are written to a hundredth of a second, or to a frame. An end that is late by so little is not worth a word.
 _ROUNDING = 0.05
 
@@ -19,7 +18,7 @@ class Repairs:
     """Counts the repairs that are made to annotation, and keeps the first place of each kind.
 
     Example:
-        >>> from rgl.data.annotation import Repairs
+        >>> from rgl.data.datasets.repairs import Repairs
         >>> repairs = Repairs()
         >>> repairs.add("blank sentences, left out", "a.csv, line 2")
         >>> repairs.lines()
@@ -55,7 +54,7 @@ def repair(draft: Draft, duration: float, size: tuple[int, int], repairs: Repair
         place = draft.segments[MAX_SEGMENTS].place
         raise InputError(f"{place}: the video has more than {MAX_SEGMENTS:,} segments; cut it into parts")
     segments = [
-        Segment(segment.key, *_span(segment, duration, repairs), _sentences(segment, size, repairs))
+        Segment(segment.segment or "", *_span(segment, duration, repairs), _sentences(segment, size, repairs))
         for segment in draft.segments
     ]
     ordered = sorted(segments, key=lambda segment: segment.start)
@@ -65,8 +64,11 @@ def repair(draft: Draft, duration: float, size: tuple[int, int], repairs: Repair
     return Video(draft.id, draft.split, tuple(ordered), duration, *size, path)
 
 
-def _span(segment: DraftSegment, duration: float, repairs: Repairs) -> tuple[float, float]:
-    start, end = segment.start, max(segment.start, duration) if segment.end is None else segment.end
+def _span(segment: CaptionRecord, duration: float, repairs: Repairs) -> tuple[float, float]:
+    if (segment.start is None) != (segment.end is None):
+        repairs.add("rows with one blank time, read as the video's start or end", segment.place)
+    start = segment.start or 0.0
+    end = max(start, duration) if segment.end is None else segment.end
     if end < start:
         start, end = end, start
         repairs.add("segments that end before they start, times swapped", segment.place)
@@ -87,12 +89,11 @@ def _span(segment: DraftSegment, duration: float, repairs: Repairs) -> tuple[flo
     return start, end
 
 
-def _sentences(segment: DraftSegment, size: tuple[int, int], repairs: Repairs) -> tuple[Sentence, ...]:
-    if any(token.strip() for token in segment.tokens):
-        text = " ".join(filter(None, segment.tokens))
-        sentences = [Sentence(text, segment.tokens, _mentions(segment, size, repairs))]
+def _sentences(segment: CaptionRecord, size: tuple[int, int], repairs: Repairs) -> tuple[Sentence, ...]:
+    if segment.tokens and any(token.strip() for token in segment.tokens):
+        sentences = [Sentence(segment.texts[0], segment.tokens, _mentions(segment, size, repairs))]
     else:
-        sentences = [Sentence(plain_text(text), tuple(tokenize(text))) for text in segment.sentences]
+        sentences = [Sentence(plain_text(text), tuple(tokenize(text))) for text in segment.texts]
     for sentence in sentences:
         if not sentence.tokens:
             repairs.add("blank sentences, left out", segment.place)
@@ -101,13 +102,14 @@ def _sentences(segment: DraftSegment, size: tuple[int, int], repairs: Repairs) -
     return tuple(sentence for sentence in sentences if sentence.tokens)
 
 
-def _mentions(segment: DraftSegment, size: tuple[int, int], repairs: Repairs) -> tuple[Mention, ...]:
+def _mentions(segment: CaptionRecord, size: tuple[int, int], repairs: Repairs) -> tuple[Mention, ...]:
+    tokens = segment.tokens or ()
     labels: dict[int, str] = {}
     boxes: dict[int, list[FrameBox]] = {}
     for word in segment.words:
         index = word.index
-        if not 0 <= index < len(segment.tokens):
-            places = [place for place, token in enumerate(segment.tokens) if token.lower() == word.label.lower()]
+        if not 0 <= index < len(tokens):
+            places = [place for place, token in enumerate(tokens) if token.lower() == word.label.lower()]
             if len(places) != 1:
                 repairs.add("token positions outside the sentence, left out", segment.place)
                 continue

@@ -4,8 +4,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from rgl.captions import MAX_SEGMENTS, MAX_TOKENS
 from rgl.core.errors import InputError
-from rgl.data.annotation import MAX_SEGMENTS, MAX_TOKENS, Repairs, read_annotation, read_splits
+from rgl.data.datasets.annotation import read_annotation
+from rgl.data.datasets.repairs import Repairs
+from rgl.data.datasets.splits import read_splits
 from rgl.data.records import FrameBox, Mention
 
 BOX = (0.1, 0.1, 0.5, 0.5)
@@ -18,7 +21,7 @@ def segment(**changes):
         "process_clss": [["dog"]],
         "process_idx": [[2]],
         "frame_ind": [3],
-        "process_bnd_box": [[72, 40, 360, 200]],
+        "process_bnd_box": [[72, 72, 360, 360]],
         "crowds": [0],
     } | changes
 
@@ -32,7 +35,7 @@ def read(tmp_path):
     def run(value):
         (tmp_path / "a.json").write_text(json.dumps(value))
         repairs = Repairs()
-        return read_annotation(tmp_path / "a.json", repairs, lambda _: (720, 400))[0], " ".join(repairs.lines())
+        return read_annotation(tmp_path / "a.json", repairs)[0], " ".join(repairs.lines())
 
     return run
 
@@ -42,7 +45,7 @@ def test_entities(read):
         process_clss=[["dog", "it"], ["dog"]],
         process_idx=[[2, 4], [2]],
         frame_ind=[3, 9],
-        process_bnd_box=[[72, 40, 360, 200], [0, 0, 720, 400]],
+        process_bnd_box=[[72, 72, 360, 360], [0, 0, 720, 720]],
     )
     video, summary = read(entities(_10=segment(timestamps=[5, 6]), _2=many))
     assert [(s.key, s.start, s.end) for s in video.segments] == [("2", 1, 4), ("10", 5, 6)]
@@ -52,7 +55,7 @@ def test_entities(read):
         Mention(2, "dog", (FrameBox(3, BOX), FrameBox(9, (0, 0, 1, 1)))),
         Mention(4, "it", (FrameBox(3, BOX),)),
     )
-    assert (video.duration, video.width, video.height, summary) == (10, 720, 400, "")
+    assert (video.duration, video.width, video.height, summary) == (10, 720, 720, "")
 
 
 def test_skeletons(read):
@@ -81,15 +84,15 @@ def test_times_are_mended_and_counted(read, times, span, said):
     video, summary = read(entities(_0=segment(timestamps=times)))
     assert (video.segments[0].start, video.segments[0].end) == span
     assert said in summary
-    assert "video v_a, segment 0" in summary
+    assert "v_a/segments/0" in summary
 
 
 @pytest.mark.parametrize(
     ("changes", "boxes", "said"),
     [
-        ({"process_bnd_box": [[360, 200, 72, 40]]}, [[BOX]], "reversed corners"),
-        ({"process_bnd_box": [[-9, 40, 900, 200]]}, [[(0, 0.1, 1, 0.5)]], "partly outside"),
-        ({"process_bnd_box": [[800, 40, 900, 200]]}, [[]], "wholly outside"),
+        ({"process_bnd_box": [[360, 360, 72, 72]]}, [[BOX]], "reversed corners"),
+        ({"process_bnd_box": [[-9, 72, 900, 360]]}, [[(0, 0.1, 1, 0.5)]], "partly outside"),
+        ({"process_bnd_box": [[800, 72, 900, 360]]}, [[]], "wholly outside"),
         ({"process_idx": [[9]]}, [[BOX]], "moved to the one word"),
         ({"process_idx": [[9]], "process_clss": [["cat"]]}, [], "outside the sentence, left out"),
     ],
@@ -115,7 +118,7 @@ def test_boxes_and_positions_are_mended_and_counted(read, changes, boxes, said):
     ],
 )
 def test_the_rest_is_refused_with_its_place(read, changes, said):
-    with pytest.raises(InputError, match=rf"a\.json, video v_a, segments?[ .]0.*{said}"):
+    with pytest.raises(InputError, match=rf"a\.json, at annotations/v_a/segments/0.*{said}"):
         read(entities(_0=segment(**changes)))
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rgl.captions import parse_spans, parse_time, tokenize
 from rgl.core.errors import InputError
-from rgl.data.annotation import parse_spans, parse_time, tokenize
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import Repairs, assign_splits, read_videos
+from rgl.data.datasets.annotation import read_videos
+from rgl.data.datasets.splits import assign_splits
 from rgl.data.preparation.regions import sampled_frames
 from tests.numbered_videos import write_numbered
 
@@ -54,7 +55,9 @@ def test_bad_videos_are_reported_and_the_rest_are_read(folder):
     (folder / "bad.mp4").write_text("not a video")
     found = read_videos(table(folder, "bad.mp4,0,1,A", "gone.mp4,0,1,B", "b,50,60,C", "a.mp4,0,1,D"), split="test")
     assert [(video.id, video.split) for video in found.videos] == [("a.mp4", "test")]
-    for failure, said in zip(found.failures, ["bad.mp4: is not a", "no such video", "line 4: 50-60 s"], strict=True):
+    for failure, said in zip(
+        found.failures, ["bad.mp4: is not a", "no such photo or video", "line 4: 50-60 s"], strict=True
+    ):
         assert said in failure
 
 
@@ -78,8 +81,8 @@ def test_a_photo_is_one_segment_with_its_references(folder):
 @pytest.mark.parametrize(
     ("rows", "files", "said"),
     [
-        (["x,0,1,A", "y,0,1,B"], {}, "no such video.*none of the other 1"),
-        (["elsewhere/a.mp4,0,1,A"], {}, "no such video"),
+        (["x,0,1,A", "y,0,1,B"], {}, "no such photo or video.*none of the other 1"),
+        (["elsewhere/a.mp4,0,1,A"], {}, "no such photo or video"),
         (["a,0,1,A"], {"a.avi": ""}, "could be"),
         (["a,0,1,A", "A.mp4,1,2,B"], {}, "are the same file"),
         (["a,0,1,A"], {"more.json": "{}"}, "give the annotation file itself"),
@@ -109,10 +112,10 @@ def test_a_folder_of_subtitles_gives_each_video_its_segments(folder):
 
 def test_the_held_out_split_is_stable_as_videos_are_added():
     ids = [f"clip{number}" for number in range(1000)]
-    few, many = assign_splits(ids[:100], None, Repairs()), assign_splits(ids[::-1], None, Repairs())
+    few, many = assign_splits(ids[:100], None, print), assign_splits(ids[::-1], None, print)
     assert few.items() <= many.items()
     assert 70 < list(many.values()).count("val") < 130
-    assert assign_splits(["only"], None, Repairs()) == {"only": "train"}
+    assert assign_splits(["only"], None, print) == {"only": "train"}
 
 
 def test_the_real_clips(shared, tmp_path):

@@ -1,7 +1,8 @@
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.data.annotation import Repairs, read_annotation
+from rgl.data.datasets.annotation import read_annotation
+from rgl.data.datasets.repairs import Repairs
 
 ROWS = 'my café.mp4,0,4.5,"A man sits, then waves."\nmy café.mp4,4.5,62.5,He leaves.\n'
 CLEAN = "file,start,end,sentence\n" + ROWS
@@ -25,7 +26,7 @@ def test_a_clean_table(read):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_encodings(read, encoding):
     assert read(CLEAN.replace("\n", "\r\n"), encoding) == read(CLEAN)
 
@@ -57,9 +58,9 @@ def test_rows_of_one_span_are_its_references(read):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("file,start,sentence\na.mp4,0,Hi", 'line 1: has no column "end"'),
-        ("file,start (ms),end (ms),sentence\na.mp4,0,900,Hi", 'line 1: has no column "start"'),
-        (CLEAN + "b.mp4,soon,2,Hi", "line 4: 'soon' is not a time"),
+        ("file,start,sentence\na.mp4,0,Hi", 'line 2: has no column "end"'),
+        ("file,start (ms),end (ms),sentence\na.mp4,0,900,Hi", 'line 2: has no column "start"'),
+        (CLEAN + "b.mp4,soon,2,Hi", "line 4/start: 'soon' is not a time"),
         (CLEAN + "b.mp4,0,5,4,5,Hi", "line 4: has 6 cells for 4 columns"),
         (CLEAN + 'b.mp4,0,"1,234",Hi', "line 4: 1,234 has two meanings"),
         (CLEAN + 'b.mp4,0,1,"Hi\nb.mp4,1,2,Bye', "line 4: the sentence runs on"),
