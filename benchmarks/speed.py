@@ -43,7 +43,7 @@ def full_model(config: Any, store: Any) -> Any:
     from rgl.data.mixture import Mixture
     from rgl.graphs import GraphVocabulary
     from rgl.inference.captioner import Captioner
-    from rgl.training.stages import start
+    from rgl.training.captioner.stages import start
 
     first = start("language" if config.model.graph.needs_language else "captioning", config, Mixture(store.path), None)
     words = (*first.vocabulary.words, *(f"word{number}" for number in range(len(first.vocabulary.words), WORDS)))
@@ -62,6 +62,7 @@ def full_model(config: Any, store: Any) -> Any:
 def measure(preset: str, data: Path, repeats: int, accelerator: Any, speedups: list[str]) -> dict[str, object]:
     """A training step, with its optimiser, and greedy decoding of 20 words, with its encoders. Neither reads data."""
     import torch
+    from rgl.training.optimizer import Updater, make_optimizer
 
     from rgl.core.batch import to_device
     from rgl.core.config import load_config
@@ -69,9 +70,8 @@ def measure(preset: str, data: Path, repeats: int, accelerator: Any, speedups: l
     from rgl.data.batch.loader import Share, load_example, load_steps
     from rgl.data.batch.schedule import Step
     from rgl.data.mixture import Source
-    from rgl.training.config import Config
-    from rgl.training.objectives import Likelihood
-    from rgl.training.optimizer import Updater, make_optimizer
+    from rgl.training.captioner.config import Config
+    from rgl.training.captioner.objectives import Likelihood
 
     config, store = load_config(Config, preset), Store(data)
     captioner = full_model(config, store)
@@ -133,7 +133,7 @@ def epoch(preset: str, data: Path) -> dict[str, object]:
 
 def one_row(options: argparse.Namespace) -> dict[str, object]:
     from rgl.core.devices import own_accelerator
-    from rgl.training.speedups.allocator import keep_freed_memory
+    from rgl.training.allocator import keep_freed_memory
 
     (preset,), speedups = options.presets, [name for name in SPEEDUPS if name not in options.without]
     if "allocator" in speedups:

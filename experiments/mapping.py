@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_similarity
 
-from rgl.core.devices import own_accelerator
+from graph_builders.devices import default_device
 from rgl.data import Store
 from rgl.data.batch.loader import load_example
 from rgl.evaluation.evaluator import describe_split, load_for
@@ -44,12 +44,11 @@ def graph_vectors(run: str, store: Store, split: str) -> dict[str, np.ndarray]:
 
 def cider(run: str, store: Store, split: str, shift: int) -> float:
     """With each segment reading the graph of the one `shift` places before it in its batch."""
-    with own_accelerator() as accelerator:
-        captioner = load_for(run, store, accelerator.device, oracle=False)
-        captioner.model.frame_encoder.register_forward_hook(
-            lambda _, __, own: replace(own, pooled=own.pooled.roll(shift, 0))
-        )
-        results = describe_split(captioner, store, split, accelerator, captioner.config.search, grounding="none")
+    captioner = load_for(run, store, default_device(), oracle=False)
+    captioner.model.frame_encoder.register_forward_hook(
+        lambda _, __, encoding: replace(encoding, pooled=encoding.pooled.roll(shift, 0))
+    )
+    results = describe_split(captioner, store, split, captioner.config.search, grounding="none")
     return results.text_scores("captions")["CIDEr"]
 
 

@@ -29,7 +29,7 @@ from rgl.evaluation import evaluate
 from rgl.evaluation.results import SCORES
 from rgl.metrics import Scores, average, compare, intervals, score_captions, score_grounding, score_hallucination
 from rgl.training import train
-from rgl.training.config import OWN_SECTIONS, Config
+from rgl.training.captioner.config import STAGE_SECTIONS, Config
 
 BEST, CRITICAL = "rgl-plus", "rgl-plus-critical"
 _GVD = ["model.context=false", "model.graph.kind=none"]
@@ -100,7 +100,7 @@ def archived(run: Path, config: Config) -> bool:
     """Whether it is a finished run of this config whose checkpoint is gone, so that `train` could not resume it."""
     if not (run / MANIFEST).is_file() or not read_manifest(run).finished or (run / CHECKPOINT).is_file():
         return False
-    unused = {section for stage, section in OWN_SECTIONS.items() if stage != read_manifest(run).stage}
+    unused = {section for stage, section in STAGE_SECTIONS.items() if stage != read_manifest(run).stage}
     return load_config(Config, run / CONFIG).model_dump(exclude=unused) == config.model_dump(exclude=unused)
 
 

@@ -11,7 +11,7 @@ from rgl.data.records import FrameBox, Mention, Segment, SegmentRegions, Sentenc
 from rgl.data.text import WordVocabulary
 from rgl.graphs import GraphVocabulary
 from rgl.inference.captioner import Captioner, shapes_for
-from rgl.training.config import Config
+from rgl.training.captioner.config import Config
 
 CLASSES = ("ball", "dog", "man")
 WORDS = (*CLASSES, "a", "big", "near", "red", "runs", "throws", "with")

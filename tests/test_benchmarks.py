@@ -11,7 +11,7 @@ from rgl.core.config import load_config
 from rgl.core.errors import InputError
 from rgl.data import prepare
 from rgl.evaluation import evaluate
-from rgl.training.config import Config
+from rgl.training.captioner.config import Config
 from tests.data import small_msr_vtt
 
 
@@ -22,7 +22,7 @@ def run(monkeypatch, name, *arguments):
 
 @pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
     small = ["model={hidden: 16, word_dim: 8, graph: {dim: 8}}", "train={epochs: 1, pretrain_epochs: 1}"]
     arguments = [photo_run[0], "--out", tmp_path, "--systems", "butd", "rgl", "rgl-oracle", "rgl-plus-critical"]
     small += ["model.detector_words=false", "self_critical.epochs=1"]
@@ -43,7 +43,7 @@ def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatc
 
 @pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 def test_the_study_on_video_has_its_four_systems_and_no_score_of_boxes(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
     store = prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "store", **small_msr_vtt.OPTIONS)
     arguments = [store.path, "--out", tmp_path, "--study", "video", "--split", "val", "test", "--seeds", 1]
     settings = [*small_msr_vtt.NARROW, "train={epochs: 1, pretrain_epochs: 2}"]

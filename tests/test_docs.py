@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from rgl.core.config import flatten, presets
-from rgl.training.config import Config
-from rgl.training.grounder.loop import GrounderSettings
+from rgl.training.captioner.config import Config
+from rgl.training.grounder.task import GrounderSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "rgl").rglob("README.md")), *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,8 +10,7 @@ from rgl.core.batch import to_device
 from rgl.evaluation import evaluate
 from rgl.models.captioner.config import SearchConfig
 from rgl.training import train
-from rgl.training.objectives import Likelihood
-from rgl.training.speedups.switch import SPEEDUPS, speedups
+from rgl.training.captioner.objectives import Likelihood
 from tests import synthetic
 from tests.models.grounder.test_network import answer, untrained
 
@@ -26,20 +25,18 @@ def full_precision(monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
-def losses_and_gradients(variant, device, names):
+def losses_and_gradients(variant, device):
     captioner = synthetic.captioner(variant)
     model = captioner.model.to(device).train()
     batch = to_device(captioner.collator.for_reading(synthetic.examples()), torch.device(device))
-    with speedups(model, names):
-        losses = Likelihood(captioner, captioner.config)(batch)
+    losses = Likelihood(captioner, captioner.config)(batch)
     sum(losses.values()).backward()
     return losses | {name: weight.grad for name, weight in model.named_parameters() if weight.grad is not None}
 
 
-@pytest.mark.parametrize("names", [(), SPEEDUPS])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_losses_and_gradients_are_the_cpus(variant, names):
-    on_gpu, on_cpu = (losses_and_gradients(variant, device, names) for device in ("cuda", "cpu"))
+def test_losses_and_gradients_are_the_cpus(variant):
+    on_gpu, on_cpu = (losses_and_gradients(variant, device) for device in ("cuda", "cpu"))
     torch.testing.assert_close(on_gpu, on_cpu, check_device=False, rtol=2e-3, atol=2e-3)
 
 

@@ -30,7 +30,7 @@ def demo(
     from rgl.data.datasets.toy import TOY_CHANCE
     from rgl.evaluation import evaluate
     from rgl.report.splits import write_split_page
-    from rgl.training.demo import toy_scores, train_on_toy
+    from rgl.training.captioner.demo import toy_scores, train_on_toy
 
     check_outputs([page := out / "report.html"], overwrite=overwrite)
     choose_device(device)

@@ -54,7 +54,7 @@ def evaluate(
     from rgl.evaluation.evaluator import OutputError
     from rgl.evaluation.evaluator import evaluate as evaluate_run
     from rgl.metrics import coco_missing
-    from rgl.training.speedups.allocator import keep_freed_memory
+    from rgl.training.allocator import keep_freed_memory
 
     check_page_name(report)
     check_outputs([report], references or [], overwrite)

@@ -97,7 +97,7 @@ def _train(
         scores = train_relations(next(iter(data)), out, **options)
     else:
         from rgl.training import train as train_captioner
-        from rgl.training.speedups.allocator import keep_freed_memory
+        from rgl.training.allocator import keep_freed_memory
 
         keep_freed_memory()
         with warnings_as_notes():

@@ -1,26 +1,38 @@
 """The processes that `torchrun` or `accelerate launch` started. Without a launcher there is one."""
 
+import atexit
 import os
+from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
+from rgl.core.errors import InputError
+from rgl.core.progress import note
+
 T = TypeVar("T")
 
 
-@cache
-def _launched() -> Any:
+def _launched(cpu: bool = False) -> Any:
+    """Accelerate's state, which is one for the whole process. The first call decides whether it works on the CPU."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return None
     from accelerate import PartialState
 
     from graph_builders.devices import default_device
-    from rgl.core.devices import leave_group_at_exit
 
-    leave_group_at_exit()
+    _leave_group_at_exit()
     # One process may wait for hours while another ends its share, or trains the relation head.
-    # Processes cannot share the work on Apple's GPUs, so there they use the CPU.
-    return PartialState(cpu=default_device().type in ("cpu", "mps"), timeout=timedelta(days=7))
+    return PartialState(cpu=cpu or default_device().type in ("cpu", "mps"), timeout=timedelta(days=7))
+
+
+@cache
+def _leave_group_at_exit() -> None:
+    """End the process group before Python does. Its threads can otherwise abort a process whose work is done."""
+    from torch import distributed
+
+    atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
 
 
 def process_index() -> int:
@@ -38,9 +50,20 @@ def is_first() -> bool:
     return process_index() == 0
 
 
-def launched_device() -> str | None:
-    """The device that the launcher gave this process."""
-    return None if _launched() is None else str(_launched().device)
+def launched_device(name: str | None = None) -> str | None:
+    """The device `name`; or, under a launcher, the device of that kind that this process was given."""
+    if (state := _launched(cpu=name == "cpu")) is None:
+        return name
+    from graph_builders.devices import choose_device
+
+    wanted = choose_device(name)
+    if name is None and wanted.type == "mps":
+        note("Several processes cannot share Apple's GPU, so they run on the CPU")
+    if name is not None and wanted.index is not None:
+        raise InputError(f"each of several processes takes its own device; give --device {wanted.type}, not {name}")
+    if name is not None and wanted.type != state.device.type:
+        raise InputError(f"{state.num_processes} processes cannot work together on {name}; start one, or use the CPU")
+    return "cpu" if state.device.type == "cpu" else str(state.device)
 
 
 def wait_for_all() -> None:
@@ -56,3 +79,20 @@ def from_first(value: T) -> T:
     from accelerate.utils import broadcast_object_list
 
     return broadcast_object_list([value])[0]
+
+
+def gather(value: T) -> list[T]:
+    """Every process's value, in the order of their numbers."""
+    if _launched() is None:
+        return [value]
+    from accelerate.utils import gather_object
+
+    return list(gather_object([value]))
+
+
+def total(numbers: Mapping[str, Any]) -> dict[str, Any]:
+    """The sum of each named number over the processes that have it."""
+    sums: Counter[str] = Counter()
+    for part in gather(dict(numbers)):
+        sums.update(part)
+    return dict(sums)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 
+from graph_builders.devices import choose_device
 from rgl.captions import read_caption_records
-from rgl.core.devices import own_accelerator
+from rgl.core import processes
+from rgl.core.devices import seeded
 from rgl.core.errors import InputError
 from rgl.core.outputs import check_outputs, write_output_json
 from rgl.core.progress import note
@@ -44,7 +45,7 @@ def evaluate(
 ) -> dict[str, float] | None:
     """Describe a split of a store with a trained model, and score the sentences and their boxes.
 
-    The call leaves the process's Accelerate state, thread count and random state as they were.
+    The call leaves the process's random state as it was.
 
     Args:
         run: A run's folder; None for `bundled`.
@@ -82,12 +83,13 @@ def evaluate(
         read_caption_records(file)  # A wrong path or a broken file should not wait for the whole split.
     if protocol == "dense" and store.recipe.kind != "videos":
         raise InputError(f"{store.path}: holds {store.recipe.kind}, which have no times; choose --protocol captions")
-    with own_accelerator(device) as accelerator:
-        if folder is not None and accelerator.is_main_process:
+    chosen = choose_device(processes.launched_device(device))
+    with seeded(0):  # Making a model draws its starting weights.
+        if folder is not None and processes.is_first():
             check_outputs(files_of_evaluation(folder), files, overwrite)
-        captioner = load_for(run, store, accelerator.device, oracle=oracle)
-        results = describe_split(captioner, store, split, accelerator, captioner.search_with(overrides))
-        if not accelerator.is_main_process:
+        captioner = load_for(run, store, chosen, oracle=oracle)
+        results = describe_split(captioner, store, split, captioner.search_with(overrides))
+        if not processes.is_first():
             return None
     if not (results.has_sentences or files):
         note(f"{split} has no sentences to score against" + ("" if out else "; --out keeps the predictions"))
@@ -141,7 +143,6 @@ def describe_split(
     captioner: Captioner,
     store: Store,
     split: str,
-    accelerator: Accelerator,
     search: SearchConfig,
     *,
     grounding: Grounding = "all",
@@ -149,5 +150,5 @@ def describe_split(
     """A captioner's predictions for a split."""
     if not (videos := list(store.videos(split))):
         raise InputError(f"{store.path}: has no video in {split}; choose another split")
-    predictions = predict(captioner, store, split, accelerator, search, grounding=grounding)
+    predictions = predict(captioner, store, split, search, grounding=grounding)
     return Results(store, videos, predictions, captioner.model.reads_language)

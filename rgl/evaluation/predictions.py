@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from accelerate import Accelerator
-from accelerate.utils import gather_object
 
+from rgl.core import processes
 from rgl.core.progress import track
 from rgl.data.batch.collator import Example
 from rgl.data.batch.loader import load_example
@@ -49,15 +48,14 @@ def predict(
     captioner: Captioner,
     store: Store,
     split: str,
-    accelerator: Accelerator,
     search: SearchConfig,
     *,
     grounding: Grounding,
 ) -> list[Prediction]:
     """Each video's prediction, in order, on every process. Each video is done by one of them."""
     videos, model = store.videos(split), captioner.model.eval()
-    places = range(accelerator.process_index, len(videos), accelerator.num_processes)
-    shown = track(places, f"Describing {split}", len(places)) if accelerator.is_main_process else places
+    places = range(processes.process_index(), len(videos), processes.process_count())
+    shown = track(places, f"Describing {split}", len(places)) if processes.is_first() else places
     sees = model.region_encoder is not None
     grounding = grounding if sees and captioner.recipe.classes else "none"
     examples = (
@@ -66,9 +64,9 @@ def predict(
     )
     predictions: list[Prediction] = []
     for group in in_groups(examples, store.recipe.frames):
-        with accelerator.autocast():
-            predictions += _predict(captioner, group, search, grounding, set(store.recipe.classes))
-    return [prediction for _, prediction in sorted(gather_object(list(zip(places, predictions, strict=True))))]
+        predictions += _predict(captioner, group, search, grounding, set(store.recipe.classes))
+    shares = processes.gather(predictions)
+    return [shares[place % len(shares)][place // len(shares)] for place in range(len(videos))]
 
 
 def in_groups(examples: Iterator[Example], frames: int) -> Iterator[list[Example]]:

@@ -3,7 +3,7 @@ import pytest
 from rgl.core.config import load_config, presets
 from rgl.core.errors import InputError
 from rgl.core.files import read_json, read_text
-from rgl.training.config import Config
+from rgl.training.captioner.config import Config
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,6 @@ from graph_builders.frames import RelationHead
 from graph_builders.frames.detectors.shapes import ShapeDetector
 from rgl.core.errors import InputError
 from rgl.core.files import sole_writer
-from rgl.core.processes import _launched
 from rgl.core.recipe import check_fit, copy_recipe
 from rgl.data import Store
 from rgl.data.features import frame_graphs, load_head
@@ -281,7 +280,6 @@ def test_two_processes_share_the_work(source, whole, out, tmp_path, detected):
         os.environ.update({name: str(value) for name, value in launch.items()}, MASTER_ADDR="127.0.0.1")
         torch.cuda.is_available = lambda: False
         PartialState._reset_state()
-        _launched.cache_clear()
         write_store(read(source), out)
         (tmp_path / str(rank)).write_text(str(len(detected)))
 

@@ -17,8 +17,8 @@ from rgl.data.mixture import Mixture
 from rgl.data.preparation import vocabulary
 from rgl.inference import detect
 from rgl.training import train
-from rgl.training.config import Config
-from rgl.training.stages import start
+from rgl.training.captioner.config import Config
+from rgl.training.captioner.stages import start
 from tests.data import small_msr_vtt
 from tests.graph_builders.frames import tiny_networks
 from tests.graph_builders.frames.test_owlvit import write_model
@@ -44,7 +44,7 @@ def made(tmp_path_factory):
 def run(made):
     store = made[0].path
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+        patch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
         train("language", "rgl-video", store, store.parent / "language", **QUICK)
         train("visual-mapping", None, store, store.parent / "run", init=store.parent / "language", **QUICK)
     return store.parent / "run"
@@ -112,7 +112,7 @@ def test_frame_words_score_as_siglip_does_and_fine_tuning_adds_new_ones(made, ru
 
 
 def test_a_later_run_embeds_no_word_again(made, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rgl.training.stages.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("rgl.training.captioner.stages.user_cache_path", lambda _: tmp_path)
     config = load_config(Config, "rgl-video", QUICK["overrides"])
     first, second = (start("language", config, Mixture(made[0].path), None).model.decoder for _ in range(2))
     assert capsys.readouterr().err.count("Embedding") == 1

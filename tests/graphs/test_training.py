@@ -10,7 +10,7 @@ from graph_builders import InputError, SceneGraph
 from rgl.graphs import SceneGraphEncoder
 from rgl.training.encoder import corpus
 from rgl.training.encoder.contrasts import Contrasts, attribute_pairs, role_pairs
-from rgl.training.encoder.loop import EncoderSettings, fit
+from rgl.training.encoder.task import EncoderSettings, fit_encoder
 
 CPU = torch.device("cpu")
 
@@ -81,19 +81,19 @@ def test_training_finds_synonyms_and_converses_and_repeats_with_its_seed(embedde
         [graph(f"( a{i} , above , a{j} )"), graph(f"( b{j} , under , b{i} )")] for i, j in permutations(range(5), 2)
     ]
     settings, state = EncoderSettings(steps=60, triples=4, node_dim=8, binding_dim=16, lr=0.01), torch.get_rng_state()
-    encoder = fit([pictures], embedder, settings, CPU)
+    encoder = fit_encoder([pictures], embedder, settings, CPU)
     assert torch.equal(torch.get_rng_state(), state)
     above, under = (encoder.embed(graphs) for graphs in zip(*pictures, strict=True))
     assert (above @ under.t()).argmax(dim=1).tolist() == list(range(20))
     short = settings.model_copy(update={"steps": 2})
-    assert_close(*(fit([pictures], embedder, short, CPU).state_dict() for _ in range(2)), atol=0, rtol=0)
+    assert_close(*(fit_encoder([pictures], embedder, short, CPU).state_dict() for _ in range(2)), atol=0, rtol=0)
 
 
 def test_a_corpus_with_nothing_to_learn_is_refused(embedder):
     with pytest.raises(InputError, match="two captions each"):
-        fit([[[graph("( a , on , b )")]] * 3], embedder, EncoderSettings(), CPU)
+        fit_encoder([[[graph("( a , on , b )")]] * 3], embedder, EncoderSettings(), CPU)
     with pytest.raises(InputError, match="to swap"):
-        fit([[[graph("( a )"), graph("( b )")]] * 3], embedder, EncoderSettings(), CPU)
+        fit_encoder([[[graph("( a )"), graph("( b )")]] * 3], embedder, EncoderSettings(), CPU)
 
 
 def test_the_command_trains_an_encoder_and_replaces_none_unasked(cli, captions, tmp_path):

@@ -12,8 +12,8 @@ from rgl.data.mixture import Source
 from rgl.data.preparation import write_store
 from rgl.inference.captioner import Captioner
 from rgl.training import train
-from rgl.training.logs import Log
-from rgl.training.objectives import Likelihood
+from rgl.training.captioner.logs import Log
+from rgl.training.captioner.objectives import Likelihood
 from tests import synthetic
 from tests.data import small_flickr
 from tests.graph_builders.frames.test_owlvit import write_model
@@ -27,7 +27,7 @@ def test_the_detectors_word_vectors_are_fetched_once_and_last_through_every_stag
     store, first, second, third = (tmp_path / name for name in ("store", "1", "2", "3"))
     write_store(small_flickr.read(small_flickr.write_flickr(tmp_path / "flickr"), detector=detector), store)
     train("language", "rgl-plus", store, first, **QUICK)
-    monkeypatch.delattr("rgl.training.stages.load_detector")
+    monkeypatch.delattr("rgl.training.captioner.stages.load_detector")
     train("visual-mapping", "rgl-plus", store, second, init=first, **QUICK)
     train("self-critical", None, store, third, init=second, epochs=1)
 

@@ -12,9 +12,9 @@ from rgl.data.batch.loader import load_example
 from rgl.data.batch.schedule import MixedSchedule
 from rgl.data.mixture import Mixture
 from rgl.metrics.ngrams import CiderD, consensus
-from rgl.training.config import Config
-from rgl.training.consensus import sentence_chances
-from rgl.training.stages import start
+from rgl.training.captioner.config import Config
+from rgl.training.captioner.consensus import sentence_chances
+from rgl.training.captioner.stages import start
 from tests.data import small_msr_vtt as small
 
 PLAIN = [*small.NARROW, "model={dropout: 0, feature_noise: 0, graph: {kind: none}}"]

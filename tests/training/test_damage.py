@@ -11,8 +11,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from rgl import InputError
-from rgl.training.checkpoint import Progress, load_checkpoint
-from rgl.training.logs import Log
+from rgl.training.captioner.checkpoint import RunProgress, load_checkpoint
+from rgl.training.captioner.logs import Log
 from tests.training.test_curves import CURVES, RUN, STORE, UNFINISHED
 
 CHECKED = Path(__file__).parents[1] / "fixtures" / "checkpoint-v2"
@@ -39,7 +39,9 @@ def run(tmp_path, monkeypatch):
 
 def test_any_damaged_byte_of_a_checkpoint_is_refused_or_changes_nothing(tmp_path):
     progress, *tensors = load(CHECKED)
-    assert progress == Progress(epoch=1, batch=2, step=7, best_epoch=1, best={"CIDEr": 12.5}) and len(tensors[1]) == 2
+    assert (
+        progress == RunProgress(epoch=1, batch=2, step=7, best_epoch=1, best={"CIDEr": 12.5}) and len(tensors[1]) == 2
+    )
     data, chance = (CHECKED / NAME).read_bytes(), np.random.default_rng(0)
     for place in range(len(data)):
         (tmp_path / NAME).write_bytes(data[:place] + bytes([data[place] ^ 1 << chance.integers(8)]) + data[place + 1 :])
@@ -79,7 +81,7 @@ def test_a_run_resumes_with_a_bad_byte_in_its_log(run, cli):
 
 def test_no_damaged_byte_of_a_log_loses_more_than_the_lines_that_it_touches(tmp_path, monkeypatch):
     data, chance, kept = (UNFINISHED / "log.jsonl").read_bytes(), np.random.default_rng(0), []
-    monkeypatch.setattr("rgl.training.logs.write_text", lambda path, text: kept.append(text.count("\n")))
+    monkeypatch.setattr("rgl.training.captioner.logs.write_text", lambda path, text: kept.append(text.count("\n")))
     for place in range(len(data)):
         (tmp_path / "log.jsonl").write_bytes(data[:place] + chance.bytes(1) + data[place + 1 :])
         Log(tmp_path, step=3, epoch=1, tensorboard=False)

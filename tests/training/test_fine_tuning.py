@@ -15,8 +15,8 @@ from rgl.data.mixture import Mixture
 from rgl.evaluation import evaluate
 from rgl.inference.captioner import Captioner
 from rgl.training import train
-from rgl.training.config import Config
-from rgl.training.stages import start
+from rgl.training.captioner.config import Config
+from rgl.training.captioner.stages import start
 from tests.data.small_msr_vtt import picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
@@ -25,7 +25,7 @@ CAPTION = "A green triangle spins."
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 import rgl
 from rgl.evaluation import evaluate
 from rgl.training import Loss, train
-from rgl.training.logs import Log
-from rgl.training.objectives import Likelihood
+from rgl.training.captioner.logs import Log
+from rgl.training.captioner.objectives import Likelihood, Piece
 from tests import synthetic
 
 STORE, RUN = (Path(__file__).parents[1] / "fixtures" / name for name in ("store-v1", "run-v1"))
@@ -44,7 +44,7 @@ def test_the_tensors_that_a_loss_reads_give_the_built_in_losses():
     captioner = synthetic.captioner()
     batch = captioner.collator.for_reading(synthetic.examples())
     objective = Likelihood(captioner, captioner.config, custom={"mine": Loss(sentence, 2, per="sentences")})
-    means = objective.means(objective(batch), batch.counts)
+    means = objective.means(Piece(batch, batch.counts))
     torch.testing.assert_close(means["mine"] * 10, means["sentence"] * batch.counts["words"])
 
 

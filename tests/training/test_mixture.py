@@ -18,7 +18,7 @@ from rgl.data.mixture import Mixture, Source
 from rgl.evaluation import evaluate
 from rgl.metrics import CiderD
 from rgl.training import train
-from rgl.training.loop import Loop
+from rgl.training.captioner.task import CaptionerTask
 from tests.data import small_flickr
 from tests.data import small_msr_vtt as small
 
@@ -28,7 +28,7 @@ QUICK = {"epochs": 1, "overrides": [*small.NARROW, "train={sentences: 2, batch_s
 
 @pytest.fixture(autouse=True)
 def no_plots(monkeypatch):
-    monkeypatch.setattr("rgl.training.logs.Log.plot", lambda log: None)
+    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
 
 
 @pytest.fixture(scope="module")
@@ -130,9 +130,9 @@ def test_photos_and_clips_train_one_model_which_records_them_and_resumes(
     ]
     assert evaluate(tmp_path / "whole", photos.path, "val")["Grd"] > 0
 
-    save = Loop._save
+    save = CaptionerTask._save
     with monkeypatch.context() as patch:
-        patch.setattr(Loop, "_save", lambda loop: (save(loop), loop.progress.step == 4 and sys.exit(3)))
+        patch.setattr(CaptionerTask, "_save", lambda task: (save(task), task.progress.step == 4 and sys.exit(3)))
         assert command("broken").status == 3
     assert "other data or weights" in command("broken", weight=1).err and command("broken").status == 0
     whole, resumed = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "broken"))

@@ -10,14 +10,14 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from accelerate import Accelerator
 from accelerate.state import AcceleratorState, GradientState, PartialState
 
+from graph_builders import devices
 from rgl import InputError
-from rgl.core import devices
+from rgl.core import processes
 from rgl.evaluation import evaluate
 from rgl.training import train
-from rgl.training.logs import Log
+from rgl.training.captioner.logs import Log
 
 STORE, RUN = (Path(__file__).parents[1] / "fixtures" / name for name in ("store-v1", "run-v1"))
 STATES = (PartialState, AcceleratorState, GradientState)
@@ -41,7 +41,6 @@ def test_training_and_evaluating_leave_the_process_as_it_was(tmp_path, monkeypat
     alone = evaluate(RUN, STORE, "val")
     train("self-critical", None, STORE, tmp_path / "first", init=RUN, epochs=1)  # Imports may set variables.
     assert not any(kind._shared_state for kind in STATES)
-    mine = Accelerator(cpu=True, mixed_precision="bf16", gradient_accumulation_steps=3)
     monkeypatch.setattr(ctypes, "CDLL", library := Mock())
     torch.manual_seed(5)
     before = process_state()
@@ -50,12 +49,11 @@ def test_training_and_evaluating_leave_the_process_as_it_was(tmp_path, monkeypat
     with pytest.raises(InputError):
         evaluate(RUN, STORE, "val", oracle=True)
     assert process_state() == before and not library().mallopt.called
-    assert (mine.mixed_precision, mine.gradient_accumulation_steps) == ("bf16", 3)
     assert (tmp_path / "first/log.jsonl").read_text() == (tmp_path / "second/log.jsonl").read_text()
 
 
 def test_the_command_keeps_its_freed_memory(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("rgl.training.speedups.allocator.keep_freed_memory", keep := Mock())
+    monkeypatch.setattr("rgl.training.allocator.keep_freed_memory", keep := Mock())
     done = cli("train", "--stage", "self-critical", "--data", STORE, "--init", RUN, "--out", tmp_path, "--epochs", 1)
     assert done.status == 0 and keep.called
 
@@ -75,38 +73,25 @@ def test_a_device_that_the_machine_lacks_is_refused_before_any_work(cli, tmp_pat
     assert refused.status == 2 and "no device cuda:99" in refused.err and not (tmp_path / "out").exists()
 
 
-def test_the_device_that_is_named_is_the_accelerators(monkeypatch):
-    monkeypatch.setattr(devices, "choose_device", torch.device)
-    monkeypatch.setattr(torch.random, "fork_rng", lambda *_, **__: torch.no_grad())
-    monkeypatch.setattr(torch, "get_device_module", lambda _: Mock(device_count=lambda: 2))
-    with devices.own_accelerator("xpu:1") as accelerator:
-        assert accelerator.device == torch.device("xpu:1")
-
-
 @pytest.fixture
 def second_process_on_a_mac(monkeypatch):
     """What torchrun sets up, with a process group that joins nobody."""
     launch = {"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_PORT": "1"}
     for name, value in launch.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     for name, value in {"init_process_group": None, "get_world_size": 2, "get_rank": 1}.items():
         monkeypatch.setattr(torch.distributed, name, Mock(return_value=value))
     monkeypatch.setattr(devices, "default_device", lambda: torch.device("mps"))
     monkeypatch.setattr(devices, "choose_device", lambda name: torch.device(name or "mps"))
 
 
-@pytest.mark.filterwarnings("ignore:OMP_NUM_THREADS")
-def test_a_launchers_processes_on_a_mac_work_together_on_the_cpu(second_process_on_a_mac, monkeypatch, capsys):
-    monkeypatch.setattr("psutil.cpu_count", lambda logical: 2 * (torch.get_num_threads() + 1))
-    threads = torch.get_num_threads()
-    with devices.own_accelerator() as accelerator:
-        assert (accelerator.device.type, accelerator.num_processes, accelerator.is_main_process) == ("cpu", 2, False)
-        assert torch.get_num_threads() != threads
-    assert torch.get_num_threads() == threads and "run on the CPU" in capsys.readouterr().err
+def test_a_launchers_processes_on_a_mac_work_together_on_the_cpu(second_process_on_a_mac, capsys):
+    assert (processes.launched_device(), processes.process_count(), processes.is_first()) == ("cpu", 2, False)
+    assert "run on the CPU" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("name", "message"), [("mps", "cannot work together on mps"), ("cuda:1", "--device cuda,")])
 def test_a_device_that_a_launchers_processes_cannot_share_is_refused(second_process_on_a_mac, name, message):
-    with pytest.raises(InputError, match=message), devices.own_accelerator(name):
-        pass
+    with pytest.raises(InputError, match=message):
+        processes.launched_device(name)

@@ -15,8 +15,8 @@ import torch
 from safetensors.torch import load_file
 
 from rgl.core.files import sole_writer
-from rgl.training.logs import Log
-from rgl.training.optimizer import Updater
+from rgl.core.loop import Updater
+from rgl.training.captioner.logs import Log
 
 SETTINGS = ["train.batch_size=6", "model.dropout=0.2", "model.hidden=16", "train.log_every=1", "search.max_words=4"]
 
@@ -102,7 +102,7 @@ def test_kill_9_leaves_the_last_good_state(toy_store, unbroken, cli, tmp_path):
 
 
 def test_a_non_finite_loss_stops_the_run_and_names_the_batch(toy_store, unbroken, cli, tmp_path, monkeypatch):
-    at_step(monkeypatch, 8, lambda updater: updater._objective.model.decoder.output.bias.data.fill_(torch.nan))
+    at_step(monkeypatch, 8, lambda updater: updater.task.objective.model.decoder.output.bias.data.fill_(torch.nan))
     failed = cli(*command(toy_store, tmp_path))
     assert failed.status == 1
     assert all(part in failed.err for part in ("epoch 2, batch", "not finite: sentence", "v_train_"))

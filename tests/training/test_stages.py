@@ -14,8 +14,8 @@ from rgl.data.preparation import write_store
 from rgl.graphs import SceneGraphEncoder, to_batch
 from rgl.metrics import CiderD
 from rgl.training import train
-from rgl.training.config import Config
-from rgl.training.logs import Log
+from rgl.training.captioner.config import Config
+from rgl.training.captioner.logs import Log
 from tests.data import miniature
 
 NARROW = [
@@ -61,7 +61,7 @@ def test_the_weights_kept_are_the_best_on_val_or_the_last(toy_store, tmp_path, m
         seen.append({name: weight.clone() for name, weight in loop._captioner.model.state_dict().items()})
         return {"CIDEr": next(scores)}
 
-    monkeypatch.setattr("rgl.training.loop.Loop._validate", validate)
+    monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", validate)
     overrides = [f"train.keep_last={keep_last}"]
     assert train("language", "rgl-toy", toy_store, tmp_path, epochs=3, overrides=overrides) == {"CIDEr": cider}
     torch.testing.assert_close(weights(tmp_path), seen[epoch - 1], rtol=0, atol=0)
@@ -80,7 +80,7 @@ def test_a_trained_graph_encoder_loads_from_its_run(toy_runs, side):
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_trains(anet, tmp_path, preset, monkeypatch):
     monkeypatch.setattr(Log, "plot", lambda log: None)
-    monkeypatch.setattr("rgl.training.loop.Loop._validate", lambda loop: {})
+    monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", lambda loop: {})
     config, options = load_config(Config, preset), {"epochs": 1, "overrides": [*NARROW, "train.batch_size=999"]}
     # A release has neither OWL-ViT's features nor SigLIP's.
     options["overrides"] += ["model.detector_words=false", "model.frame_words=false"]
@@ -147,7 +147,7 @@ def test_self_critical_training_raises_the_reward_and_keeps_the_grounding_losses
 
     monkeypatch.setattr(CiderD, "score", share)
     monkeypatch.setattr(Log, "plot", lambda log: None)
-    monkeypatch.setattr("rgl.training.loop.Loop._validate", lambda loop: {})
+    monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", lambda loop: {})
     tuning = ["self_critical={lr: 0.02, samples: 8}", "train.schedule=step"]
     train("self-critical", None, toy_store, tmp_path, init=toy_runs[1], epochs=6, overrides=tuning)
     lines = log(tmp_path)

@@ -1,6 +1,7 @@
 """The grounding-aware region encoder (GVD §4.4)."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,16 @@ from graph_builders.frames.regions import ClassHeadKind
 from rgl.core.batch import PLACE_DIM
 from rgl.core.ragged import Ragged
 from rgl.models.captioner.config import ModelConfig
+
+# What a run's file calls the weights of PyTorch's encoder layer.
+_STORED_NAMES = {
+    "self_attn.in_proj_": "project.",
+    "self_attn.out_proj.": "merge.",
+    "linear1.": "feedforward.0.",
+    "linear2.": "feedforward.2.",
+    "norm1.": "norms.0.",
+    "norm2.": "norms.1.",
+}
 
 
 def embedding(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
@@ -104,36 +115,27 @@ class RegionClassifier(nn.Module):
         return functional.normalize(self.head("embed", features), dim=-1)
 
 
-class SelfAttention(nn.Module):
-    """A Transformer encoder layer over each segment's regions. Only the attention itself ever sees padding.
-
-    Attributes:
-        fused: Use PyTorch's fused attention where gradients are recorded too. That kernel has no second derivative.
-    """
+class SelfAttention(nn.TransformerEncoderLayer):
+    """PyTorch's encoder layer with no dropout but on its two residual branches. Its attention can then be fused."""
 
     def __init__(self, dim: int, heads: int, feedforward: int, dropout: float) -> None:
-        super().__init__()
-        self.heads, self.fused = heads, False
-        self.project = nn.Linear(dim, 3 * dim)
-        self.merge = nn.Linear(dim, dim)
-        self.feedforward = nn.Sequential(nn.Linear(dim, feedforward), nn.ReLU(), nn.Linear(feedforward, dim))
-        self.norms = nn.ModuleList([nn.LayerNorm(dim), nn.LayerNorm(dim)])
-        self.dropout = nn.Dropout(dropout)
+        with torch.random.fork_rng(devices=[]):
+            super().__init__(dim, heads, feedforward, dropout=0.0, batch_first=True)
+        self.dropout1.p = self.dropout2.p = dropout
+        # Every matrix starts as a linear layer's does. The presets were tuned for that, and not for Xavier's start.
+        self.self_attn.in_proj_weight, self.self_attn.in_proj_bias = nn.Linear(dim, 3 * dim).parameters()
+        for layer in (self.self_attn.out_proj, self.linear1, self.linear2):
+            layer.reset_parameters()
+        self.register_state_dict_post_hook(lambda _, weights, prefix, __: _rename(weights, prefix, _STORED_NAMES))
+        self.register_load_state_dict_pre_hook(
+            lambda _, weights, prefix, *__: _rename(weights, prefix, {new: old for old, new in _STORED_NAMES.items()})
+        )
 
-    def forward(self, rows: Tensor, groups: Ragged) -> Tensor:
-        """[N, dim] to [N, dim]."""
-        visible = None if groups.full else (groups.mask | ~groups.mask.any(1, keepdim=True))[:, None, None]
-        attended = groups.unpad(self._attend(groups.pad(self.project(rows)), visible))
-        rows = self.norms[0](rows + self.dropout(self.merge(attended)))
-        return self.norms[1](rows + self.dropout(self.feedforward(rows)))
 
-    def _attend(self, projected: Tensor, visible: Tensor | None) -> Tensor:
-        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
-        if self.fused or not projected.requires_grad:
-            return functional.scaled_dot_product_attention(query, key, value, visible).transpose(1, 2).flatten(2)
-        scores = query * query.shape[-1] ** -0.5 @ key.mT
-        weights = (scores if visible is None else scores.masked_fill(~visible, -torch.inf)).softmax(-1)
-        return (weights @ value).transpose(1, 2).flatten(2)
+def _rename(weights: dict[str, Tensor], prefix: str, names: Mapping[str, str]) -> None:
+    for (old, new), kind in product(names.items(), ("weight", "bias")):
+        if prefix + old + kind in weights:
+            weights[prefix + new + kind] = weights.pop(prefix + old + kind)
 
 
 class RegionEncoder(nn.Module):
@@ -146,28 +148,33 @@ class RegionEncoder(nn.Module):
         self, config: ModelConfig, feature_dim: int, head: Mapping[str, list[int]], kind: ClassHeadKind
     ) -> None:
         super().__init__()
-        own = config.regions
+        regions = config.regions
         self.classifier = RegionClassifier(head, kind) if head else None
-        self.location = embedding(PLACE_DIM, own.location_dim, config.dropout) if own.grounding_aware else None
+        self.location = embedding(PLACE_DIM, regions.location_dim, config.dropout) if regions.grounding_aware else None
         classes = head["class_bias"][0] if head else 0
         self.standardize, self.noise = Standardizer(feature_dim), FeatureNoise(config.feature_noise)
         if kind == "fc7":
             feature_dim = head["embed_weight"][0]
-        extra = classes + own.location_dim if own.grounding_aware else 0
+        extra = classes + regions.location_dim if regions.grounding_aware else 0
         self.project = embedding(feature_dim + extra, config.hidden, config.dropout)
         self.layers = nn.ModuleList(
-            SelfAttention(config.hidden, own.heads, own.feedforward, own.dropout) for _ in range(own.layers)
+            SelfAttention(config.hidden, regions.heads, regions.feedforward, regions.dropout)
+            for _ in range(regions.layers)
         )
 
     def forward(self, features: Tensor, places: Tensor, groups: Ragged) -> tuple[Tensor, Tensor]:
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
         features, places = (part.to(self.standardize.mean.dtype) for part in (features, places))
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
-        scaled = self.standardize(regions) if regions is features else regions  # fc7 has a scale of its own.
+        scaled = self.standardize(regions) if regions is features else regions  # fc7 has a scale of its regions.
         parts = [self.noise(normalize(scaled))]
         if self.location is not None:
             parts += [normalize(part) for part in (logits.softmax(-1), self.location(places)) if part.shape[1]]
         encoded = self.project(torch.cat(parts, dim=-1))
+        if not self.layers:
+            return encoded, logits
+        # A segment with no region attends to its padding, so that the softmax is defined.
+        padded, padding = groups.pad(encoded), None if groups.full else ~groups.mask & groups.mask.any(1, keepdim=True)
         for layer in self.layers:
-            encoded = layer(encoded, groups)
-        return encoded, logits
+            padded = layer(padded, src_key_padding_mask=padding)
+        return groups.unpad(padded), logits

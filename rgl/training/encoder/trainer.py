@@ -15,7 +15,7 @@ from rgl.graphs import LabelEmbedder, SceneGraphEncoder
 from rgl.graphs.storage import ENCODER_FILE
 from rgl.graphs.vocabulary import labels_by_kind
 from rgl.training.encoder.corpus import read_graphs
-from rgl.training.encoder.loop import EncoderSettings, fit
+from rgl.training.encoder.task import EncoderSettings, fit_encoder
 
 _LABELS_PER_STEP = 2048
 
@@ -74,5 +74,5 @@ def train_graph_encoder(
     for start in track(starts, "Embedding the labels", len(starts)):
         embedder(labels[start : start + _LABELS_PER_STEP])
 
-    fit(corpus, embedder, settings, chosen).half().save(out)
+    fit_encoder(corpus, embedder, settings, chosen).half().save(out)
     return SceneGraphEncoder.load(out, embedder)

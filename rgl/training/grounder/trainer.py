@@ -25,8 +25,8 @@ from rgl.media import open_media
 from rgl.models.grounder.colours import colour_map
 from rgl.models.grounder.grounder import GROUNDER_FILE, Grounder, OpenDetector, make_frame
 from rgl.models.grounder.tensors import Frame
-from rgl.training.grounder.loop import GrounderSettings, Split, fit, label_counts
 from rgl.training.grounder.photos import Photo, parse_photos
+from rgl.training.grounder.task import GrounderSettings, PhotoSplit, fit_grounder, label_counts
 
 _NAMES = 600  # The most object names that a region's score is compared with.
 
@@ -74,7 +74,7 @@ def train_grounder(
     names = network.embed(common_names(train))
     with tempfile.TemporaryFile() as first, tempfile.TemporaryFile() as second:
         splits = (encode_split(photos, network, names, file) for photos, file in ((train, first), (val, second)))
-        trained, known = fit(next(splits), next(splits), network.embed, settings)
+        trained, known = fit_grounder(next(splits), next(splits), network.embed, settings)
     Grounder(trained, detector, known, names).save(Path(out))
 
 
@@ -103,7 +103,7 @@ def common_names(photos: Sequence[Photo]) -> list[str]:
     return [name for name, _ in counts.most_common(_NAMES)]
 
 
-def encode_split(photos: Sequence[Photo], detector: OpenDetector, names: Tensor, file: IO[bytes]) -> Split:
+def encode_split(photos: Sequence[Photo], detector: OpenDetector, names: Tensor, file: IO[bytes]) -> PhotoSplit:
     """Run the detector on photos. Their frames are kept in a file, in half precision, as they may not fit in memory."""
     for photo in track(photos, "Running the detector", len(photos)):
         (image,) = open_media(photo.path).frames_at([0.0])
@@ -120,4 +120,4 @@ def encode_split(photos: Sequence[Photo], detector: OpenDetector, names: Tensor,
         *matrices, biases, rivals = torch.from_numpy(table[place]).to(names.device).split(widths, dim=1)
         return Frame(*(own.float() for own in (*matrices, biases[:, 0], rivals[:, 0])))
 
-    return Split(photos, frame)
+    return PhotoSplit(photos, frame)

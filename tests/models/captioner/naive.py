@@ -35,15 +35,17 @@ def attend(layer, rows, hidden):
 
 
 def self_attend(layer, rows):
-    queries, keys, values = zip(*(layer.project(row).view(3, layer.heads, -1) for row in rows), strict=True)
+    attention = layer.self_attn
+    projected = (attention.in_proj_weight @ row + attention.in_proj_bias for row in rows)
+    queries, keys, values = zip(*(row.view(3, attention.num_heads, -1) for row in projected), strict=True)
     outputs = []
     for row, query in zip(rows, queries, strict=True):
         heads = []
         for head, own in enumerate(query):
             weights = torch.stack([own @ key[head] / math.sqrt(len(own)) for key in keys]).softmax(0)
             heads.append(sum(weight * value[head] for weight, value in zip(weights, values, strict=True)))
-        row = layer.norms[0](row + layer.merge(torch.cat(heads)))
-        outputs.append(layer.norms[1](row + layer.feedforward(row)))
+        row = layer.norm1(row + attention.out_proj(torch.cat(heads)))
+        outputs.append(layer.norm2(row + layer.linear2(layer.linear1(row).relu())))
     return outputs
 
 

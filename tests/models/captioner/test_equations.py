@@ -5,11 +5,9 @@ import pytest
 import torch
 from torch.nn.utils import get_total_norm
 
-from rgl.core.ragged import Ragged
 from rgl.data.records import Sentence
 from rgl.models.captioner import regions
-from rgl.training.objectives import Likelihood
-from rgl.training.speedups import switch
+from rgl.training.captioner.objectives import Likelihood, Piece
 from tests import synthetic
 from tests.models.captioner import naive
 
@@ -41,24 +39,19 @@ def test_each_loss_is_the_papers(by_the_papers, name):
     torch.testing.assert_close(sums(captioner, synthetic.examples())[name], expected[name], rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("names", [(), switch.SPEEDUPS], ids=["plain", "speed-ups"])
-def test_the_gradients_are_the_naive_ones(by_the_papers, monkeypatch, names):
+def test_the_gradients_are_the_naive_ones(by_the_papers):
     captioner, losses, expected = by_the_papers
-    monkeypatch.setattr(switch, "LEAST_SHARED", 0)
-    with switch.speedups(captioner.model, names):
-        found = sums(captioner, synthetic.examples())
+    found = sums(captioner, synthetic.examples())
     torch.testing.assert_close(found, losses, rtol=1e-4, atol=1e-4)
     assert all(expected[name].any() for name in expected if not name.startswith("frame_encoder."))
     torch.testing.assert_close(gradients(captioner.model, sum(found.values())), expected, rtol=2e-3, atol=2e-3)
 
 
-@pytest.mark.parametrize("names", [(), switch.SPEEDUPS], ids=["plain", "speed-ups"])
-def test_bfloat16_gives_each_layer_nearly_the_gradient_of_float32(monkeypatch, names):
+def test_bfloat16_gives_each_layer_nearly_the_gradient_of_float32():
     """With weights of the size that training starts from. The other tests' are large, and magnify any rounding."""
-    monkeypatch.setattr(switch, "LEAST_SHARED", 0)
     captioner = synthetic.captioner("model={hidden: 32, attention_dim: 16}", "model.graph.kind=none", deviation=None)
     exact = gradients(captioner.model, sum(sums(captioner, synthetic.examples()).values()))
-    with torch.autocast("cpu", torch.bfloat16), switch.speedups(captioner.model, names):
+    with torch.autocast("cpu", torch.bfloat16):
         loss = sum(sums(captioner, synthetic.examples()).values())
     rounded = gradients(captioner.model, loss)
     whole, error = (get_total_norm(own) for own in (exact.values(), [rounded[name] - exact[name] for name in exact]))
@@ -71,7 +64,7 @@ def test_self_attention_with_equal_groups_is_the_naive_one():
     torch.manual_seed(0)
     layer, rows = regions.SelfAttention(8, 2, 6, 0.0), torch.randn(6, 8)
     expected = torch.stack([row for group in rows.split(3) for row in naive.self_attend(layer, group)])
-    torch.testing.assert_close(layer(rows, Ragged.of([3, 3])), expected)
+    torch.testing.assert_close(layer(rows.view(2, 3, 8)).flatten(0, 1), expected)
 
 
 def test_the_classifier_is_owl_vits_class_head():
@@ -96,7 +89,7 @@ def test_the_total_is_the_weighted_sum_of_means():
     expected = own["sentence"] / count["words"] + 0.7 * own["mapping"] / count["node types"]
     expected += (0.2 * own["attention"] + 0.3 * own["grounding"]) / count["matches"]
     torch.testing.assert_close(
-        objective.means(own, count)["loss"], expected + 0.5 * own["classification"] / count["regions"]
+        objective.means(Piece(batch, count))["loss"], expected + 0.5 * own["classification"] / count["regions"]
     )
 
 

@@ -5,7 +5,7 @@ from rgl.core.batch import END, UNKNOWN
 from rgl.models.captioner.config import SearchConfig
 from rgl.models.captioner.lexical import ConceptHead, DetectorWords
 from rgl.models.captioner.search import Rules
-from rgl.training.objectives import Likelihood
+from rgl.training.captioner.objectives import Likelihood
 from tests import synthetic
 
 

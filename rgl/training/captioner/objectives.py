@@ -2,26 +2,42 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rgl.core.batch import END, Batch, to_device
+from rgl.core import processes
+from rgl.core.batch import COUNTS, END, Batch, to_device
 from rgl.core.errors import InputError
+from rgl.core.loop import TOTAL
 from rgl.data.batch.collator import arrange, arrange_words
 from rgl.data.mixture import Source
 from rgl.data.text import words_of
 from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner
 from rgl.metrics import CiderD
-from rgl.models.captioner.model import Encoded
+from rgl.models.captioner.model import Encoded, Model
 from rgl.models.captioner.search import Rules
-from rgl.training.config import Config
-from rgl.training.forward_pass import ForwardPass, Samples
-from rgl.training.losses import TOTAL, Loss, loss_table
+from rgl.training.captioner.config import Config, TrainConfig
+from rgl.training.captioner.forward_pass import ForwardPass, Samples
+from rgl.training.captioner.losses import Loss, loss_table
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The videos of one forward pass, and how many there are of each thing in `COUNTS` in their whole batch."""
+
+    batch: Batch
+    totals: Mapping[str, int]
+
+    @classmethod
+    def of(cls, batches: Sequence[Batch]) -> list[Self]:
+        """This process's pieces of a batch. Every process must call it."""
+        totals = processes.total({name: sum(batch.counts.get(name, 0) for batch in batches) for name in COUNTS})
+        return [cls(batch, totals) for batch in batches]
 
 
 class Likelihood(nn.Module):
@@ -61,9 +77,11 @@ class Likelihood(nn.Module):
                 raise InputError(f"the loss {name} did not return a scalar tensor; return the sum of its terms")
         return sums
 
-    def means(self, sums: Mapping[str, Tensor], counts: Mapping[str, int]) -> dict[str, Tensor]:
-        """A share's part in the means over a batch that has `counts` terms in all; `loss` is their weighted total."""
-        means = {name: value / max(counts[self.losses[name].per], 1) for name, value in sums.items()}
+    def means(self, piece: Piece) -> dict[str, Tensor]:
+        """A piece's part in each loss's mean over the whole batch, and in their weighted total."""
+        sums = self(to_device(piece.batch, self.model.decoder.output.weight.device))
+        real = float(bool(piece.batch.counts))  # A process with no video repeats another's, which must count for 0.
+        means = {name: real * value / max(piece.totals[self.losses[name].per], 1) for name, value in sums.items()}
         return means | {TOTAL: torch.stack([self.losses[name].weight * value for name, value in means.items()]).sum()}
 
     def _sample(self, encoded: Encoded, batch: Batch) -> Samples | None:
@@ -127,6 +145,19 @@ class SelfCritical(Likelihood):
         # Weighted as if there were one sample for each reference, since the references' words are what is counted.
         weights = [advantages[key] * len(references[key[:2]]) / count for key in order.keys]
         return Samples(losses, losses.new_tensor(weights), losses.new_tensor(rewards.mean(1)))
+
+
+def make_optimizer(model: Model, config: TrainConfig, lr: float, *, transferred: bool) -> torch.optim.Optimizer:
+    """Adam. The region classifier learns more slowly if it was `transferred` from the detector."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, weight in model.named_parameters():
+        slow = transferred and name.startswith("region_encoder.classifier.")
+        decay = config.weight_decay if weight.dim() > 1 and not slow else 0.0
+        share = config.context_lr if name.startswith("context.lstm.") else 1.0
+        if weight.requires_grad:
+            groups.setdefault((lr * (config.transferred_lr if slow else share), decay), []).append(weight)
+    settings = [{"params": weights, "lr": peak, "weight_decay": decay} for (peak, decay), weights in groups.items()]
+    return torch.optim.AdamW(settings, fused=True)
 
 
 def _class_weights(sources: Sequence[Source], classes: Sequence[str], power: float) -> Tensor:

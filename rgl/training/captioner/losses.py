@@ -8,12 +8,12 @@ from torch.nn import functional
 
 from rgl.core.batch import COUNTS
 from rgl.core.errors import InputError
+from rgl.core.loop import TOTAL
 from rgl.graphs import mapping_loss
 from rgl.models.captioner.grounding import classification_loss, grounding_scores, localization_loss
-from rgl.training.config import Config
-from rgl.training.forward_pass import ForwardPass
+from rgl.training.captioner.config import Config
+from rgl.training.captioner.forward_pass import ForwardPass
 
-TOTAL = "loss"
 _IN_THE_LOG = (TOTAL, "split", "step", "epoch", "lr", "gradient")
 _ALWAYS_LOGGED = ("sentence", "reward")
 

@@ -16,7 +16,7 @@ from rgl.data.records import SegmentRegions
 from rgl.data.store.reader import Store
 from rgl.data.text import as_sentence
 from rgl.inference.captioner import Captioner
-from rgl.training.trainer import train
+from rgl.training.captioner.trainer import train
 
 PRESET = "rgl-toy"
 

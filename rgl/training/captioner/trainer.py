@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 from graph_builders.checksums import fingerprint, folder_fingerprint
+from graph_builders.devices import choose_device
+from rgl.core import processes
 from rgl.core.config import build, flatten, load_config, with_overrides
-from rgl.core.devices import own_accelerator
+from rgl.core.devices import seeded
 from rgl.core.errors import InputError
 from rgl.core.outputs import check_apart
 from rgl.core.progress import note
@@ -28,12 +30,12 @@ from rgl.data.mixture import Data, Mixture
 from rgl.data.store.manifest import TEXT_SPLIT
 from rgl.data.store.reader import Store
 from rgl.inference.captioner import Captioner
-from rgl.training.checkpoint import read_checkpoint
-from rgl.training.config import OWN_SECTIONS, Config, Stage, epochs_key
-from rgl.training.logs import check_tensorboard
-from rgl.training.loop import Loop
-from rgl.training.losses import Loss, loss_table
-from rgl.training.stages import start
+from rgl.training.captioner.checkpoint import read_checkpoint
+from rgl.training.captioner.config import STAGE_SECTIONS, Config, Stage, epochs_key
+from rgl.training.captioner.logs import check_tensorboard
+from rgl.training.captioner.losses import Loss, loss_table
+from rgl.training.captioner.stages import start
+from rgl.training.captioner.task import CaptionerTask
 
 _FREE_ON_RESUME = {
     f"train.{name}" for name in ("accumulate", "compile", "workers", "save_minutes", "log_every", "tensorboard")
@@ -56,8 +58,8 @@ def train(
 ) -> dict[str, float]:
     """Train one stage of a captioning model, and write it to a run folder.
 
-    By default the run keeps the epoch with the best validation CIDEr. The call leaves the process's Accelerate
-    state, thread count and random state as they were.
+    By default the run keeps the epoch with the best validation CIDEr. The call leaves the process's random state
+    as it was.
 
     Args:
         stage: `language` (stage 1), `visual-mapping` (stage 2), `captioning`, `self-critical` or `fine-tuning`.
@@ -106,22 +108,26 @@ def train(
     if settings.train.tensorboard:
         check_tensorboard()
 
-    with own_accelerator(device, settings.train.precision) as accelerator, ExitStack() as stack:
+    chosen = choose_device(processes.launched_device(device))
+    precision = settings.train.precision_on(chosen)
+
+    with seeded(settings.train.seed, chosen), ExitStack() as stack:
         captioner = start(stage, settings, mixture, init)
         manifest = _manifest(stage, mixture, None if init is None else open_run(init))
-        if accelerator.is_main_process:
+        if processes.is_first():
             if before := stack.enter_context(writing_run(folder, resume=resume, overwrite=overwrite)):
                 _check_resume(folder, before, manifest, settings, stage)
             _lay_out(folder, manifest, settings, captioner, mixture.main)
             weights = sum(weight.numel() for weight in captioner.model.parameters() if weight.requires_grad)
-            note(f"Training {weights / 1e6:.1f}M weights on {accelerator.num_processes} × {accelerator.device.type}")
-        accelerator.wait_for_everyone()
-        progress = Loop(stage, settings, captioner, mixture, folder, accelerator, losses or {}).run()
-        if accelerator.is_main_process:
+            where = f"{processes.process_count()} × {chosen.type}"
+            note(f"Training {weights / 1e6:.1f}M weights on {where}, in {precision}")
+        processes.wait_for_all()
+        progress = CaptionerTask(stage, settings, captioner, mixture, folder, chosen, losses or {}).run()
+        if processes.is_first():
             outcome = {"finished": True, "scores": progress.best, "epoch": progress.best_epoch}
             write_manifest(folder, manifest.model_copy(update=outcome))
-        accelerator.wait_for_everyone()
-        return progress.best if accelerator.is_main_process else {}
+        processes.wait_for_all()
+        return progress.best if processes.is_first() else {}
 
 
 def _with_losses(settings: Config, losses: Mapping[str, Loss], *, inherited: bool) -> Config:
@@ -147,7 +153,7 @@ def _manifest(stage: Stage, data: Mixture, init: Path | None) -> RunManifest:
         for store, weight in data.stores
     )
     # One store of weight 1 is named as in format 1, so that a run begun then still resumes.
-    parts = (own.fingerprint if own.weight == 1 else [own.fingerprint, own.weight] for own in stores)
+    parts = (store.fingerprint if store.weight == 1 else [store.fingerprint, store.weight] for store in stores)
     videos = (video for store, _ in data.stores for video in store.videos("train"))
     paragraphs = (sum(bool(segment.sentences) for segment in video.segments) > 1 for video in videos)
     # A context LSTM that only stage 1 trained no longer matches the decoder after stage 2.
@@ -173,7 +179,7 @@ def _check_resume(folder: Path, before: RunManifest, now: RunManifest, settings:
         old, new = flatten(earlier.model_dump()), flatten(settings.model_dump())
         if before.finished and settings.epochs(stage) < earlier.epochs(stage):
             raise InputError(f"{folder}: has trained for {earlier.epochs(stage)} epochs already; {fix}")
-        sections = tuple(f"{section}." for other, section in OWN_SECTIONS.items() if other != stage)
+        sections = tuple(f"{section}." for other, section in STAGE_SECTIONS.items() if other != stage)
         unused = {key for key in new if key.startswith(sections)}
         for key in sorted((old.keys() | new.keys()) - _FREE_ON_RESUME - unused - {epochs_key(stage)}):
             if (was := old.get(key, 0)) != (wanted := new.get(key, 0)):  # Only a custom loss can be absent.

@@ -1,16 +1,20 @@
 """The settings of training, and the whole config that a preset or a run holds."""
 
-import math
+import os
 from typing import Literal
 
+import torch
 from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from graph_builders.devices import choose_dtype
 from rgl.core.config import Settings
+from rgl.core.errors import InputError
+from rgl.core.schedule import Schedule
 from rgl.inference.captioner import CaptionerConfig
 from rgl.models.captioner.config import LossConfig
 
 Stage = Literal["language", "visual-mapping", "captioning", "self-critical", "fine-tuning"]
-OWN_SECTIONS = {"self-critical": "self_critical", "fine-tuning": "fine_tuning"}
+STAGE_SECTIONS = {"self-critical": "self_critical", "fine-tuning": "fine_tuning"}
 """The stages that start from a finished captioner, and the section of the config that only each of them reads."""
 
 
@@ -54,12 +58,15 @@ class TrainConfig(Settings):
     log_every: PositiveInt = Field(default=50, description="Steps to a line of the log")
     tensorboard: bool = False
 
-    def rate(self, epoch: float, epochs: int) -> float:
-        """The share of the learning rate at a point of training, which is counted in epochs from 0."""
-        rise = min(epoch / self.warmup, 1.0) if self.warmup else 1.0
-        if self.schedule == "cosine":
-            return rise * (1 + math.cos(math.pi * epoch / epochs)) / 2
-        return rise * float(self.decay ** (epoch // self.decay_every))
+    def precision_on(self, device: torch.device) -> str:
+        """The precision of the matrix products on a device."""
+        precision = self.precision or os.environ.get("ACCELERATE_MIXED_PRECISION")
+        if precision == "fp16" and device.type == "cpu":
+            raise InputError("train.precision is fp16, which needs a GPU; set it to bf16 or fp32")
+        if precision in ("bf16", "fp16"):
+            return precision
+        halved = self.half_products and device.type == "cpu" and choose_dtype(None, device) == torch.bfloat16
+        return "bf16" if halved else "fp32"
 
 
 class SelfCriticalConfig(Settings):
@@ -102,6 +109,11 @@ class Config(CaptionerConfig):
             return self.fine_tuning.epochs
         return (self.train.pretrain_epochs if stage == "language" else None) or self.train.epochs
 
+    def schedule(self, stage: Stage) -> Schedule:
+        """How a stage's learning rate rises and falls."""
+        train = self.train
+        return Schedule(self.epochs(stage), train.schedule, train.warmup, train.decay, train.decay_every)
+
     def lr(self, stage: Stage) -> float:
         """A stage's peak learning rate."""
         return {"self-critical": self.self_critical.lr, "fine-tuning": self.fine_tuning.lr}.get(stage, self.train.lr)
@@ -109,6 +121,6 @@ class Config(CaptionerConfig):
 
 def epochs_key(stage: Stage) -> str:
     """The setting that `--epochs` stands for in a stage."""
-    if stage in OWN_SECTIONS:
-        return f"{OWN_SECTIONS[stage]}.epochs"
+    if stage in STAGE_SECTIONS:
+        return f"{STAGE_SECTIONS[stage]}.epochs"
     return "train.pretrain_epochs" if stage == "language" else "train.epochs"

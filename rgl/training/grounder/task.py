@@ -1,8 +1,8 @@
-"""The loop that trains a grounder on photos and their foils, and then calibrates it on others."""
+"""Training a grounder on photos and their foils, and then calibrates it on others."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -12,9 +12,10 @@ from pydantic import Field
 from torch import Tensor
 
 from rgl.core.config import Settings
-from rgl.core.devices import seed_device
-from rgl.core.errors import TrainingError
-from rgl.core.progress import note, track
+from rgl.core.devices import seeded
+from rgl.core.loop import TOTAL, Progress, Task, fit
+from rgl.core.progress import note
+from rgl.core.schedule import Schedule
 from rgl.models.grounder.network import EncodedFrame, GrounderNetwork, Logits, Match, NetworkConfig, propagate
 from rgl.models.grounder.tensors import Frame, Labels, Queries, to_queries
 from rgl.training.grounder.foils import Foil, FoilMaker
@@ -24,6 +25,7 @@ from rgl.training.grounder.photos import Photo
 Embed = Callable[[Sequence[str]], Tensor]
 _CLAIM_WEIGHTS = (1.0, 1.0, 0.3)
 _USUAL_ATTRIBUTES = 64
+_WARMUP = 0.05  # Of the whole training.
 
 
 class GrounderSettings(Settings):
@@ -42,7 +44,7 @@ class GrounderSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Split:
+class PhotoSplit:
     """Photos, and what gives the frame of each by its place."""
 
     photos: Sequence[Photo]
@@ -52,58 +54,36 @@ class Split:
 def label_counts(photos: Sequence[Photo]) -> Counter[str]:
     """In how many photos each label is used."""
     return Counter(
-        label for photo in photos for label in sorted({own for c in photo.captions for own in c.query.labels()})
+        label for photo in photos for label in sorted({word for c in photo.captions for word in c.query.labels()})
     )
 
 
-def fit(train: Split, val: Split, embed: Embed, settings: GrounderSettings) -> tuple[GrounderNetwork, frozenset[str]]:
+def fit_grounder(
+    train: PhotoSplit, val: PhotoSplit, embed: Embed, settings: GrounderSettings
+) -> tuple[GrounderNetwork, frozenset[str]]:
     """A trained and calibrated network, and the labels that it knows."""
-    first, steps = train.frame(0), math.ceil(len(train.photos) / settings.batch)
-    device = first.features.device
-    with torch.random.fork_rng([device] if device.type != "cpu" else [], device_type=device.type):
-        seed_device(settings.seed, device)
-        network = GrounderNetwork(settings.network, first.features.size(1), first.weights.size(1)).to(device)
-        teacher = _Teacher(network, train.photos, embed, settings)
-        optimizer = torch.optim.AdamW(network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step / (settings.epochs * steps)))
-        for epoch in range(1, settings.epochs + 1):
-            foils, total = [teacher.foils(photo) for photo in train.photos], 0.0
-            balance = Balance((claims_of(own, settings.network.reading) for own in foils), settings.balance)
-            batches = np.array_split(teacher.random.permutation(len(foils)), steps)
-            for batch in track(batches, f"Epoch {epoch} of {settings.epochs}", steps):
-                for place in batch.tolist():
-                    loss = teacher.loss(train.frame(place), train.photos[place], foils[place], balance)
-                    loss.backward()
-                    total += loss.item()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                optimizer.step()
-                schedule.step()
-                optimizer.zero_grad()
-            if not math.isfinite(total):
-                raise TrainingError(f"the loss is not finite in epoch {epoch}; lower lr")
-            note(f"Epoch {epoch}: loss {total / len(foils):.2f} a photo")
-    network.eval()
-    teacher.calibrate(val)
-    return network, teacher.known
+    first = train.frame(0)
+    with seeded(settings.seed):
+        network = GrounderNetwork(settings.network, first.features.size(1), first.weights.size(1))
+    task = GrounderTask(network.to(first.features.device), train, embed, settings)
+    optimizer = torch.optim.AdamW(network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
+    fit(task, optimizer, Schedule(settings.epochs, warmup=_WARMUP * settings.epochs), seed=settings.seed, clip=1.0)
+    task.calibrate(val)
+    return network, task.known
 
 
-def _rate(done: float) -> float:
-    """A short linear warm-up, and then a linear decay."""
-    return min(20 * done + 0.01, 1.05 * (1 - done), 1)
-
-
-class _Teacher:
+class GrounderTask(Task):
     """Puts true captions and foils to a network, with what the training photos say of their labels."""
 
-    def __init__(
-        self, network: GrounderNetwork, photos: Sequence[Photo], embed: Embed, settings: GrounderSettings
-    ) -> None:
-        self._network, self._embed, self._settings = network, embed, settings
+    def __init__(self, network: GrounderNetwork, train: PhotoSplit, embed: Embed, settings: GrounderSettings) -> None:
+        super().__init__()
+        self._network, self._train, self._embed, self._settings = network, train, embed, settings
+        photos, self._epoch_loss = train.photos, 0.0
         self._counts, self._maker = label_counts(photos), FoilMaker(photos, embed)
-        self.random = np.random.default_rng(settings.seed)
+        self._random = np.random.default_rng(settings.seed)
         self.known = frozenset(label for label, count in self._counts.items() if count >= settings.min_count)
         network.centre.copy_(embed(sorted(self._counts)).mean(0))
-        said = Counter(label for photo in photos for own in photo.captions for _, label in own.query.attributes)
+        said = Counter(label for photo in photos for c in photo.captions for _, label in c.query.attributes)
         usual = dict(said.most_common(_USUAL_ATTRIBUTES))
         vectors = embed(list(usual)) if usual else network.centre.new_zeros(0, len(network.centre))
         self._usual = Labels(vectors, vectors.new_ones(len(usual)))
@@ -111,35 +91,56 @@ class _Teacher:
 
     def foils(self, photo: Photo) -> list[Foil]:
         """The photo's true captions, and then a new foil of each."""
-        return [*(Foil.of_true(caption.query) for caption in photo.captions), *self._maker.foils(photo, self.random)]
+        return [*(Foil.of_true(caption.query) for caption in photo.captions), *self._maker.foils(photo, self._random)]
 
-    def loss(self, frame: Frame, photo: Photo, foils: Sequence[Foil], balance: Balance) -> Tensor:
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        """The photos' places. Each epoch has new foils."""
+        self._foils = [self.foils(photo) for photo in self._train.photos]
+        reading, count = self._network.config.reading, len(self._foils)
+        self._balance = Balance((claims_of(foils, reading) for foils in self._foils), self._settings.balance)
+        return np.array_split(self._random.permutation(count), math.ceil(count / self._settings.batch))
+
+    def load(self, batches: Sequence[np.ndarray]) -> Generator[list[int], None, None]:
+        """The network reads one photo at a time."""
+        yield from (places.tolist() for places in batches)
+
+    def forward(self, place: int) -> dict[str, Tensor]:
         """A label is sometimes treated as unknown, a rare one most often, so that the network can do without it."""
+        frame, photo, foils = self._train.frame(place), self._train.photos[place], self._foils[place]
         labels = sorted({label for foil in foils for label in foil.query.labels()} & self.known)
-        sure = (1 - self._settings.label_dropout) * np.array([1 - 2 / (self._counts[own] + 2) for own in labels])
-        known = set(compress(labels, self.random.random(len(labels)) < sure))
+        sure = (1 - self._settings.label_dropout) * np.array([1 - 2 / (self._counts[word] + 2) for word in labels])
+        known = set(compress(labels, self._random.random(len(labels)) < sure))
         seen, queries, match, beliefs, logits = self._forward(frame, foils, known)
-        nodes, iou, wanted = annotated_overlaps(frame.boxes, [own for c in photo.captions for own in c.boxes])
+        nodes, iou, wanted = annotated_overlaps(frame.boxes, [box for c in photo.captions for box in c.boxes])
         loss = location_loss(match, beliefs, nodes, iou, wanted)
         owned = iou.new_zeros(match.scores.shape).index_copy(0, match.regions.new_tensor(nodes), iou)[queries.owners]
-        said, usual = (self._network.affinities(seen.looks, own) for own in (queries.attributes, self._usual))
+        said, usual = (self._network.affinities(seen.looks, words) for words in (queries.attributes, self._usual))
         loss = loss + look_loss(said, usual, self._shares, owned * queries.attributes.known[:, None])
         for kind, claims in enumerate(claims_of(foils, self._network.config.reading)):
-            loss = loss + _CLAIM_WEIGHTS[kind] * claim_loss(logits[kind], claims, balance.weights(kind, claims))
-        return loss
+            loss = loss + _CLAIM_WEIGHTS[kind] * claim_loss(logits[kind], claims, self._balance.weights(kind, claims))
+        return {TOTAL: loss}
 
-    def calibrate(self, split: Split) -> None:
+    def after_step(self, progress: Progress, losses: dict[str, float], epoch: float, rate: float) -> None:
+        """Add up the epoch's loss."""
+        self._epoch_loss += losses[TOTAL]
+
+    def after_epoch(self, progress: Progress) -> None:
+        """Tell the epoch's loss."""
+        note(f"Epoch {progress.epoch}: loss {self._epoch_loss / len(self._foils):.2f} a photo")
+        self._epoch_loss = 0.0
+
+    def calibrate(self, split: PhotoSplit) -> None:
         """Platt scaling for each kind of claim, with true and false claims weighing the same."""
         foils = [self.foils(photo) for photo in split.photos]
         with torch.no_grad():
-            logits = [self._forward(split.frame(place), own, self.known)[-1] for place, own in enumerate(foils)]
-        by_photo = [claims_of(own, self._network.config.reading) for own in foils]
+            logits = [self._forward(split.frame(place), some, self.known)[-1] for place, some in enumerate(foils)]
+        by_photo = [claims_of(some, self._network.config.reading) for some in foils]
         balance = Balance(by_photo, strength=0)
         for kind in range(3):
-            claims = [claim for own in by_photo for claim in own[kind]]
+            claims = [claim for by_kind in by_photo for claim in by_kind[kind]]
             if {True, False} <= {true for _, true in claims}:
-                own = torch.cat([own[kind] for own in logits])
-                self._network.calibration[kind] = _platt(own, claims, balance.weights(kind, claims))
+                scores = torch.cat([by_kind[kind] for by_kind in logits])
+                self._network.calibration[kind] = _platt(scores, claims, balance.weights(kind, claims))
 
     def _forward(
         self, frame: Frame, foils: Sequence[Foil], known: Collection[str]

@@ -22,8 +22,8 @@ from rgl.graphs.vocabulary import KINDS
 from rgl.inference.captioner import Captioner, shapes_for
 from rgl.models.captioner.lexical import DetectorWords
 from rgl.models.captioner.model import Model
-from rgl.training.config import OWN_SECTIONS, Config, Stage
-from rgl.training.inheritance import inherit, start_new_words
+from rgl.training.captioner.config import STAGE_SECTIONS, Config, Stage
+from rgl.training.captioner.inheritance import inherit, start_new_words
 
 _SAMPLE, _ROWS_A_VIDEO = 300, 16
 _WORDS_FOR_SCALE = slice(UNKNOWN + 1, UNKNOWN + 33)
@@ -61,7 +61,7 @@ def _recipe(stage: Stage, data: Mixture, earlier: Captioner | None) -> Recipe:
     recipe, recipes = data.main.recipe, [source.store.recipe for source in data.with_pixels]
     if recipe.kind == "captions":
         return recipe
-    recipes += [earlier.recipe] if earlier and (stage in OWN_SECTIONS or len(data.stores) > 1) else []
+    recipes += [earlier.recipe] if earlier and (stage in STAGE_SECTIONS or len(data.stores) > 1) else []
     videos = next((own for own in recipes if own.kind == "videos"), recipe)
     classes = tuple(dict.fromkeys((*(earlier.recipe.classes if earlier else ()), *data.classes)))
     sampling = {name: getattr(videos, name) for name in ("kind", "frames", "key_frames")}
@@ -159,9 +159,9 @@ def _check_stage(stage: Stage, config: Config, data: Mixture, init: str | Path |
             f"the config's model has a language graph (model.graph.kind is {graph.kind}); "
             "train it with `rgl pretrain-language-gcn`, then `rgl train --stage visual-mapping`"
         )
-    if stage in OWN_SECTIONS and graph.kind == "oracle":
+    if stage in STAGE_SECTIONS and graph.kind == "oracle":
         raise InputError(f"the oracle reads the answer, and has no {stage} stage; choose another config")
-    if stage in ("visual-mapping", *OWN_SECTIONS) and init is None:
+    if stage in ("visual-mapping", *STAGE_SECTIONS) and init is None:
         source = "`rgl pretrain-language-gcn`" if stage == "visual-mapping" else "a trained captioner"
         raise InputError(f"the {stage} stage starts from a run; give --init the folder of {source}")
     for store, _ in data.stores:
@@ -182,7 +182,7 @@ def _load_earlier(stage: Stage, run: Path, data: Mixture) -> Captioner:
         check_fit(run, store.path, graphs=earlier.model.frame_encoder is not None, classes=new_classes)
     if stage == "visual-mapping" and earlier.model.language_encoder is None:
         raise InputError(f"{run}: has no language GCN; give --init the folder of `rgl pretrain-language-gcn`")
-    if stage in OWN_SECTIONS and earlier.model.reads_language:
+    if stage in STAGE_SECTIONS and earlier.model.reads_language:
         raise InputError(f"{run}: reads language graphs; give --init a run of the visual-mapping or captioning stage")
     return earlier
 

@@ -1,0 +1,1 @@
+"""The stages of a captioner (RGL Algorithm 1): their settings, starting weights, losses and run folders."""
