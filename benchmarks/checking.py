@@ -30,14 +30,14 @@ from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.extractor import Networks
 from rgl.inference import CheckedCaption
-from rgl.inference.checker import Checker, Seen
+from rgl.inference.checker import Checker, Watched
 from rgl.media import open_media
 
 FALSE_ALARMS, BINS = 0.1, 10
 Row = dict[str, Any]
 
 
-def both_ways(checker: Checker, seen: Seen, text: str) -> dict[str, CheckedCaption]:
+def both_ways(checker: Checker, seen: Watched, text: str) -> dict[str, CheckedCaption]:
     quick = checker.check(replace(seen, picture=None), text)
     if seen.picture is None or not quick.claims:
         return {"quick": quick} | ({} if seen.picture is None else {"default": quick})

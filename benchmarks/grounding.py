@@ -31,7 +31,9 @@ from rgl.data.datasets.dataset import Selection, mention_counts
 from rgl.data.datasets.flickr30k_entities import read_flickr, read_markup
 from rgl.data.extractor import Networks
 from rgl.data.records import Video
-from rgl.inference.checker import Checker, Seen
+from rgl.inference.grounding.graph_grounder import GraphGrounder
+from rgl.inference.grounding.grounder import shot_for
+from rgl.inference.shots import Shot
 from rgl.media import open_media
 
 
@@ -55,41 +57,43 @@ def captions(source: Path, video: Video) -> Iterator[tuple[tuple[str, ...], list
         yield sentence.tokens, [Phrase(range(own.start, own.end), boxes[own.end], own.chain in people) for own in boxed]
 
 
-def hits(checker: Checker, seen: Seen, words: Sequence[str], phrases: Sequence[Phrase]) -> list[bool]:
-    found = checker.ground(seen, " ".join(words)).groundings
+def hits(grounder: GraphGrounder, shot: Shot, words: Sequence[str], phrases: Sequence[Phrase]) -> list[bool]:
+    found = grounder.ground(shot, " ".join(words)).groundings
     inside = ([own.box for own in found if own.index in phrase.places] for phrase in phrases)
     return [
-        bool(boxes) and phrase.is_hit(np.divide(boxes[-1], seen.size * 2))
+        bool(boxes) and phrase.is_hit(np.divide(boxes[-1], shot.size * 2))
         for phrase, boxes in zip(phrases, inside, strict=True)
     ]
 
 
-def score_phrases(checker: Checker, source: Path, videos: Sequence[Video]) -> dict[str, list[bool]]:
+def score_phrases(grounder: GraphGrounder, source: Path, videos: Sequence[Video]) -> dict[str, list[bool]]:
     scores = defaultdict(list)
     for video in videos:
-        seen, own = checker.watch(open_media(video.path), quick=True), list(captions(source, video))
-        scores["phrases"] += hits(checker, seen, *own[0])
+        shot, own = shot_for(grounder, open_media(video.path)), list(captions(source, video))
+        scores["phrases"] += hits(grounder, shot, *own[0])
         for words, phrases in own:
             people = [phrase for phrase in phrases if phrase.is_person and len(phrase.boxes) == 1]
             if people[1:] and all(box_iou(a.boxes, b.boxes) < 0.5 for a, b in combinations(people, 2)):
-                scores["people"] += hits(checker, seen, words, people)
+                scores["people"] += hits(grounder, shot, words, people)
                 break
     return scores
 
 
-def score_names(checker: Checker, source: Path, videos: Sequence[Video], names: set[str]) -> dict[str, list[bool]]:
+def score_names(
+    grounder: GraphGrounder, source: Path, videos: Sequence[Video], names: set[str]
+) -> dict[str, list[bool]]:
     scores = defaultdict(list)
     for video in videos:
-        seen = checker.watch(open_media(video.path), quick=True)
-        frame = seen.frames[0].frame
+        shot = shot_for(grounder, open_media(video.path))
+        frame = grounder.look(shot).frames[0].frame
         for words, phrases in captions(source, video):
             if not (wanted := [own for own in phrases if words[own.places[-1]].lower() in names]):
                 continue
-            scores["grounder"] += hits(checker, seen, words, wanted)
+            scores["grounder"] += hits(grounder, shot, words, wanted)
             for own in wanted:
                 said = [words[place].lower() for place in own.places]
                 texts = said[-1], " ".join(said[said[0] in ("a", "an", "the") :])
-                noun, whole = frame.boxes[frame.logits(checker.detector.embed(texts)).argmax(1)].tolist()
+                noun, whole = frame.boxes[frame.logits(grounder.detector.embed(texts)).argmax(1)].tolist()
                 scores["detector, given the noun"].append(own.is_hit(noun))
                 scores["detector, given the phrase"].append(own.is_hit(whole))
     return scores
@@ -115,7 +119,7 @@ def main() -> None:
     if options.choose_names:
         write_json(options.choose_names, choose_names(videos))
         return
-    given = Checker(Networks(cache=options.cache), options.grounder), options.source, videos
+    given = GraphGrounder(Networks(cache=options.cache), options.grounder), options.source, videos
     scores = score_names(*given, set(read_json(options.names))) if options.names else score_phrases(*given)
     for name, values in scores.items():
         print(f"{name}: {100 * np.mean(values):.1f} of {len(values):,}")

@@ -29,13 +29,15 @@ from rgl.data import Store
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.datasets.msr_vtt import read_msr_vtt
+from rgl.data.extractor import Networks
 from rgl.data.records import Video
 from rgl.graphs.labels import DEFAULT_MODEL
 from rgl.graphs.text_model import open_text_model
 from rgl.inference import Describer, Shot, Writer
+from rgl.inference.loading import load_writer, names_writer
 from rgl.inference.shots import read_shots
 from rgl.inference.writers.video_language import VideoLanguageWriter
-from rgl.inference.writers.writer import DEFAULT_WRITER, load_writer, names_writer
+from rgl.inference.writers.writer import DEFAULT_WRITER
 from rgl.media import open_media, probe
 from rgl.metrics import score_captions, score_hallucination
 
@@ -80,7 +82,7 @@ def describe(
     if not names_writer(model):
         run = rgl.load(model, cache=cache)
         return {"run": [whole_text(run, path) for path in track(paths, "Describing", len(paths))]}
-    writer = load_writer(model, device=None, precision=None, overrides=(), detail=detail)
+    writer = load_writer(model, Networks(), detail=detail)
     drafts = write_drafts(writer, paths, kept)
     refiner = rgl.load(writer=Replay(writer, drafts), detail=detail, cache=cache)
     refined = [whole_text(refiner, path) for path in track(paths, "Refining", len(paths))]

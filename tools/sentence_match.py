@@ -18,6 +18,7 @@ from rgl.core.files import read_json
 from rgl.core.progress import track
 from rgl.data.extractor import Networks
 from rgl.inference.checker import Checker
+from rgl.inference.grounding.grounder import shot_for
 from rgl.inference.sentence_match import FITTED
 from rgl.media import open_media
 
@@ -40,7 +41,7 @@ def main() -> None:
     rows, checker = read_json(options.foils), Checker(Networks(cache=options.cache))
     media = {row["file"]: open_media(options.photos / row["file"]) for row in rows}
     matcher = checker.matcher
-    pictures = {name: matcher.encode(checker.shot(own).images) for name, own in media.items()}
+    pictures = {name: matcher.encode(shot_for(checker.grounder, file).images) for name, file in media.items()}
     matcher.usual, evidence = np.mean(list(pictures.values()), axis=0), []
     for name, picture in track(pictures.items(), "Checking captions", len(pictures)):
         seen = checker.watch(media[name], quick=True)

@@ -1,4 +1,4 @@
-"""A run as a model that describes a file, grounds a sentence in it, or detects its scene graph."""
+"""Describing a file, grounding and checking a sentence in it, and detecting its scene graph."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from rgl.inference.check_job.job import check_captions
     from rgl.inference.describer import Describer
     from rgl.inference.detection import SceneGraphDetector, detect
+    from rgl.inference.graph_builder import GraphBuilder, register_graph_builder
+    from rgl.inference.grounding.grounder import Grounder
     from rgl.inference.shots import Shot
+    from rgl.inference.tracking.tracker import Tracker
     from rgl.inference.writers.writer import Writer, register_writer
 
 __all__ = [
@@ -24,6 +27,8 @@ __all__ = [
     "CheckedClaim",
     "Describer",
     "Description",
+    "GraphBuilder",
+    "Grounder",
     "Grounding",
     "Mask",
     "Removal",
@@ -34,11 +39,13 @@ __all__ = [
     "TimedRelation",
     "TrackPoint",
     "TrackedObject",
+    "Tracker",
     "VideoGraph",
     "WeightedGraph",
     "Writer",
     "check_captions",
     "detect",
+    "register_graph_builder",
     "register_writer",
     "summarize_checks",
 ]
@@ -48,6 +55,10 @@ __getattr__ = lazy_names(
     Describer=".describer",
     SceneGraphDetector=".detection",
     detect=".detection",
+    GraphBuilder=".graph_builder",
+    register_graph_builder=".graph_builder",
+    Grounder=".grounding.grounder",
+    Tracker=".tracking.tracker",
     Shot=".shots",
     Writer=".writers.writer",
     register_writer=".writers.writer",

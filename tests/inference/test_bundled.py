@@ -41,21 +41,13 @@ def test_it_names_and_boxes_a_person(model):
     assert first.word in ("woman", "man", "person", "girl") and overlap(first.box, PERSON) > 0.5
 
 
-def test_it_grounds_a_noun_that_it_was_never_taught(model):
-    assert "rocket" not in Recipe.load(open_run()).classes
-    found = {own.word: own.box for own in model.ground(ASTRONAUT, "A woman sits near a rocket.").segments[0].groundings}
-    assert overlap(found["woman"], PERSON) > 0.5 and overlap(found["rocket"], [355, 0, 465, 290]) > 0.5
-
-
-def test_the_default_frame_graphs_know_more_than_its_classes_and_do_without_siglip(monkeypatch, capsys):
+def test_the_default_frame_graphs_need_siglip_and_say_so(monkeypatch):
     def offline(name, **_):
         raise InputError(f"{name}: cannot be downloaded")
 
     monkeypatch.setattr("rgl.data.extractor.load_frame_encoder", offline)
-    graph = detect(ASTRONAUT)
-    assert "no whole-frame concepts" in capsys.readouterr().err
-    assert all(item.region is not None for item in graph.objects) and overlap(graph.objects[0].box, PERSON) > 0.5
-    assert {item.label for item in graph.objects} - set(Recipe.load(open_run()).classes)
+    with pytest.raises(InputError, match=r"siglip.* cannot be downloaded"):
+        detect(ASTRONAUT)
 
 
 def test_the_default_frame_graph_of_the_rice_clip_has_rice_and_no_dog(shared):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import rgl
-from rgl.inference.checker import SUPPORTED
+from rgl.inference.grounding.graph_grounder import SUPPORTED
 from tests.inference.test_bundled import ASTRONAUT, PERSON, overlap
 
 

@@ -18,7 +18,7 @@ from rgl.models.captioner.config import SearchConfig
 from rgl.report import write_page, write_video
 from tests import synthetic
 
-CIRCLE, SQUARE, TRIANGLE = (40, 20, 100, 80), (150, 150, 210, 210), (20, 160, 80, 220)
+CIRCLE, SQUARE = (40, 20, 100, 80), (150, 150, 210, 210)
 
 
 @pytest.fixture(scope="module")
@@ -109,12 +109,13 @@ def test_an_untrained_context_lstm_is_skipped():
     np.testing.assert_array_equal(captioner.write([example], SearchConfig())[0][2].attention, before.attention)
 
 
-def test_ground_places_known_words_and_nouns_outside_the_classes(photo_run, photo, cli):
+def test_a_run_places_the_words_of_its_classes(photo_run, photo, cli):
     sentence = "Look, the circle's above a triangle and the square."
     (segment,) = json.loads(cli("ground", photo, sentence, "--model", photo_run[1], "--json").out)["segments"]
     found = {own["word"]: own for own in segment["groundings"]}
     assert segment["sentence"] == sentence
-    for word, index, box in (("circle", 2, CIRCLE), ("triangle", 5, TRIANGLE), ("square", 8, SQUARE)):
+    assert set(found) == {"circle", "square"}
+    for word, index, box in (("circle", 2, CIRCLE), ("square", 8, SQUARE)):
         assert found[word]["index"] == index and overlap(found[word]["box"], box) > 0.8
 
 
@@ -162,10 +163,10 @@ def forms(photo):
 
 def test_a_photo_gives_one_result_in_every_form(photo_run, photo):
     model, detector = rgl.load(photo_run[1]), SceneGraphDetector(photo_run[1])
-    expected = evidence(model.describe(photo)), evidence(model.ground(photo, "A triangle.")), detector(photo)
+    expected = evidence(model.describe(photo)), evidence(model.ground(photo, "A square.")), detector(photo)
     assert expected[1][0][1] and expected[2].objects
     for form in forms(photo):
-        assert (evidence(model.describe(form)), evidence(model.ground(form, "A triangle.")), detector(form)) == expected
+        assert (evidence(model.describe(form)), evidence(model.ground(form, "A square.")), detector(form)) == expected
 
 
 def test_a_video_gives_one_result_in_every_form_and_can_be_drawn(toy_store, toy_runs, tmp_path):
@@ -203,7 +204,7 @@ def test_a_source_that_is_no_photo_or_video_is_refused(photo_run, source, messag
 
 def test_a_model_of_photos_encodes_a_segments_frames_once(photo_run, still):
     model, calls = rgl.load(photo_run[1]), []
-    model._run.captioner.model.region_encoder.register_forward_hook(lambda *_: calls.append(1))
+    model.writer.captioner.model.region_encoder.register_forward_hook(lambda *_: calls.append(1))
     model.describe(still, [(0, 4)])
     assert len(calls) == 1
 
@@ -220,12 +221,12 @@ class Scripted(Writer):
 
 
 def test_another_writers_sentences_are_grounded(photo_run, still):
-    writer = Scripted("Above a triangle!", "")
+    writer = Scripted("Above a square!", "")
     described = rgl.load(photo_run[1], writer=writer).describe(still, [(0, 3), (3, 4)])
     assert writer.shots[0].times == (0.5, 1.5, 2.5) and described.writer == "scripted"
-    assert [segment.sentence for segment in described.segments] == ["Above a triangle!", ""]
+    assert [segment.sentence for segment in described.segments] == ["Above a square!", ""]
     (found,) = described.segments[0].groundings
-    assert found.index == 2 and overlap(found.box, TRIANGLE) > 0.8 and described.segments[0].selection is None
+    assert found.index == 2 and overlap(found.box, SQUARE) > 0.8 and described.segments[0].selection is None
 
 
 def test_a_writer_is_chosen_by_name(photo_run, photo):

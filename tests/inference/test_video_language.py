@@ -11,10 +11,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import rgl
 from graph_builders.frames.boxes import box_iou
 from rgl.inference import Shot
+from rgl.inference.loading import names_writer
 from rgl.inference.writers.drafts import whole_sentences
 from rgl.inference.writers.prompts import Question
 from rgl.inference.writers.video_language import VideoLanguageWriter
-from rgl.inference.writers.writer import names_writer
 
 SPECIAL = ["<unk>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
 WORDS = [*SPECIAL, *(f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")]
@@ -125,7 +125,9 @@ def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
     assert not any(map(names_writer, runs))
 
 
-def test_what_cannot_write_is_refused(tmp_path, cli):
+def test_what_cannot_write_is_refused(tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    RED.save("photo.png")
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "bert"}))
     assert "type bert, which is not supported as a writer" in cli("describe", "photo.png", "--model", tmp_path).err
     assert "a run writes one sentence" in cli("describe", "photo.png", "--model", "bundled", "--detail", "long").err
@@ -133,6 +135,7 @@ def test_what_cannot_write_is_refused(tmp_path, cli):
     assert "did you mean search.drafts?" in cli("describe", "photo.png", "--set", "search.draft=2").err
 
 
+@pytest.mark.large
 def test_the_real_model_names_and_boxes_the_astronaut():
     (segment,) = rgl.load().describe(Path(__file__).parents[2] / "docs/images/astronaut.jpg").segments
     person = segment.groundings[0]

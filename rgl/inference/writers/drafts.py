@@ -2,6 +2,8 @@
 
 import re
 
+SENTENCES = {"short": 1, "long": 3}
+"""The most sentences of a segment, at each level of detail."""
 _SENTENCE_END = re.compile(
     r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\b[A-Z]\.)(?:(?<=[.!?])|(?<=[.!?][\"”]))\s+(?![a-z])"
 )
@@ -57,6 +59,12 @@ def whole_sentences(draft: str, max_words: int, most: int = 3) -> list[str]:
         sentences.pop()
     plain = _plain(sentences[:most]) or _plain(sentences)[:1]
     return [_ended(sentence[0].upper() + sentence[1:], max_words) for sentence in plain]
+
+
+def finished_part(draft: str) -> str:
+    """A draft that was cut off, without its unfinished sentence."""
+    sentences = split_sentences(draft)
+    return " ".join(sentences if sentences and _FINISHED.search(sentences[-1]) else sentences[:-1])
 
 
 def is_finished(draft: str, most: int) -> bool:

@@ -1,4 +1,4 @@
-"""What a video-language model is asked. Each question gives one draft. Without refinement, only the first does."""
+"""What a video-language model is asked. Each question gives one draft. Without an editor, only the first does."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class Question(NamedTuple):
 
 
 _BRIEFLY = "Answer in one short sentence."
-QUESTIONS = {
+_QUESTIONS = {
     ("short", "video"): (
         Question(f"What is this video about? {_BRIEFLY}"),
         Question(f"What kind of video is this, and what does it show? {_BRIEFLY}", opening=" A"),
@@ -35,6 +35,11 @@ QUESTIONS = {
     ),
 }
 _COUNTS = {2: "two", 3: "three"}
+
+
+def questions_for(shot: Shot, detail: str) -> tuple[Question, ...]:
+    """The questions about a photo or a video's shot, the best first."""
+    return _QUESTIONS[detail, "photo" if len(shot.images) == 1 else "video"]
 
 
 def message(shot: Shot, question: str) -> list[dict[str, str]]:

@@ -1,10 +1,8 @@
 """A pretrained video-language model as a writer: SmolVLM2, or another of transformers' image-text-to-text models."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
-from itertools import count, groupby, islice
-from pathlib import Path
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import torch
@@ -16,14 +14,13 @@ from graph_builders.devices import choose_device, choose_float_dtype
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
-from rgl.inference.writers.drafts import is_finished, whole_sentences
-from rgl.inference.writers.prompts import QUESTIONS, Question, message
-from rgl.inference.writers.writer import writer_search
+from rgl.inference.writers.drafts import SENTENCES, is_finished, whole_sentences
+from rgl.inference.writers.prompts import Question, message, questions_for
+from rgl.inference.writers.writer import Writer, writer_search
 
 _ROLE = "writer"
 _FILES = (hub.CONFIG, hub.WEIGHTS, "tokenizer_config.json", "*processor_config.json")
 _OTHER_FILES = ("*.json", "*.jinja", "*.model", "merges.txt")
-_SENTENCES = {"short": 1, "long": 3}
 _TOKENS_A_WORD = 1.5
 _DRAFTS_AT_ONCE = 24
 
@@ -36,12 +33,7 @@ class _Asked(NamedTuple):
     prompts: list[list[int]]
 
 
-def fetch_writer(name: str) -> Path:
-    """A model's folder. It is downloaded if it is not here, with its size and a progress bar."""
-    return hub.fetch(name, _FILES, _ROLE, _OTHER_FILES)
-
-
-class VideoLanguageWriter:
+class VideoLanguageWriter(Writer):
     """A `Writer` that shows the model a shot's frames in order, and asks it to describe them."""
 
     frames = 3
@@ -55,37 +47,43 @@ class VideoLanguageWriter:
         overrides: Sequence[str] = (),
         detail: str = "short",
     ) -> None:
-        self.name, self._detail, self._sentences = name, detail, _SENTENCES[detail]
+        self.name, self._detail, self._sentences = name, detail, SENTENCES[detail]
         self._search = writer_search(overrides)
         self._device = choose_device(device)
         self._dtype = choose_float_dtype(precision, self._device)
-        self._kind = hub.model_type(name, _ROLE)
-        if self._kind not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
-            raise InputError(
-                f"{name}: is a model of type {self._kind}, which is not supported as a writer; "
-                "give a run, or an image-text-to-text model with a chat template"
-            )
 
     def write(self, shots: Iterable[Shot]) -> Iterator[list[str]]:
         """The drafts of each shot.
 
         Decoding is bound by memory, so shots are written together. The first comes alone, so that it is soon shown.
         """
-        asked = map(self._ask, map(_distinct_frames, shots))
-        most = max(1, _DRAFTS_AT_ONCE // len(self._questions("video")))
-        for round_ in count():
-            if not (batch := list(islice(asked, min(2**round_, most) if self._shares_frames else 1))):
-                return
+        asked = map(self._ask, map(Shot.distinct_frames, shots))
+        most = max(1, _DRAFTS_AT_ONCE // self._search.drafts)
+        for round_, first in enumerate(asked):
+            batch = [first, *islice(asked, min(2**round_, most) - 1 if self._shares_frames else 0)]
             for _, alike in groupby(batch, key=lambda own: [value.shape for value in own.inputs.values()]):
                 for answers in self._answers(list(alike)):
                     yield list(map(self._draft, answers))
+
+    def write_many(self, videos: Iterable[Iterable[Shot]]) -> Iterator[list[str]]:
+        """The same, with the shots of several files in a batch."""
+        return self.write(chain.from_iterable(videos))
+
+    @cached_property
+    def _kind(self) -> str:
+        if (kind := hub.model_type(self.name, _ROLE)) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+            raise InputError(
+                f"{self.name}: is a model of type {kind}, which is not supported as a writer; "
+                "give a run, or an image-text-to-text model with a chat template"
+            )
+        return kind
 
     @property
     def _shares_frames(self) -> bool:
         return self._kind in SHARE_FRAMES and self._search.beam == 1
 
-    def _questions(self, medium: str) -> Sequence[Question]:
-        return QUESTIONS[self._detail, medium][: self._search.drafts if self._shares_frames else 1]
+    def _questions(self, shot: Shot) -> Sequence[Question]:
+        return questions_for(shot, self._detail)[: self._search.drafts if self._shares_frames else 1]
 
     def _draft(self, answer: str) -> str:
         return " ".join(whole_sentences(answer, self._search.max_words, self._sentences))
@@ -93,9 +91,9 @@ class VideoLanguageWriter:
     @cached_property
     def _model(self) -> tuple[Any, Any]:
         """The network and its processor. They load on first use, so that a wrong path is refused at once."""
-        folder = fetch_writer(self.name)
+        kind, folder = self._kind, hub.fetch(self.name, _FILES, _ROLE, _OTHER_FILES)
         with hub.opening(folder, _ROLE, _FILES):
-            if self._kind == "smolvlm":
+            if kind == "smolvlm":
                 # Its own processor needs torchvision for videos. Its parent's makes the same input from images.
                 processor = Idefics3Processor.from_pretrained(folder)
                 images = processor.image_processor
@@ -109,7 +107,7 @@ class VideoLanguageWriter:
         return network.to(self._device), processor
 
     def _ask(self, shot: Shot) -> _Asked:
-        processor, questions = self._model[1], self._questions("photo" if len(shot.images) == 1 else "video")
+        processor, questions = self._model[1], self._questions(shot)
         chats = (([{"role": "user", "content": message(shot, own.text)}], own.opening) for own in questions)
         texts = [processor.apply_chat_template(chat, add_generation_prompt=True) + opening for chat, opening in chats]
         inputs = processor(text=texts[0], images=[list(shot.images)], return_tensors="pt")
@@ -149,10 +147,3 @@ class VideoLanguageWriter:
 def _compact(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
     """Given a slice of the prompts' states, PyTorch copies the output layer for each row, at 0.5 s a copy on a CPU."""
     return inputs[0].clone(memory_format=torch.contiguous_format)
-
-
-def _distinct_frames(shot: Shot) -> Shot:
-    """The shot with each frame once. A short shot repeats its frames, as the same objects."""
-    frames = {id(image): (time, image) for time, image in zip(shot.times, shot.images, strict=True)}
-    times, images = zip(*frames.values(), strict=True)
-    return replace(shot, times=times, images=images)

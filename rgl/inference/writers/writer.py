@@ -1,10 +1,8 @@
 """What every writer offers, and writers by name."""
 
-import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Any, Protocol
+from itertools import chain
+from typing import Protocol
 
 from pydantic import Field, PositiveInt
 
@@ -14,9 +12,11 @@ from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.models.captioner.config import SearchConfig
 
+Written = str | Sequence[str] | InputError
+
 
 class Writer(Protocol):
-    """Writes the sentences of a photo or a video. A `Describer` refines them, and finds their objects' boxes.
+    """Writes the sentences of a photo or a video. A `Describer` edits them, and finds their objects' boxes.
 
     Attributes:
         name: What a description records it as.
@@ -37,25 +37,37 @@ class Writer(Protocol):
     name: str
     frames: int = 10
 
-    def write(self, shots: Iterable[Shot]) -> Iterable[str | Sequence[str]]:
+    def write(self, shots: Iterable[Shot]) -> Iterable[Written]:
         """Describe one photo or video.
 
         Args:
-            shots: Its shots, in order. Each is decoded when it is taken, and is held until its text is given back,
-                so a writer that yields as it goes needs little memory on a long video.
+            shots: Its shots, in order. Each is decoded when it is taken, so a writer that yields as it goes needs
+                little memory on a long video.
 
         Returns:
             A text for each shot, which is empty where there is nothing to say. It may instead be a list of drafts,
-            the best first. One of them is then chosen, less any sentence that an earlier shot already has.
+            the best first. One of them is then chosen, less any sentence that an earlier shot already has. An
+            `InputError` in a text's place fails that file alone, while one that is raised stops the work.
         """
         raise NotImplementedError
+
+    def write_many(self, videos: Iterable[Iterable[Shot]]) -> Iterable[Written]:
+        """Describe several photos or videos. A writer whose shots do not depend on each other can batch them here.
+
+        Args:
+            videos: The shots of each. One's shots must all be taken before the next one's.
+
+        Returns:
+            What `write` gives of each, one after another.
+        """
+        return chain.from_iterable(_counted(self, iter(shots)) for shots in videos)
 
 
 class WriterSearch(SearchConfig):
     """How a video-language model writes."""
 
     max_words: PositiveInt = 40
-    drafts: PositiveInt = Field(default=3, description="The most drafts of a segment that refinement chooses among")
+    drafts: PositiveInt = Field(default=3, description="The most drafts of a segment that the editor chooses among")
 
 
 class _Settings(Settings):
@@ -94,42 +106,24 @@ def register_writer(name: str, maker: Callable[..., Writer]) -> None:
     _WRITERS.add(name, maker)
 
 
-def names_writer(model: str | Path) -> bool:
-    """Whether a name is a writer's and not a run's: a registered one, a transformers folder, or a name on the Hub.
-
-    `runs/absent` is taken for a run where `runs` is a folder, so that a mistyped run is refused as one.
-    """
-    if (path := Path(model)).exists():
-        return (path / "config.json").is_file()
-    on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not path.parent.exists()
-    return bool(on_hub or _WRITERS.find(str(model)))
+def find_writer(name: str) -> Callable[..., Writer] | None:
+    """The maker of the registered writer of that name, if there is one."""
+    return _WRITERS.find(name)
 
 
-def load_writer(name: str, refined: bool = True, **options: Any) -> Writer:
-    """The registered writer of that name, or else a video-language model, which writes one draft unless `refined`."""
-    if (maker := _WRITERS.find(name)) is None:
-        if "/" not in name and not Path(name).is_dir():
-            raise InputError(f"no writer is called {name!r}; give a model's full name or folder, or register yours")
-        from rgl.inference.writers.video_language import VideoLanguageWriter
-
-        maker = VideoLanguageWriter
-        options["overrides"] = [*options.get("overrides", ()), *([] if refined else ["search.drafts=1"])]
-    return maker(name, **options)
-
-
-def texts_of(writer: Writer, shots: Iterator[Shot]) -> Iterator[tuple[Shot, str | Sequence[str]]]:
-    """Each shot with what a writer makes of it. A shot is held only until then."""
-    waiting: deque[Shot] = deque()
+def _counted(writer: Writer, shots: Iterator[Shot]) -> Iterator[Written]:
+    """A writer's texts of one video. A writer that miscounts is refused, as its texts would go to other shots."""
+    owed = 0
 
     def handed_over() -> Iterator[Shot]:
+        nonlocal owed
         for shot in shots:
-            waiting.append(shot)
+            owed += 1
             yield shot
 
-    miscount = InputError(f"the writer {writer.name} must take every shot, and give one text for each")
     for text in writer.write(handed_over()):
-        if not waiting:
-            raise miscount
-        yield waiting.popleft(), text
-    if waiting or any(True for _ in shots):
-        raise miscount
+        if (owed := owed - 1) < 0:
+            break
+        yield text
+    if owed or any(True for _ in shots):
+        raise InputError(f"the writer {writer.name} must take every shot, and give one text for each")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from graph_builders import SceneGraph
 from graph_builders.language import lexicon
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
-from rgl.inference.refinement.cuts import Sentence
-from rgl.inference.refinement.paragraph import Paragraph, content_words
-from rgl.inference.refinement.tree import is_one_phrase
+from rgl.inference.editing.cuts import Sentence
+from rgl.inference.editing.paragraph import Paragraph, content_words
+from rgl.inference.editing.tree import is_one_phrase
+from rgl.inference.shots import Shot
 from rgl.inference.support import given_objects
 from rgl.inference.writers.drafts import split_sentences
 
@@ -50,7 +52,7 @@ _WORTH_NAMING = 0.7  # The probability above which an object adds to a draft's m
 _EVIDENCE = 0.1  # The weight of that against the draft's agreement with the others.
 
 
-class Refined(NamedTuple):
+class Edited(NamedTuple):
     """What is kept of a draft, and what was taken out."""
 
     text: str
@@ -58,21 +60,35 @@ class Refined(NamedTuple):
     removed: tuple[Removal, ...]
 
 
-def refine(
+Editor = Callable[[Shot, Sequence[str], Paragraph], Edited]
+"""Makes a shot's text from its drafts, given what the paragraph says so far."""
+
+
+def first_draft(shot: Shot, drafts: Sequence[str], paragraph: Paragraph) -> Edited:
+    """The `Editor` that checks nothing. It only leaves out what the paragraph already says."""
+    return Edited(paragraph.new(drafts[0]), "", ())
+
+
+def checking_editor(check: Callable[[Shot, str], CheckedCaption], detail: str) -> Editor:
+    """The `Editor` that checks each draft against the shot's frames."""
+    return lambda shot, drafts, paragraph: edit(drafts, partial(check, shot), paragraph, detail)
+
+
+def edit(
     drafts: Sequence[str], check: Callable[[str], CheckedCaption], paragraph: Paragraph, detail: str = "short"
-) -> Refined:
+) -> Edited:
     """The best of the drafts, without its unsupported claims and without what the paragraph already says."""
     words = [content_words(draft) for draft in drafts]
     checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
     votes = Counter(name for draft in drafts for name in {*map(_name, _objects(checks[draft])), *content_words(draft)})
 
-    def merit(refined: Refined) -> float:
+    def merit(edited: Edited) -> float:
         """Its agreement with the drafts, as a mean F-measure of words, and the evidence for its objects."""
-        own, gone = content_words(refined.text), {index for removal in refined.removed for index in removal.indices}
+        own, gone = content_words(edited.text), {index for removal in edited.removed for index in removal.indices}
         agreement = fmean(_f_measure(own, other, _RECALL_WEIGHT[detail]) for other in words)
-        kept = (claim for claim in _objects(checks[refined.draft]) if claim.index not in gone)
+        kept = (claim for claim in _objects(checks[edited.draft]) if claim.index not in gone)
         evidence = sum(claim.probability - _WORTH_NAMING for claim in kept)
-        return agreement + _EVIDENCE * evidence + _FIRST[detail] * (refined.draft == drafts[0])
+        return agreement + _EVIDENCE * evidence + _FIRST[detail] * (edited.draft == drafts[0])
 
     pruned = (prune(checked, LIMITS, votes if drafts[1:] else None) for checked in checks.values())
     new = (own._replace(text=paragraph.new(own.text)) for own in pruned)
@@ -93,14 +109,14 @@ def _name(claim: CheckedClaim) -> str:
     return "person" if lexicon.is_person(noun := claim.labels[0].split()[-1]) else noun
 
 
-def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, int] | None = None) -> Refined:
+def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, int] | None = None) -> Edited:
     """Take the unsupported claims out of a text. The one that would leave nothing of it stays.
 
     Where there are several drafts, `votes` says how many of them have each object and each content word.
     """
     doubted = dict(_doubted(checked, limits, votes))
     if not doubted or (graph := checked.graph) is None:
-        return Refined(checked.caption, checked.caption, ())
+        return Edited(checked.caption, checked.caption, ())
     present = [set(_mentions(claim, graph)) for claim in _objects(checked) if claim not in doubted]
     sentences, first = [], 0
     for words in map(str.split, split_sentences(checked.caption)):
@@ -117,7 +133,7 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, 
             sentences = trial
             removed.append(_removal(sorted(before - after), words, claim))
     text = " ".join(filter(None, (sentence.text for sentence in sentences)))
-    return Refined(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
+    return Edited(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
 
 
 def _loses_gist(before: Sentence, after: Sentence, votes: Mapping[str, int] | None) -> bool:

@@ -2,7 +2,7 @@ import pytest
 
 from graph_builders import parse_paragraph
 from graph_builders.language.claims import find_claims
-from rgl.inference.refinement.cuts import Sentence
+from rgl.inference.editing.cuts import Sentence
 
 
 def cut(text, word, caption=True):

@@ -7,7 +7,7 @@ from graph_builders import SceneGraph
 from graph_builders.language import lexicon
 from graph_builders.language.lemmas import noun_lemma, verb_lemma
 from graph_builders.language.words import Kind
-from rgl.inference.refinement.tree import CLAUSE, VERBS, Node, Token, read_tree
+from rgl.inference.editing.tree import CLAUSE, VERBS, Node, Token, read_tree
 
 _NEED_NOTHING = (lexicon.INTRANSITIVE - lexicon.PHASES - {"look", "lean", "come"}) | lexicon.word_set(
     "play sing eat drink cook read write work drive ride fly float ski skate surf climb race rest perform graze park "

@@ -2,9 +2,9 @@ from functools import partial
 
 import pytest
 
-from rgl.inference.refinement.paragraph import Paragraph
-from rgl.inference.refinement.refiner import prune, refine
-from tests.inference.refinement.verdicts import checked
+from rgl.inference.editing.editor import prune, refine
+from rgl.inference.editing.paragraph import Paragraph
+from tests.inference.editing.verdicts import checked
 
 
 @pytest.mark.parametrize(

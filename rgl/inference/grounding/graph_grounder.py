@@ -1,0 +1,135 @@
+"""The default grounder: the parser gives a text's graph, and the grounder's network matches that to the frames."""
+
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from graph_builders import SceneGraph, parse_paragraph
+from graph_builders.devices import choose_device
+from graph_builders.frames.detectors.owlvit import OwlVitDetector
+from graph_builders.scene_graph import Box
+from rgl.data.extractor import Networks
+from rgl.inference.description import Absence, Grounding, SegmentDescription
+from rgl.inference.grounding.grounder import Grounder
+from rgl.inference.phrases import phrase_start
+from rgl.inference.shots import Shot
+from rgl.models.grounder.colours import colour_map
+from rgl.models.grounder.grounder import Answers
+from rgl.models.grounder.grounder import Grounder as TrainedGrounder
+from rgl.models.grounder.network import EncodedFrame
+from rgl.models.grounder.query import Query, Questions, ask
+
+SUPPORTED = 0.2
+"""The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
+is where a claim becomes likelier true than false if four claims in five are true."""
+_WITH_A_PART = 0.1  # The least probability at which an object is boxed if what it wears or has is found.
+_PUNCTUATION = string.punctuation + "“”‘’…"
+
+
+@dataclass(frozen=True)
+class EncodedShot:
+    """A shot's frames as the grounder's network has encoded them, which serve any number of texts."""
+
+    start: float
+    end: float
+    size: tuple[int, int]
+    times: tuple[float, ...]
+    frames: tuple[EncodedFrame, ...]
+
+    def in_pixels(self, box: Sequence[float]) -> Box:
+        """A box in 0-1 as pixels."""
+        x1, y1, x2, y2 = (float(edge * side) for edge, side in zip(box, self.size * 2, strict=True))
+        return x1, y1, x2, y2
+
+
+class GraphGrounder(Grounder):
+    """Finds the objects of any text, and says which are not there. Its networks load on first use.
+
+    Args:
+        networks: How the detector is to run.
+        folder: A trained grounder's. By default, the bundled one's.
+    """
+
+    def __init__(self, networks: Networks, folder: str | Path | None = None) -> None:
+        self._networks, self._folder = networks, None if folder is None else Path(folder)
+        self._last: tuple[Shot, EncodedShot] | None = None
+
+    @cached_property
+    def trained(self) -> TrainedGrounder:
+        """The grounder's weights."""
+        return TrainedGrounder.load(self._folder, choose_device(self._networks.device))
+
+    @cached_property
+    def detector(self) -> OwlVitDetector:
+        """The detector that the grounder corrects."""
+        run = self._networks
+        return OwlVitDetector(
+            self.trained.settings, ("object",), cache=run.cache, device=run.device, precision=run.precision
+        )
+
+    def look(self, shot: Shot) -> EncodedShot:
+        """Encode a shot's frames. The last shot is remembered, as its drafts are checked and then grounded."""
+        if self._last is None or self._last[0] is not shot:
+            patches = zip(self.detector.patches(shot.images), shot.images, strict=True)
+            frames = tuple(self.trained.encode(self.detector, *found, colour_map(image)) for found, image in patches)
+            self._last = shot, EncodedShot(shot.start, shot.end, shot.images[0].size, shot.times, frames)
+        return self._last[1]
+
+    def answer(self, seen: EncodedShot, query: Query) -> Answers:
+        """Find a query's nodes in the frames, and verify what is said of them."""
+        return self.trained.answer(self.detector.embed, seen.frames, query)
+
+    def ground(self, shot: Shot, text: str) -> SegmentDescription:
+        """A box for each noun of a text whose object is there, and a list of the others."""
+        (graph, questions), words, seen = read_text(text), text.split(), self.look(shot)
+        answers = self.answer(seen, questions.query)
+        plain = [word.strip(_PUNCTUATION) for word in words]
+        heads = {end - 1 for spans in questions.mentions for _, end in spans}
+        modifiers = {position for item in graph.objects for position in item.attribute_positions or ()}
+        probabilities = [_probability(node, questions, answers) for node in range(len(answers.nodes))]
+        groundings, absent, boxed = [], [], _boxed(probabilities, questions.query.owners())
+        for index, start, node in _mentions(questions):
+            found, word = answers.nodes[node], plain[index].lower().removesuffix("'s").removesuffix("’s")
+            probability = probabilities[node]
+            if node not in boxed:
+                absent.append(Absence(word, index, probability))
+                continue
+            while start - 1 in modifiers - heads and words[start - 1] == plain[start - 1]:
+                start -= 1
+            phrase = " ".join(words[phrase_start(plain, index, heads, start) : index + 1]).strip(_PUNCTUATION)
+            box, members = seen.in_pixels(found.box), tuple(map(seen.in_pixels, found.members))
+            time = seen.times[found.frame]
+            groundings.append(Grounding(word, index, time, box, probability, found.frame, phrase, members=members))
+        return SegmentDescription(
+            seen.start, seen.end, text, tuple(words), tuple(groundings), times=seen.times, absent=tuple(absent)
+        )
+
+
+@lru_cache(maxsize=64)
+def read_text(text: str) -> tuple[SceneGraph, Questions]:
+    """A text's graph, and what it asks of the frames."""
+    return (graph := parse_paragraph(text)), ask(graph)
+
+
+def _mentions(questions: Questions) -> list[tuple[int, int, int]]:
+    """Each noun's place, the place of its first word, and its node. Of two nouns in one word, the first counts."""
+    found = {
+        end - 1: (start, node) for node, own in reversed(list(enumerate(questions.mentions))) for start, end in own
+    }
+    return sorted((index, *own) for index, own in found.items())
+
+
+def _probability(node: int, questions: Questions, answers: Answers) -> float:
+    """That a node is there. The "red" of "a man in red" is there only if the man is, and his clothes are red."""
+    if node not in questions.clothes:
+        return answers.nodes[node].probability
+    colours = [p for (own, _), p in zip(questions.query.attributes, answers.attributes, strict=True) if own == node]
+    return answers.nodes[questions.query.owners()[node]].probability * max(colours)
+
+
+def _boxed(probabilities: Sequence[float], owners: Sequence[int]) -> set[int]:
+    """The nodes that get a box. A shirt that is found speaks for its wearer, such as a "boy" who looks older."""
+    found = {node for node, probability in enumerate(probabilities) if probability >= SUPPORTED}
+    return found | {owners[node] for node in found if probabilities[owners[node]] >= _WITH_A_PART}

@@ -1,1 +1,0 @@
-"""Refinement by the graph: of a writer's drafts, keep what the frames support."""

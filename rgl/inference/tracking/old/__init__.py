@@ -1,1 +1,0 @@
-"""The tracker that SAM 2 replaces."""
