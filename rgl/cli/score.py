@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -84,28 +84,10 @@ def score(
     overwrite: Overwrite = False,
 ) -> None:
     """Score any system's output as the official tools do (×100)."""
+    scorer = _Scorer.of(locals())
     from rgl import metrics
     from rgl.core.outputs import check_outputs, write_output_text
 
-    scorer = _Scorer(
-        protocol,
-        references,
-        lemmas=lemmas,
-        split_file=split_file,
-        split=split,
-        chair=chair,
-        synonyms=synonyms,
-        objects=objects,
-        coco=coco,
-        java_meteor=java_meteor,
-        graph=graph,
-        device=device,
-        allow_overlap=allow_overlap,
-        task=task,
-        train=train,
-        by_class=by_class,
-        per_item=per_item,
-    )
     check_outputs([per_item], [predictions, *references, synonyms, objects], overwrite)
     with warnings_as_notes():
         scores = scorer.score(predictions)
@@ -149,25 +131,9 @@ def compare(
     as_json: _Json = False,
 ) -> None:
     """Test whether two systems differ: SECOND − FIRST, with a 95% interval and p, by a paired bootstrap."""
+    scorer = _Scorer.of(locals())
     from rgl import metrics
 
-    scorer = _Scorer(
-        protocol,
-        references,
-        lemmas=lemmas,
-        split_file=split_file,
-        split=split,
-        chair=chair,
-        synonyms=synonyms,
-        objects=objects,
-        coco=coco,
-        java_meteor=java_meteor,
-        graph=graph,
-        device=device,
-        allow_overlap=allow_overlap,
-        task=task,
-        train=train,
-    )
     with warnings_as_notes():
         systems = scorer.score(first), scorer.score(second)
         try:
@@ -206,7 +172,6 @@ class _Scorer:
 
     protocol: ScoringProtocol
     references: list[Path]
-    _: KW_ONLY
     lemmas: Path | None
     split_file: Path | None
     split: str | None
@@ -222,6 +187,11 @@ class _Scorer:
     train: list[Path] | None
     by_class: bool = False
     per_item: Path | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "_Scorer":
+        """Take the options that decide the scores from all of a command's arguments."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def __post_init__(self) -> None:
         for option in sorted(set().union(*_OPTIONS_OF.values()) - _OPTIONS_OF[self.protocol]):

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 RECIPE_FILE = "recipe.json"
 HEAD_FOLDER = "relations"
 BACKGROUND = "__background__"
-Kind = Literal["photos", "videos", "captions"]
-Model = TypeVar("Model", bound=BaseModel)
+StoreKind = Literal["photos", "videos", "captions"]
+Versioned = TypeVar("Versioned", bound=BaseModel)
 
 
 class KeyFrameSettings(BaseModel):
@@ -68,7 +68,7 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format_version: int = 3
-    kind: Kind
+    kind: StoreKind
     detector: DetectorSettings | None = None
     classes: tuple[str, ...] = ()
     class_head: ClassHeadKind = "linear"
@@ -141,7 +141,7 @@ def write_versioned(path: Path, values: BaseModel, indent: int | None = 1) -> No
     write_json(path, with_checksum(values.model_dump(mode="json") | {"format_version": newest}), indent)
 
 
-def parse_versioned(values: Any, path: Path, model: type[Model]) -> Model:
+def parse_versioned(values: Any, path: Path, model: type[Versioned]) -> Versioned:
     """The values of a JSON file of ours, whose model has a `format_version` that defaults to the newest known."""
     known = model.model_fields["format_version"].default
     version = values.get("format_version") if isinstance(values, dict) else None

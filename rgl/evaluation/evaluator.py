@@ -15,8 +15,8 @@ from rgl.core.progress import note
 from rgl.core.recipe import check_fit
 from rgl.core.runs import open_run
 from rgl.data.store.reader import Store
-from rgl.evaluation.predictions import Grounding, predict
-from rgl.evaluation.results import SCORES, Protocol, Results, files_of_evaluation
+from rgl.evaluation.predictions import BoxesWanted, predict
+from rgl.evaluation.results import SCORES, Results, SentenceProtocol, files_of_evaluation
 from rgl.inference.captioner import Captioner
 from rgl.models.captioner.config import SearchConfig
 
@@ -34,7 +34,7 @@ def evaluate(
     data: str | Path,
     split: str,
     *,
-    protocol: Protocol | None = None,
+    protocol: SentenceProtocol | None = None,
     references: Sequence[str | Path] = (),
     overrides: Sequence[str] = (),
     oracle: bool = False,
@@ -105,7 +105,7 @@ def evaluate(
     return scores
 
 
-def _scores(results: Results, protocol: Protocol | None, files: Sequence[Path], coco: bool) -> dict[str, float]:
+def _scores(results: Results, protocol: SentenceProtocol | None, files: Sequence[Path], coco: bool) -> dict[str, float]:
     scores: dict[str, float] = {"oracle": True} if results.oracle else {}
     if results.has_sentences or files:
         scores |= results.text_scores(protocol, files, coco=coco)
@@ -145,7 +145,7 @@ def describe_split(
     split: str,
     search: SearchConfig,
     *,
-    grounding: Grounding = "all",
+    grounding: BoxesWanted = "all",
 ) -> Results:
     """A captioner's predictions for a split."""
     if not (videos := list(store.videos(split))):

@@ -22,9 +22,9 @@ from rgl.models.captioner.config import SearchConfig
 
 _FRAMES_A_BATCH = 160
 _NO_BOX = [0.0, 0.0, 0.0, 0.0]
-Boxes = dict[str, dict[str, list[Any]]]
+SegmentBoxes = dict[str, dict[str, list[Any]]]
 """A video's part of a grounding submission, by segment."""
-Grounding = Literal["none", "references", "all"]
+BoxesWanted = Literal["none", "references", "all"]
 """Which boxes to predict. `references` gives only what Attn and Grd need."""
 
 
@@ -40,7 +40,7 @@ class Prediction:
     """
 
     sentences: list[str]
-    boxes: dict[str, Boxes] = field(default_factory=dict)
+    boxes: dict[str, SegmentBoxes] = field(default_factory=dict)
     region_classes: list[tuple[int, bool]] = field(default_factory=list)
 
 
@@ -50,7 +50,7 @@ def predict(
     split: str,
     search: SearchConfig,
     *,
-    grounding: Grounding,
+    grounding: BoxesWanted,
 ) -> list[Prediction]:
     """Each video's prediction, in order, on every process. Each video is done by one of them."""
     videos, model = store.videos(split), captioner.model.eval()
@@ -85,7 +85,7 @@ def _predict(
     captioner: Captioner,
     examples: Sequence[Example],
     search: SearchConfig,
-    grounding: Grounding,
+    grounding: BoxesWanted,
     classes: Container[str],
 ) -> list[Prediction]:
     """Only the store's `classes` are scored: its annotation says nothing of any others that the model has."""
@@ -124,19 +124,19 @@ def _frames_of(features: VideoFeatures, rank: int) -> Sequence[int]:
     return [keys.nearest_detected(sample) for sample in range(len(keys.twins))]
 
 
-Word = tuple[str, int, np.ndarray]
+ObjectWord = tuple[str, int, np.ndarray]
 """An object word's class, its position, and its score for each proposal."""
 
 
-def _written_words(captioner: Captioner, caption: Caption) -> list[Word]:
+def _written_words(captioner: Captioner, caption: Caption) -> list[ObjectWord]:
     classes = captioner.vocabulary.classes
     return [
         (classes[word], step, caption.attention[step]) for step, word in enumerate(caption.words) if word in classes
     ]
 
 
-def _annotated_words(captioner: Captioner, segment: Segment, fed: Sequence[Caption]) -> dict[str, list[Word]]:
-    words: dict[str, list[Word]] = {"Attn": [], "Grd": []}
+def _annotated_words(captioner: Captioner, segment: Segment, fed: Sequence[Caption]) -> dict[str, list[ObjectWord]]:
+    words: dict[str, list[ObjectWord]] = {"Attn": [], "Grd": []}
     for sentence, offset, caption in zip(segment.sentences, token_offsets(segment), fed, strict=False):
         steps = {position: step for step, position in enumerate(words_of(sentence.tokens))}
         for mention in sentence.mentions:
@@ -160,14 +160,14 @@ class _Locator:
         self._frames = [np.flatnonzero(visual.proposals.frames == frame) for frame in frames]
 
     def by_frame(self) -> list[np.ndarray]:
-        return [self._boxes[own] for own in self._frames]
+        return [self._boxes[rows] for rows in self._frames]
 
-    def entry(self, words: Sequence[Word]) -> dict[str, list[Any]]:
+    def entry(self, words: Sequence[ObjectWord]) -> dict[str, list[Any]]:
         return {
             "clss": [label for label, _, _ in words],
             "idx_in_sent": [position for _, position, _ in words],
             "bbox_for_all_frames": [
-                [self._boxes[own[scores[own].argmax()]].tolist() if len(own) else _NO_BOX for own in self._frames]
+                [self._boxes[rows[scores[rows].argmax()]].tolist() if len(rows) else _NO_BOX for rows in self._frames]
                 for _, _, scores in words
             ],
         }

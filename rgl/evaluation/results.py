@@ -23,7 +23,7 @@ from rgl.metrics import (
     write_grounding_submission,
 )
 
-Protocol = Literal["captions", "dense", "paragraphs"]
+SentenceProtocol = Literal["captions", "dense", "paragraphs"]
 _PREDICTED = ("captions.json", "dense.json", "submission_gen.zip", "submission_gt.zip", "attention_gt.json")
 _FILES = (
     *_PREDICTED,
@@ -92,10 +92,12 @@ class Results:
 
     def boxes(self, name: str) -> dict[str, Any]:
         """A grounding submission, of `gen`, `Attn`, `Grd` or `upper_bound`."""
-        results = {video.id: own.boxes[name] for video, own in zip(self.videos, self.predictions, strict=True)}
+        results = {video.id: found.boxes[name] for video, found in zip(self.videos, self.predictions, strict=True)}
         return {"eval_mode": "gen" if name == "gen" else "GT", "results": results}
 
-    def text_scores(self, protocol: Protocol | None, files: Sequence[Path] = (), *, coco: bool = False) -> Scores:
+    def text_scores(
+        self, protocol: SentenceProtocol | None, files: Sequence[Path] = (), *, coco: bool = False
+    ) -> Scores:
         """BLEU, ROUGE-L and CIDEr, against the store's sentences or against reference `files`."""
         protocol = protocol or self._default_protocol(files)
         if protocol == "captions":
@@ -103,9 +105,11 @@ class Results:
         score = score_dense if protocol == "dense" else score_paragraphs
         return score(self.dense(), list(files) or references.dense(self.videos), coco=coco)
 
-    def _default_protocol(self, files: Sequence[Path]) -> Protocol:
+    def _default_protocol(self, files: Sequence[Path]) -> SentenceProtocol:
         """The dense protocol takes CIDEr's frequencies from each video alone, so it needs several segments."""
-        clips = self.store.dataset == "msr-vtt" or (not files and all(len(own.segments) == 1 for own in self.videos))
+        clips = self.store.dataset == "msr-vtt" or (
+            not files and all(len(video.segments) == 1 for video in self.videos)
+        )
         return "dense" if self.store.recipe.kind == "videos" and not clips else "captions"
 
     def localization(self, name: str) -> Scores:

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rgl.core.errors import InputError
 from rgl.core.progress import track
-from rgl.metrics.scores import f1, ratio, warn
+from rgl.metrics.scores import f1, ratio
 
 # (object), (object, attribute) or (subject, predicate, object).
-Tuple = tuple[str, ...]
+GraphTuple = tuple[str, ...]
 
 _ITEMS_AT_ONCE = 2000
 # A relation that ends in one of these means the same with its subject and object swapped.
@@ -17,32 +16,31 @@ _SYMMETRIC = ("next to", "beside", "near", "alongside", "close to", "adjacent to
 
 
 def graph_scores(items: Sequence[Sequence[str]], device: str | None = None) -> dict[str, list[float]]:
-    """GraphF and SoftGraphF of each (candidate, references...). Without the text model, a warning and GraphF alone."""
+    """GraphF and SoftGraphF of each (candidate, references...)."""
     from graph_builders import parse  # spaCy imports torch.
 
     sentences = list(dict.fromkeys(sentence for item in items for sentence in item))
     tuples = {sentence: graph.tuples() for sentence, graph in zip(sentences, parse(sentences), strict=True)}
     distinct = list(dict.fromkeys(map(tuple, items)))
-    scores = {"GraphF": [_graph_f(*_sides(item, tuples)) for item in distinct]}
-    try:
-        scores["SoftGraphF"] = list(_soft_scores(distinct, tuples, device))
-    except InputError as error:
-        warn(f"SoftGraphF is left out: {error}")
+    scores = {
+        "GraphF": [_graph_f(*_sides(item, tuples)) for item in distinct],
+        "SoftGraphF": list(_soft_scores(distinct, tuples, device)),
+    }
     places = {item: place for place, item in enumerate(distinct)}
     return {name: [values[places[tuple(item)]] for item in items] for name, values in scores.items()}
 
 
-def _sides(item: Sequence[str], tuples: Mapping[str, set[Tuple]]) -> tuple[set[Tuple], set[Tuple]]:
+def _sides(item: Sequence[str], tuples: Mapping[str, set[GraphTuple]]) -> tuple[set[GraphTuple], set[GraphTuple]]:
     """The candidate's tuples, and those of all its references together."""
     return tuples[item[0]], set().union(*(tuples[reference] for reference in item[1:]))
 
 
-def _graph_f(said: set[Tuple], true: set[Tuple]) -> float:
+def _graph_f(said: set[GraphTuple], true: set[GraphTuple]) -> float:
     return float(ratio(2 * len(said & true), len(said) + len(true)))
 
 
 def _soft_scores(
-    items: Sequence[Sequence[str]], tuples: Mapping[str, set[Tuple]], device: str | None
+    items: Sequence[Sequence[str]], tuples: Mapping[str, set[GraphTuple]], device: str | None
 ) -> Iterator[float]:
     """The mean of two agreements: that of the tuples, and that of the sentences, which keep what the parser drops."""
     from rgl.graphs import LabelEmbedder
@@ -51,7 +49,7 @@ def _soft_scores(
     for start in track(starts, "SoftGraphF", len(starts)):
         part = items[start : start + _ITEMS_AT_ONCE]
         sentences = {sentence for item in part for sentence in item}
-        phrases = {text for own in sentences for fact in tuples[own] for text in (_phrase(fact), fact[0], fact[-1])}
+        phrases = {text for said in sentences for fact in tuples[said] for text in (_phrase(fact), fact[0], fact[-1])}
         texts = sorted(sentences | phrases)
         # A new embedder for each part, because it keeps every vector that it has made. The model is loaded once.
         vectors = dict(zip(texts, LabelEmbedder(device=device)(texts).numpy(), strict=True))
@@ -59,12 +57,12 @@ def _soft_scores(
             yield (_soft_f(*_sides(item, tuples), vectors) + _sentence_cosine(item, vectors)) / 2
 
 
-def _phrase(fact: Tuple) -> str:
+def _phrase(fact: GraphTuple) -> str:
     """A tuple in the order of English: "dog", "brown dog" or "dog chase cat"."""
     return " ".join(reversed(fact) if len(fact) == 2 else fact)
 
 
-def _soft_f(said: Collection[Tuple], true: Collection[Tuple], vectors: Mapping[str, np.ndarray]) -> float:
+def _soft_f(said: Collection[GraphTuple], true: Collection[GraphTuple], vectors: Mapping[str, np.ndarray]) -> float:
     """The F1 in which each tuple of either side earns its cosine with the closest tuple of the other."""
     if not said or not true:
         return 0.0
@@ -76,7 +74,7 @@ def _soft_f(said: Collection[Tuple], true: Collection[Tuple], vectors: Mapping[s
     return float(f1(precision, recall))
 
 
-def _reversal(said: Sequence[Tuple], true: Sequence[Tuple], vectors: Mapping[str, np.ndarray]) -> np.ndarray:
+def _reversal(said: Sequence[GraphTuple], true: Sequence[GraphTuple], vectors: Mapping[str, np.ndarray]) -> np.ndarray:
     """How far each pair of relations [said, true] has its roles swapped, which a text model hardly notices.
 
     It is 0 where subjects and objects match at least as well straight as crossed, and 1 where they are equal crossed.
@@ -86,7 +84,7 @@ def _reversal(said: Sequence[Tuple], true: Sequence[Tuple], vectors: Mapping[str
         return _cosines([fact[ours] for fact in said], [fact[theirs] for fact in true], vectors)
 
     straight, crossed = (ends(0, 0) + ends(-1, -1)) / 2, (ends(0, -1) + ends(-1, 0)) / 2
-    rows, columns = ([len(fact) == 3 and not fact[1].endswith(_SYMMETRIC) for fact in own] for own in (said, true))
+    rows, columns = ([len(fact) == 3 and not fact[1].endswith(_SYMMETRIC) for fact in side] for side in (said, true))
     # The floor keeps rounding errors from counting where all four ends are one word, as in "dog chase dog".
     return np.outer(rows, columns) * np.maximum(crossed - straight, 0) / np.maximum(1 - straight, 0.01)
 

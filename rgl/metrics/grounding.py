@@ -11,13 +11,17 @@ from rgl.metrics.grounding_inputs import (
     load_references,
     read_segments,
 )
-from rgl.metrics.inputs import Source
+from rgl.metrics.inputs import JsonSource
 from rgl.metrics.scores import Scores, f1, ratio
 from rgl.metrics.trials import SegmentTrials, Trial, Trials, iou, try_all
 
 
 def score_grounding(
-    predictions: Source, references: Source, *, lemmas: Source | None = None, videos: Collection[str] | None = None
+    predictions: JsonSource,
+    references: JsonSource,
+    *,
+    lemmas: JsonSource | None = None,
+    videos: Collection[str] | None = None,
 ) -> Scores:
     """Score the boxes of object words by the ActivityNet-Entities protocol.
 
@@ -48,7 +52,11 @@ def score_grounding(
 
 
 def grounding_by_class(
-    predictions: Source, references: Source, *, lemmas: Source | None = None, videos: Collection[str] | None = None
+    predictions: JsonSource,
+    references: JsonSource,
+    *,
+    lemmas: JsonSource | None = None,
+    videos: Collection[str] | None = None,
 ) -> dict[str, dict[str, float]]:
     """Score the boxes of each object class separately.
 

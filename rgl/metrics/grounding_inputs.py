@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
 
-from rgl.metrics.inputs import Document, Source, composed, load
+from rgl.metrics.inputs import Document, JsonSource, composed, load
 
 _REFERENCES = (
     'grounding references are {"annotations": {video: {"segments": {segment: '
@@ -17,17 +17,17 @@ _PREDICTIONS = (
 )
 
 # Like the official script, take the first four numbers: some systems add a frame and a score.
-Box = Annotated[list[FiniteFloat], Field(min_length=4), AfterValidator(lambda numbers: numbers[:4])]
-Label = Annotated[str, AfterValidator(lambda label: composed(label).strip().lower())]
+PixelBox = Annotated[list[FiniteFloat], Field(min_length=4), AfterValidator(lambda numbers: numbers[:4])]
+ClassName = Annotated[str, AfterValidator(lambda label: composed(label).strip().lower())]
 
 
-class Annotation(BaseModel):
+class AnnotatedSegment(BaseModel):
     """A reference segment. The last four lists have an entry a box; skeleton files have no boxes."""
 
     tokens: list[str] = []
-    process_bnd_box: list[Box] = []
+    process_bnd_box: list[PixelBox] = []
     frame_ind: list[NonNegativeInt] = []
-    process_clss: list[list[Label]] = []
+    process_clss: list[list[ClassName]] = []
     process_idx: list[list[NonNegativeInt]] = []
 
     @model_validator(mode="before")
@@ -65,21 +65,21 @@ class Annotation(BaseModel):
         return [(frame, box) for positions, frame, box in rows if position in positions]
 
 
-class Grounding(BaseModel):
+class PredictedSegment(BaseModel):
     """A predicted segment: for each word, its class, its position and a box on every frame."""
 
-    clss: list[Label] | None = None
+    clss: list[ClassName] | None = None
     idx_in_sent: list[int] | None = None
-    bbox_for_all_frames: list[list[Box]]
+    bbox_for_all_frames: list[list[PixelBox]]
 
 
 class _Video(BaseModel):
     segments: dict[Any, Any]
 
 
-def read_segments(document: Document, video: Any, *place: Any) -> dict[str, Annotation]:
+def read_segments(document: Document, video: Any, *place: Any) -> dict[str, AnnotatedSegment]:
     """The segments that have boxes, of one video's annotation."""
-    segments = document.table(document.check(_Video, video, *place).segments, Annotation, *place, "segments")
+    segments = document.table(document.check(_Video, video, *place).segments, AnnotatedSegment, *place, "segments")
     return {key: segment for key, segment in segments.items() if segment.mentions()}
 
 
@@ -87,13 +87,13 @@ def load_references(source: Any) -> Document:
     return load(source, "references", _REFERENCES)
 
 
-def read_annotation(source: Source) -> dict[str, dict[str, Annotation]]:
+def read_annotation(source: JsonSource) -> dict[str, dict[str, AnnotatedSegment]]:
     document = load_references(source)
     value, *place = document.inner("annotations")
     return {key: read_segments(document, v, *place, key) for key, v in document.table(value, Any, *place).items()}
 
 
-def read_groundings(source: Source) -> tuple[str, dict[str, dict[str, Grounding]]]:
+def read_groundings(source: JsonSource) -> tuple[str, dict[str, dict[str, PredictedSegment]]]:
     """The `eval_mode`, and each video's predicted segments."""
     document = load(source, "predictions", _PREDICTIONS)
     value = document.value if isinstance(document.value, Mapping) else {}
@@ -103,7 +103,7 @@ def read_groundings(source: Source) -> tuple[str, dict[str, dict[str, Grounding]
     needed = "idx_in_sent" if mode == "GT" else "clss"
     videos = {}
     for video, segments in document.table(value["results"], dict, "results").items():
-        videos[video] = document.table(segments, Grounding, "results", video)
+        videos[video] = document.table(segments, PredictedSegment, "results", video)
         for key, segment in videos[video].items():
             words = getattr(segment, needed)
             if words is None or len(words) != len(segment.bbox_for_all_frames):
@@ -111,7 +111,7 @@ def read_groundings(source: Source) -> tuple[str, dict[str, dict[str, Grounding]
     return mode, videos
 
 
-def read_lemmas(source: Source) -> dict[str, str]:
+def read_lemmas(source: JsonSource) -> dict[str, str]:
     document = load(source, "lemmas", "lemmas are {word: lemma}")
     lemmas = document.table(document.value, str)
     if not lemmas:
@@ -119,7 +119,7 @@ def read_lemmas(source: Source) -> dict[str, str]:
     return {word: lemma.strip() for word, lemma in lemmas.items()}
 
 
-def read_split(source: Source, split: str) -> list[str]:
+def read_split(source: JsonSource, split: str) -> list[str]:
     """The videos of a split, from a file laid out as `split_ids_anet_entities.json` is."""
     document = load(source, "splits", "splits are {name: [video, ...]}")
     splits = document.table(document.value, list)

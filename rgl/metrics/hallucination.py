@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from rgl.core.errors import InputError
-from rgl.metrics.inputs import Document, Source, load, match_ids, name_of
+from rgl.metrics.inputs import Document, JsonSource, load, match_ids, name_of
 from rgl.metrics.lexicon import COCO_OBJECTS, Lexicon, read_synonyms
-from rgl.metrics.scores import Columns, Scores, percentages, ratio, warn
+from rgl.metrics.scores import ItemColumns, Scores, percentages, ratio, warn
 from rgl.metrics.text_inputs import read_caption_predictions, read_caption_references
 
 _METRICS = ("CHAIR_i", "CHAIR_s", "Recall_o")
@@ -19,10 +19,10 @@ _OBJECTS = "annotated objects are {id: [word, ...]}, or a COCO instances file"
 
 
 def score_hallucination(
-    predictions: Source,
-    references: Source,
+    predictions: JsonSource,
+    references: JsonSource,
     synonyms: str | os.PathLike[str] | Iterable[str | Sequence[str]] | None = None,
-    annotated: Source | None = None,
+    annotated: JsonSource | None = None,
 ) -> Scores:
     """Count the objects that captions name and that are not there.
 
@@ -73,7 +73,7 @@ def score_hallucination(
     else:
         _check_coverage([listed for key in ids for listed in lexicon.listed_nouns(said[key])], names[0], list_name)
 
-    def columns() -> Columns:
+    def columns() -> ItemColumns:
         return {
             **percentages(dict(zip(_METRICS, ratio(parts, wholes).T, strict=True))),
             "hallucinated": [[lexicon.labels[mention.group] for mention in false] for false in hallucinated],
@@ -103,7 +103,7 @@ class _Instance(BaseModel):
     category_id: int
 
 
-def _read_objects(source: Source, ids: Sequence[str]) -> dict[str, list[str]]:
+def _read_objects(source: JsonSource, ids: Sequence[str]) -> dict[str, list[str]]:
     document = load(source, "annotated objects", _OBJECTS)
     is_coco = isinstance(document.value, Mapping) and {"annotations", "categories"} <= document.value.keys()
     objects = _coco_objects(document) if is_coco else document.table(document.value, list[str])

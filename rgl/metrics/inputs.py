@@ -18,7 +18,7 @@ from rgl.metrics.scores import warn
 T = TypeVar("T")
 
 # A file's path, or the value that a JSON file would hold.
-Source = str | os.PathLike[str] | Mapping[Any, Any] | list[Any] | tuple[Any, ...]
+JsonSource = str | os.PathLike[str] | Mapping[Any, Any] | list[Any] | tuple[Any, ...]
 
 
 def composed(text: str) -> str:

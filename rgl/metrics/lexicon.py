@@ -25,7 +25,7 @@ _PARTS_OF_FRUIT = frozenset(["slice", "half", "wedge", "segment", "peel", "fruit
 
 
 @dataclass(frozen=True)
-class Mention:
+class NamedObject:
     """The `words` of a sentence that name the object whose group has the number `group`."""
 
     group: int
@@ -82,11 +82,11 @@ class Lexicon:
             self._groups[name] = known if len(groups[number]) == 1 else number
         self._longest = max(map(len, self._groups), default=0)
 
-    def mentions(self, sentence: str) -> list[Mention]:
+    def mentions(self, sentence: str) -> list[NamedObject]:
         """The objects that a sentence says are there, in its order, with repeats."""
         words, names, tags = self._read(sentence)
         negated = negated_places(tags)
-        return [Mention(group, " ".join(words[start:end])) for start, end, group in names if start not in negated]
+        return [NamedObject(group, " ".join(words[start:end])) for start, end, group in names if start not in negated]
 
     def listed_nouns(self, sentence: str) -> list[bool]:
         """For each noun phrase of a sentence, whether it names an object of some group."""

@@ -19,18 +19,18 @@ from rgl.metrics.inputs import composed, is_path, match_ids, name_of
 from rgl.metrics.scores import Scores, ratio, warn
 
 GraphTask = Literal["sgdet", "sgcls", "predcls", "phrdet"]
-Graphs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, SceneGraph]
+GraphSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, SceneGraph]
 
 _LEAST_IOU = 0.5
 _ROUNDING = 1.0  # The pixels by which a given box may have moved on its way through a model and a file.
 
 
 def score_graphs(
-    predictions: Graphs,
-    references: Graphs,
+    predictions: GraphSource,
+    references: GraphSource,
     *,
     task: GraphTask = "sgdet",
-    train: Graphs | None = None,
+    train: GraphSource | None = None,
     top: Sequence[int] = (20, 50, 100),
 ) -> Scores:
     """Score images' scene graphs by the share of annotated triplets that are among their K best.
@@ -162,7 +162,7 @@ def _matched_once(overlaps: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _unseen(labels: np.ndarray, train: Graphs) -> np.ndarray:
+def _unseen(labels: np.ndarray, train: GraphSource) -> np.ndarray:
     """Which triplets have three labels that no training triplet has together."""
     name = name_of(train, "training graphs")
     seen = {tuple(row) for graph in _read(train, name).values() for row in _Triplets.of(graph).labels}
@@ -176,7 +176,7 @@ def _plain(label: str) -> str:
     return " ".join(composed(label).casefold().split())
 
 
-def _read(graphs: Graphs, name: str) -> Mapping[str, SceneGraph]:
+def _read(graphs: GraphSource, name: str) -> Mapping[str, SceneGraph]:
     if not isinstance(graphs, Mapping):
         files: Any = graphs if isinstance(graphs, list | tuple) else [graphs]
         if not all(map(is_path, files)):

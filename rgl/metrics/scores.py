@@ -15,7 +15,7 @@ from rgl.core.errors import InputError
 # From how often each item is drawn, to each metric as a fraction.
 Weighted = Callable[[np.ndarray], Mapping[str, Any]]
 # Each item's own results, by name, in the order of the ids.
-Columns = Mapping[str, Sequence[Any]]
+ItemColumns = Mapping[str, Sequence[Any]]
 
 _FEW_ITEMS = 30
 
@@ -49,7 +49,7 @@ def f1(precision: Any, recall: Any) -> np.ndarray:
     return ratio(2 * precision * recall, precision + recall)
 
 
-def percentages(fractions: Mapping[str, np.ndarray]) -> Columns:
+def percentages(fractions: Mapping[str, np.ndarray]) -> ItemColumns:
     """Each metric's values ×100, as plain floats."""
     return {name: (100 * values).tolist() for name, values in fractions.items()}
 
@@ -70,7 +70,9 @@ class Scores(dict[str, float]):
         {'accuracy': 50.0}
     """
 
-    def __init__(self, ids: Sequence[str], weighted: Weighted, columns: Callable[[], Columns] | None = None) -> None:
+    def __init__(
+        self, ids: Sequence[str], weighted: Weighted, columns: Callable[[], ItemColumns] | None = None
+    ) -> None:
         self._ids, self._weighted, self._columns = tuple(ids), weighted, columns
         super().__init__({name: 100 * float(value) for name, value in weighted(np.ones(len(ids))).items()})
 
@@ -124,13 +126,13 @@ def average(runs: Sequence[Scores]) -> Scores:
         75
     """
     _check_resamplable(runs)
-    if not runs or any(own.keys() != runs[0].keys() for own in runs):
+    if not runs or any(run.keys() != runs[0].keys() for run in runs):
         raise InputError("there are no scores of one kind to average; give one run's or more, all by one protocol")
-    for own in runs[1:]:
-        _check_paired(runs[0], own)
+    for run in runs[1:]:
+        _check_paired(runs[0], run)
 
     def weighted(weights: np.ndarray) -> dict[str, Any]:
-        each = [own._weighted(weights) for own in runs]
+        each = [run._weighted(weights) for run in runs]
         return {name: np.mean([values[name] for values in each]) for name in runs[0]}
 
     return Scores(runs[0]._ids, weighted)

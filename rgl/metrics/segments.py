@@ -7,7 +7,7 @@ import numpy as np
 from rgl.core.errors import InputError
 from rgl.metrics.measures import Item
 from rgl.metrics.scores import warn
-from rgl.metrics.text_inputs import Event, Timeline
+from rgl.metrics.text_inputs import Event
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 _MOST_EVENTS = 1000  # of a video, as in the official script
@@ -22,7 +22,7 @@ _EXTRA_PAIRS_PER_SEGMENT = 5
 
 def pair_segments(
     said: Mapping[str, Sequence[Event]],
-    true: Sequence[Mapping[str, Timeline]],
+    true: Sequence[Mapping[str, Sequence[Event]]],
     ids: Sequence[str],
     names: tuple[str, str],
     *,
@@ -30,7 +30,9 @@ def pair_segments(
 ) -> tuple[list[Item], np.ndarray]:
     """The items to score, and the corpus of each: a corpus is one of the videos `ids` at one threshold."""
     _check_segments(said, true, names)
-    videos = [(said.get(video, [])[:_MOST_EVENTS], _references(video, true)) for video in ids]
+    videos = [
+        (said.get(video, [])[:_MOST_EVENTS], [event for file in true for event in file.get(video, [])]) for video in ids
+    ]
     if not allow_overlap:
         _check_overlap(dict(zip(ids, videos, strict=True)), names)
     items, corpora = [], []
@@ -41,15 +43,6 @@ def pair_segments(
     if all(item[1] == _NONSENSE for item in items):
         raise InputError(f"{names[0]}: no segment overlaps a reference by 0.3; give timestamps in seconds")
     return items, np.array(corpora)
-
-
-def _references(video: str, true: Sequence[Mapping[str, Timeline]]) -> list[Event]:
-    return [
-        Event.model_construct(sentence=sentence, timestamp=span)
-        for part in true
-        if video in part
-        for sentence, span in zip(part[video].sentences, part[video].timestamps, strict=True)
-    ]
 
 
 def _pairs(events: Sequence[Event], references: Sequence[Event]) -> Iterator[tuple[int, Item]]:
@@ -74,13 +67,12 @@ def _temporal_iou(events: Sequence[Event], references: Sequence[Event]) -> np.nd
 
 
 def _check_segments(
-    said: Mapping[str, Sequence[Event]], true: Sequence[Mapping[str, Timeline]], names: tuple[str, str]
+    said: Mapping[str, Sequence[Event]], true: Sequence[Mapping[str, Sequence[Event]]], names: tuple[str, str]
 ) -> None:
     if long := sum(len(events) > _MOST_EVENTS for events in said.values()):
         warn(f"{names[0]}: {long} videos have over {_MOST_EVENTS} segments; only their first {_MOST_EVENTS} are scored")
-    predicted = [event.timestamp for events in said.values() for event in events]
-    annotated = [span for part in true for timeline in part.values() for span in timeline.timestamps]
-    for name, spans in zip(names, (predicted, annotated), strict=True):
+    for name, files in zip(names, ([said], true), strict=True):
+        spans = [event.timestamp for file in files for events in file.values() for event in events]
         if empty := sum(end <= start for start, end in spans):
             warn(f"{name}: {empty} segments do not end after they start; they match nothing, as in the official tool")
 

@@ -32,7 +32,8 @@ def write_dense_submission(
         >>> Path("dense.json").read_text()
         '{"version": "VERSION 1.0", "results": {"v": [{"sentence": "A dog.", ...'
     """
-    results = {video: [event.model_dump() for event in events] for video, events in read_events(predictions).items()}
+    said = read_events(predictions, "predictions")
+    results = {video: [event._asdict() for event in events] for video, events in said.items()}
     version, external = predictions.get("version", "VERSION 1.0"), predictions.get("external_data", _EXTERNAL_DATA)
     write_output_json(
         Path(path), {"version": version, "results": results, "external_data": external}, overwrite, indent=None

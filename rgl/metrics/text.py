@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from rgl.metrics.inputs import Source, check_words, each, match_ids, name_of
+from rgl.metrics.inputs import JsonSource, check_words, each, match_ids, name_of
 from rgl.metrics.measures import Extras, Measure, graph_measures, word_measures
 from rgl.metrics.ngrams import ngrams
 from rgl.metrics.scores import Scores, percentages, ratio, warn
@@ -16,14 +16,13 @@ from rgl.metrics.text_inputs import (
     read_caption_references,
     read_events,
     read_paragraphs,
-    read_timelines,
 )
 from rgl.metrics.tokenizer import tokenize
 
 
 def score_captions(
-    predictions: Source,
-    references: Source,
+    predictions: JsonSource,
+    references: JsonSource,
     *,
     coco: bool = False,
     graph: bool = False,
@@ -63,8 +62,8 @@ def score_captions(
 
 
 def score_dense(
-    predictions: Source,
-    references: Source,
+    predictions: JsonSource,
+    references: JsonSource,
     *,
     coco: bool = False,
     graph: bool = False,
@@ -94,8 +93,8 @@ def score_dense(
         75.0
     """
     extras = Extras(coco, java_meteor, graph, device)
-    said = {video: events for video, events in read_events(predictions).items() if events}
-    true = each(references, partial(read_timelines, predicted=said))
+    said = {video: events for video, events in read_events(predictions, "predictions").items() if events}
+    true = each(references, partial(read_events, predicted=said))
     names = name_of(predictions, "predictions"), name_of(references, "references")
     ids = sorted(set().union(*true))
     match_ids(said, ids, names, "they score 0")
@@ -119,7 +118,7 @@ def score_dense(
 
 
 def score_paragraphs(
-    predictions: Source, references: Source, *, coco: bool = False, java_meteor: bool = False
+    predictions: JsonSource, references: JsonSource, *, coco: bool = False, java_meteor: bool = False
 ) -> Scores:
     """Score each video's sentences as one paragraph.
 

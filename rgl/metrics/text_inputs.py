@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
-
-from pydantic import BaseModel
+from typing import Any, NamedTuple
 
 from rgl.captions import CaptionRecord, read_caption_records
 from rgl.core.errors import InputError
-from rgl.metrics.inputs import Source, composed, is_path, name_of
+from rgl.metrics.inputs import JsonSource, composed, is_path, name_of
 from rgl.metrics.scores import warn
 
 _LONGEST_SENTENCE = 5_000
@@ -18,24 +16,17 @@ _TIMED = "ActivityNet's JSON, subtitles, or a table with file, start, end and se
 _FOLDER_AND_SUFFIX = re.compile(r"^.*[/\\]|\.[A-Za-z]\w{1,3}$")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in text saved from a terminal
 
-Span = tuple[float, float]
+TimeSpan = tuple[float, float]
 
 
-class Event(BaseModel):
-    """A predicted segment."""
+class Event(NamedTuple):
+    """A segment of a video, with its sentence."""
 
     sentence: str
-    timestamp: Span
+    timestamp: TimeSpan
 
 
-class Timeline(BaseModel):
-    """A video's reference segments, with one sentence for each."""
-
-    timestamps: list[Span]
-    sentences: list[str]
-
-
-def read_caption_predictions(source: Source) -> dict[str, str]:
+def read_caption_predictions(source: JsonSource) -> dict[str, str]:
     """Each id's one caption."""
     captions = {}
     for key, records in _by_id(_read(source, "predictions")).items():
@@ -47,7 +38,7 @@ def read_caption_predictions(source: Source) -> dict[str, str]:
     return captions
 
 
-def read_caption_references(source: Source, predicted: Collection[str] = ()) -> dict[str, list[str]]:
+def read_caption_references(source: JsonSource, predicted: Collection[str] = ()) -> dict[str, list[str]]:
     """The references of one file or value, or of a list of files together, under the ids that are `predicted`."""
     several = isinstance(source, list | tuple) and all(map(is_path, source))
     references: dict[str, list[str]] = {}
@@ -62,25 +53,16 @@ def read_caption_references(source: Source, predicted: Collection[str] = ()) -> 
     return {key: sentences for key, sentences in references.items() if sentences}
 
 
-def read_events(source: Source) -> dict[str, list[Event]]:
-    """Each video's predicted segments, in the file's order."""
-    return {
-        video: [Event(sentence=sentence, timestamp=span) for span, sentence in _segments(records, "predictions")]
-        for video, records in _by_id(_read(source, "predictions")).items()
-    }
+def read_events(
+    source: JsonSource, role: str = "references", predicted: Collection[str] = ()
+) -> dict[str, list[Event]]:
+    """Each video's segments, in the file's order, under the ids that are `predicted`."""
+    return {video: _events(records, role) for video, records in _by_id(_read(source, role), predicted).items()}
 
 
-def read_timelines(source: Source, predicted: Collection[str] = ()) -> dict[str, Timeline]:
-    """Each video's reference segments, under the ids that are `predicted`."""
-    timelines = {}
-    for video, records in _by_id(_read(source, "references"), predicted).items():
-        if len(segments := _segments(records, "references")) > _MOST_SEGMENTS:
-            raise InputError(f"{records[-1].place}: the video has more than {_MOST_SEGMENTS:,} segments; divide it")
-        timelines[video] = Timeline(timestamps=[span for span, _ in segments], sentences=[text for _, text in segments])
-    return timelines
-
-
-def read_paragraphs(source: Source, role: str = "references", predicted: Collection[str] = ()) -> dict[str, list[str]]:
+def read_paragraphs(
+    source: JsonSource, role: str = "references", predicted: Collection[str] = ()
+) -> dict[str, list[str]]:
     """Each video's sentences, in the file's order, or its whole text as one, under the ids that are `predicted`."""
     return {
         video: [text for record in records for text in _texts(record, _LONGEST_PARAGRAPH)]
@@ -88,7 +70,7 @@ def read_paragraphs(source: Source, role: str = "references", predicted: Collect
     }
 
 
-def _read(source: Source, role: str) -> list[CaptionRecord]:
+def _read(source: JsonSource, role: str) -> list[CaptionRecord]:
     return read_caption_records(source, f"the {role}", lambda kind, place: warn(f"{name_of(source, role)}: has {kind}"))
 
 
@@ -124,13 +106,15 @@ def _whole_clip(records: Sequence[CaptionRecord]) -> list[str]:
     return [text for record in records for text in _texts(record)]
 
 
-def _segments(records: Sequence[CaptionRecord], role: str) -> list[tuple[Span, str]]:
+def _events(records: Sequence[CaptionRecord], role: str) -> list[Event]:
     segments = []
     for record in records:
         if record.end is None and record.texts:
             raise InputError(f"{record.place}: has no start and end; dense {role} are {_TIMED}")
         if record.end is not None:
-            segments += [((record.start or 0.0, record.end), text) for text in _texts(record)]
+            segments += [Event(text, (float(record.start or 0), float(record.end))) for text in _texts(record)]
     if len(segments) < (timed := sum(record.end is not None for record in records)):
         raise InputError(f"{records[0].place}: has {timed} timestamps for {len(segments)} sentences; give one for each")
+    if role == "references" and len(segments) > _MOST_SEGMENTS:
+        raise InputError(f"{records[-1].place}: the video has more than {_MOST_SEGMENTS:,} segments; divide it")
     return segments

@@ -8,13 +8,13 @@ import numpy as np
 
 from rgl.core.errors import InputError
 from rgl.metrics.grounding_inputs import (
-    Annotation,
-    Grounding,
+    AnnotatedSegment,
+    PredictedSegment,
     read_annotation,
     read_groundings,
     read_lemmas,
 )
-from rgl.metrics.inputs import Source, each, match_ids, name_of
+from rgl.metrics.inputs import JsonSource, each, match_ids, name_of
 from rgl.metrics.scores import warn
 from rgl.metrics.words import stem
 
@@ -58,11 +58,11 @@ def iou(a: Sequence[float], b: Sequence[float]) -> float:
     return width * height / (areas - width * height)
 
 
-def _hits(frames: Sequence[Sequence[float]], true: Annotation, position: int) -> bool:
+def _hits(frames: Sequence[Sequence[float]], true: AnnotatedSegment, position: int) -> bool:
     return any(iou(frames[frame], box) > _IOU for frame, box in true.boxes(position))
 
 
-def _recall(true: Annotation, said: Grounding | None, mode: str) -> Iterator[Trial]:
+def _recall(true: AnnotatedSegment, said: PredictedSegment | None, mode: str) -> Iterator[Trial]:
     for position, label in true.labels().items():
         if said is None:
             yield Trial(label, False)
@@ -74,7 +74,7 @@ def _recall(true: Annotation, said: Grounding | None, mode: str) -> Iterator[Tri
             yield Trial(label, False, located=False)
 
 
-def _precision(true: Annotation, said: Grounding, lemma: Callable[[str], str]) -> Iterator[Trial]:
+def _precision(true: AnnotatedSegment, said: PredictedSegment, lemma: Callable[[str], str]) -> Iterator[Trial]:
     earliest = {label: position for position, label in sorted(true.mentions(), reverse=True)}
     annotated = true.labels()
     unannotated = {lemma(token) for position, token in enumerate(true.tokens) if token and position not in annotated}
@@ -85,7 +85,7 @@ def _precision(true: Annotation, said: Grounding, lemma: Callable[[str], str]) -
             yield Trial(label, False, located=False)
 
 
-def _lemmatiser(source: Source | None, segments: Iterable[Annotation]) -> Callable[[str], str]:
+def _lemmatiser(source: JsonSource | None, segments: Iterable[AnnotatedSegment]) -> Callable[[str], str]:
     if source is None:
         return stem
     lemmas, name = read_lemmas(source), name_of(source, "lemmas")
@@ -97,10 +97,12 @@ def _lemmatiser(source: Source | None, segments: Iterable[Annotation]) -> Callab
     return lambda word: lemmas.get(word, word.lower())
 
 
-def try_all(predictions: Source, references: Source, lemmas: Source | None, videos: Collection[str] | None) -> Trials:
+def try_all(
+    predictions: JsonSource, references: JsonSource, lemmas: JsonSource | None, videos: Collection[str] | None
+) -> Trials:
     mode, said = read_groundings(predictions)
     names = name_of(predictions, "predictions"), name_of(references, "references")
-    true: dict[str, dict[str, Annotation]] = {}
+    true: dict[str, dict[str, AnnotatedSegment]] = {}
     for part in each(references, read_annotation):
         if twice := true.keys() & part.keys():
             raise InputError(f"{names[1]}: video {min(twice)!r} is annotated twice; give each video in one file")
@@ -130,8 +132,8 @@ def try_all(predictions: Source, references: Source, lemmas: Source | None, vide
     return Trials(mode, ids, segments, counts, sum(map(len, said.values())) - int(counts.sum()))
 
 
-_Said = Mapping[str, Mapping[str, Grounding]]
-_True = Mapping[str, Mapping[str, Annotation]]
+_Said = Mapping[str, Mapping[str, PredictedSegment]]
+_True = Mapping[str, Mapping[str, AnnotatedSegment]]
 
 
 def _explain_zero(segments: Sequence[SegmentTrials], mode: str, name: str) -> None:

@@ -10,7 +10,7 @@ from rgl.captions import read_caption_records
 from rgl.data.datasets.annotation import read_videos
 from rgl.data.datasets.captions import read_captions
 from rgl.metrics import score_captions, score_dense, score_paragraphs
-from rgl.metrics.text_inputs import read_caption_predictions, read_caption_references, read_timelines
+from rgl.metrics.text_inputs import read_caption_predictions, read_caption_references, read_events
 
 TRUE = {
     7: ['A "wet" dog runs, and barks.', "A puppy is in the park."],
@@ -168,7 +168,7 @@ TIMED = {
 @pytest.mark.parametrize("name", TIMED)
 def test_segments_with_times(tmp_path, name):
     (path := tmp_path / name).write_text(TIMED[name])
-    assert read_timelines(path)["clip"].model_dump() == {"timestamps": SPANS, "sentences": SAID}
+    assert read_events(path)["clip"] == list(zip(SAID, SPANS, strict=True))
     [video] = read_captions(path).videos
     assert ([(segment.start, segment.end) for segment in video.segments], texts_of(video)) == (SPANS, SAID)
     assert score_dense(path, json.loads(TIMED["activitynet.json"]))["BLEU-4"] == pytest.approx(100)

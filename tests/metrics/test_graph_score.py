@@ -68,15 +68,13 @@ def test_dense_has_both_scores(text_model):
     assert (scores["GraphF"], scores["SoftGraphF"]) == pytest.approx((0, 80))
 
 
-def test_graph_f_stands_when_the_text_model_cannot_be_fetched(text_model):
+def test_scoring_stops_when_the_text_model_cannot_be_fetched(text_model):
     def offline(texts):
         raise InputError("the text model cannot be downloaded")
 
     text_model(offline)
-    with pytest.warns(ScoreWarning, match="SoftGraphF is left out: the text model cannot be downloaded"):
-        scores = score_captions({1: "dog", 2: "cat"}, {1: ["dog"], 2: ["dog"]}, graph=True)
-    assert scores["GraphF"] == 50
-    assert "SoftGraphF" not in scores
+    with pytest.raises(InputError, match="the text model cannot be downloaded"):
+        score_captions({1: "dog", 2: "cat"}, {1: ["dog"], 2: ["dog"]}, graph=True)
 
 
 def test_the_real_models_rank_a_paraphrase_above_swapped_roles_above_another_scene():

@@ -86,9 +86,9 @@ def test_random_sentences_equal_the_java_program_under_a_german_locale(folder, m
     counts = meteor_statistics(items)
     assert counts.tolist() == java.meteor_statistics(items).tolist()
     arguments, answers = calls[0]
-    own = run("METEOR", arguments, " ||| ".join(["EVAL", *answers.splitlines()]) + "\n", 120)
+    official = run("METEOR", arguments, " ||| ".join(["EVAL", *answers.splitlines()]) + "\n", 120)
     ours = [*meteor(counts)["METEOR"], meteor(counts.sum(axis=0))["METEOR"]]
-    assert ours == pytest.approx(list(map(float, own.split())))
+    assert ours == pytest.approx(list(map(float, official.split())))
 
 
 @needs_tables

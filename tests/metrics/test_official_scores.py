@@ -19,21 +19,21 @@ def expected(folder):
     return json.loads((folder / "expected.json").read_text())
 
 
-def sentence_scores(folder, coco):
-    dense = folder / "dense_predictions.json"
-    return {
-        "captions": score_captions(folder / "caption_predictions.json", folder / "caption_references.json", coco=coco),
-        "dense": score_dense(dense, sorted(folder.glob("dense_references_*.json")), coco=coco),
-        "paragraphs": score_paragraphs(dense, sorted(folder.glob("paragraph_references_*.json")), coco=coco),
-    }
-
-
-def test_sentences(folder, expected, monkeypatch):
+@pytest.mark.parametrize(
+    ("protocol", "score", "predictions", "references"),
+    [
+        ("captions", score_captions, "caption_predictions.json", "caption_references.json"),
+        ("dense", score_dense, "dense_predictions.json", "dense_references_*.json"),
+        ("paragraphs", score_paragraphs, "dense_predictions.json", "paragraph_references_*.json"),
+    ],
+)
+def test_sentences(folder, expected, monkeypatch, protocol, score, predictions, references):
+    """METEOR's tables take seconds to read, so `benchmarks/metrics.py meteor` checks it under the other protocols."""
     monkeypatch.setattr(java, "_java", lambda: None)
-    coco = not coco_missing()
-    for protocol, scores in sentence_scores(folder, coco).items():
-        wanted = {name: value for name, value in expected[protocol].items() if coco or name != "METEOR"}
-        assert {name: scores[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
+    coco = protocol == "captions" and not coco_missing()
+    scores = score(folder / predictions, sorted(folder.glob(references)), coco=coco)
+    wanted = {name: value for name, value in expected[protocol].items() if coco or name != "METEOR"}
+    assert {name: scores[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
 
 
 @pytest.mark.parametrize(

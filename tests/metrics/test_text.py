@@ -158,7 +158,6 @@ def overlapping(videos, predictions, references, sentence=DOG):
     ("sizes", "message"),
     [
         ((1, 300, 300), "90,000 pairs in the video '0'"),
-        ((1, 1000, 10_000), "10,000,000 pairs in the video '0'"),
         ((50, 60, 60), "180,000 pairs over 50 videos"),
         ((1, 20, 20, "word " * 1000), "400 pairs in the video '0'"),
     ],

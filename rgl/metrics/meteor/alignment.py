@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from rgl.metrics.meteor.matchers import EXACT, Match
+from rgl.metrics.meteor.matchers import EXACT, WordMatch
 
 _BEAM = 40
 # A cost is one integer that orders alignments by all three criteria. A word of distance costs 1.
@@ -23,7 +23,7 @@ _NO_CHUNK = -1
 _Path = tuple[int, int, int, int, Any]
 
 
-def align(matches: Sequence[Sequence[Match]]) -> list[Match]:
+def align(matches: Sequence[Sequence[WordMatch]]) -> list[WordMatch]:
     """The chosen matches, in the reference's order, from those that start at each of its words."""
     certain = _uncontested(matches)
     paths: list[_Path] = [(0, 0, _NO_CHUNK, 0, None)]
@@ -39,7 +39,7 @@ def align(matches: Sequence[Sequence[Match]]) -> list[Match]:
     return chosen[::-1]
 
 
-def _uncontested(matches: Sequence[Sequence[Match]]) -> set[int]:
+def _uncontested(matches: Sequence[Sequence[WordMatch]]) -> set[int]:
     """The reference's places whose only match shares no word with another. Every alignment has those matches."""
     flat = [match for options in matches for match in options]
     ours = Counter([at for match in flat for at in range(match.start, match.end)])
@@ -52,7 +52,7 @@ def _uncontested(matches: Sequence[Sequence[Match]]) -> set[int]:
     }
 
 
-def _coverage(match: Match) -> int:
+def _coverage(match: WordMatch) -> int:
     """The words that a match counts as covering. An inexact one counts half of each side, rounded down.
 
     So a contested match of one word by stem or synonym is kept only where it adds no chunk.
@@ -61,7 +61,7 @@ def _coverage(match: Match) -> int:
     return sum(lengths) if match.kind == EXACT else lengths[0] // 2 + lengths[1] // 2
 
 
-def _extend(paths: Sequence[_Path], place: int, options: Sequence[Match], *, may_skip: bool) -> list[_Path]:
+def _extend(paths: Sequence[_Path], place: int, options: Sequence[WordMatch], *, may_skip: bool) -> list[_Path]:
     """Each path with each match that it can take at the reference's `place`, and then with none.
 
     The distance of a match is charged not to the path that takes it, but to those that pass over it.

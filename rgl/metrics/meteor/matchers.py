@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import count, permutations
 from typing import NamedTuple
 
-from rgl.metrics.meteor.tables import Words, WordTables
+from rgl.metrics.meteor.tables import MeteorWords, WordTables
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
 
 
-class Match(NamedTuple):
+class WordMatch(NamedTuple):
     """The candidate's words [start, end), which the matcher `kind` pairs with some of the reference's."""
 
     kind: int
@@ -32,23 +32,25 @@ class IndexedSentence:
         spans: (start, end, the phrase's paraphrases) for each of its phrases that has some, from left to right.
     """
 
-    words: Words
+    words: MeteorWords
     places: dict[str, list[int]]
-    phrases: dict[Words, list[int]]
-    spans: list[tuple[int, int, Mapping[Words, int]]]
+    phrases: dict[MeteorWords, list[int]]
+    spans: list[tuple[int, int, Mapping[MeteorWords, int]]]
 
 
-class Matcher:
+class WordMatcher:
     """Lists every possible match between two sentences whose words are in `vocabulary`."""
 
-    def __init__(self, vocabulary: Iterable[str], tables: WordTables, paraphrases: Mapping[Words, list[Words]]) -> None:
+    def __init__(
+        self, vocabulary: Iterable[str], tables: WordTables, paraphrases: Mapping[MeteorWords, list[MeteorWords]]
+    ) -> None:
         self._related = _related_words(vocabulary, tables)
         # For each phrase, the rank of each of its paraphrases in the table.
         self._paraphrases = {phrase: dict(zip(others, count())) for phrase, others in paraphrases.items()}
         phrases = set(paraphrases).union(*paraphrases.values())
         self._prefixes = {phrase[:end] for phrase in phrases for end in range(1, len(phrase) + 1)}
 
-    def index(self, words: Words) -> IndexedSentence:
+    def index(self, words: MeteorWords) -> IndexedSentence:
         """Look up a sentence's words and phrases, once for all the sentences that it is compared with."""
         sentence = IndexedSentence(words, {}, {}, [])
         for start, word in enumerate(words):
@@ -61,22 +63,22 @@ class Matcher:
                     sentence.spans.append((start, end, self._paraphrases[phrase]))
         return sentence
 
-    def matches(self, candidate: IndexedSentence, reference: IndexedSentence) -> list[list[Match]]:
+    def matches(self, candidate: IndexedSentence, reference: IndexedSentence) -> list[list[WordMatch]]:
         """For each word of the reference, the matches that start at it. Their order decides ties in the alignment."""
         found = [self._word_matches(candidate, word, place) for place, word in enumerate(reference.words)]
         if candidate.words == reference.words:
             return [[match for match in matches if match.kind == EXACT] for matches in found]
         # The table is not symmetric, so the phrases of both sentences are looked up.
         for start, end, at, until in _paraphrased(reference, candidate):
-            found[start].append(Match(PARAPHRASE, at, until, start, end))
+            found[start].append(WordMatch(PARAPHRASE, at, until, start, end))
         for start, end, at, until in _paraphrased(candidate, reference):
-            found[at].append(Match(PARAPHRASE, start, end, at, until))
+            found[at].append(WordMatch(PARAPHRASE, start, end, at, until))
         return found
 
-    def _word_matches(self, candidate: IndexedSentence, word: str, place: int) -> list[Match]:
+    def _word_matches(self, candidate: IndexedSentence, word: str, place: int) -> list[WordMatch]:
         related = self._related[word]
         return sorted(
-            Match(kind, at, at + 1, place, place + 1)
+            WordMatch(kind, at, at + 1, place, place + 1)
             for other in related.keys() & candidate.places.keys()
             for kind in related[other]
             for at in candidate.places[other]

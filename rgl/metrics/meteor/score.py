@@ -11,9 +11,9 @@ from rgl.core.errors import InputError
 from rgl.core.progress import track
 from rgl.metrics.coco_extra import program_folder
 from rgl.metrics.meteor.alignment import align
-from rgl.metrics.meteor.matchers import Match, Matcher
+from rgl.metrics.meteor.matchers import WordMatch, WordMatcher
 from rgl.metrics.meteor.normalizer import normalize
-from rgl.metrics.meteor.tables import Words, read_paraphrases, read_word_tables
+from rgl.metrics.meteor.tables import MeteorWords, read_paraphrases, read_word_tables
 from rgl.metrics.scores import ratio
 
 # The paper's parameters for English, and its weights of exact, stem, synonym and paraphrase matches.
@@ -52,12 +52,12 @@ def meteor_statistics(items: Sequence[Sequence[str]]) -> np.ndarray:
     folder = program_folder("meteor")
     tables = read_word_tables(folder)
     words = {text: normalize(text, tables.abbreviations) for text in {text for item in items for text in item}}
-    places: dict[tuple[Words, Words], int] = {}
+    places: dict[tuple[MeteorWords, MeteorWords], int] = {}
     rows = [[places.setdefault((words[item[0]], words[text]), len(places)) for text in item[1:]] for item in items]
     for said, true in places:
         _check_size(said, true)
 
-    matcher = Matcher(chain.from_iterable(words.values()), tables, read_paraphrases(folder, words.values()))
+    matcher = WordMatcher(chain.from_iterable(words.values()), tables, read_paraphrases(folder, words.values()))
     index = lru_cache(maxsize=_INDEXED_SENTENCES)(matcher.index)
     counts = np.zeros((len(places), COLUMNS))
     for place, (said, true) in enumerate(track(places, "METEOR", len(places))):
@@ -67,7 +67,7 @@ def meteor_statistics(items: Sequence[Sequence[str]]) -> np.ndarray:
     return counts[[max(row, key=scores.__getitem__) for row in rows]]
 
 
-def _check_size(candidate: Words, reference: Words) -> None:
+def _check_size(candidate: MeteorWords, reference: MeteorWords) -> None:
     """Refuse a pair of texts whose alignment alone would take minutes: the search tries every pair of equal words."""
     if len(candidate) * len(reference) > _MOST_EQUAL_WORDS:
         times = Counter(candidate)
@@ -79,7 +79,7 @@ def _check_size(candidate: Words, reference: Words) -> None:
 
 
 def _count(
-    candidate: Words, reference: Words, alignment: Sequence[Match], function_words: Collection[str]
+    candidate: MeteorWords, reference: MeteorWords, alignment: Sequence[WordMatch], function_words: Collection[str]
 ) -> list[int]:
     minor = [[word in function_words for word in words] for words in (candidate, reference)]
     matched = [0] * 16

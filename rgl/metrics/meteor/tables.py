@@ -15,7 +15,7 @@ import numpy as np
 
 from rgl.core.errors import InputError
 
-Words = tuple[str, ...]
+MeteorWords = tuple[str, ...]
 
 _BYTES_AT_ONCE = 1 << 20
 _LONGEST_PHRASE = 7
@@ -81,7 +81,7 @@ def read_word_tables(folder: Path) -> WordTables:
     )
 
 
-def read_paraphrases(folder: Path, sentences: Collection[Words]) -> dict[Words, list[Words]]:
+def read_paraphrases(folder: Path, sentences: Collection[MeteorWords]) -> dict[MeteorWords, list[MeteorWords]]:
     """The paraphrases of each phrase, in the table's order, less those that cannot occur in `sentences`.
 
     The table has five million pairs, and few of them matter to one corpus, so it is filtered as it is read.
@@ -95,7 +95,7 @@ def read_paraphrases(folder: Path, sentences: Collection[Words]) -> dict[Words, 
     return dict(table)
 
 
-def _known_openings(sentences: Collection[Words]) -> np.ndarray:
+def _known_openings(sentences: Collection[MeteorWords]) -> np.ndarray:
     """A hash set, as an array of flags, of the first 16 bytes of every phrase in `sentences`."""
     text = "".join(f"{word} " for sentence in sentences for word in sentence).encode(errors="replace")
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(" "))

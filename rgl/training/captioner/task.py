@@ -21,7 +21,7 @@ from rgl.data.batch.loader import Share, load_steps
 from rgl.data.batch.schedule import MixedSchedule, Step
 from rgl.data.mixture import Mixture
 from rgl.evaluation.evaluator import describe_split
-from rgl.evaluation.predictions import Grounding
+from rgl.evaluation.predictions import BoxesWanted
 from rgl.inference.captioner import Captioner
 from rgl.training.captioner.checkpoint import RunProgress, load_checkpoint, save_checkpoint
 from rgl.training.captioner.config import Config, Stage
@@ -149,7 +149,7 @@ class CaptionerTask(Task):
             return {}
         greedy = self._config.search.model_copy(update={"beam": 1})
         boxed = any(mention.boxes for sentence in sentences for mention in sentence.mentions)
-        grounding: Grounding = "references" if boxed else "none"
+        grounding: BoxesWanted = "references" if boxed else "none"
         with autocast(self._device, self._precision):
             results = describe_split(self._captioner, self._store, "val", greedy, grounding=grounding)
         if not processes.is_first():

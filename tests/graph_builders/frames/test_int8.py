@@ -48,7 +48,7 @@ def test_a_token_does_not_depend_on_its_batch_and_zeros_give_the_bias():
 def test_a_frame_encoder_gives_nearly_the_same_vector(tmp_path, kind):
     tiny_networks.write(tmp_path, kind)
     image, _ = tiny_networks.picture()
-    exact, quick = (load_frame_encoder(str(tmp_path), device="cpu", precision=own) for own in ("float32", "int8"))
+    exact, quick = (load_frame_encoder(str(tmp_path), device="cpu", precision=name) for name in ("float32", "int8"))
     expected = exact.encode([image])
     assert 0 < np.linalg.norm(quick.encode([image]) - expected) < 0.05 * np.linalg.norm(expected)
     assert quick.fingerprint == exact.fingerprint
