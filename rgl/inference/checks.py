@@ -10,6 +10,9 @@ from graph_builders.scene_graph import Box, SceneGraph
 if TYPE_CHECKING:
     from rgl.media import Media
 
+SUPPORTED = 0.2
+"""The least probability of a claim that is supported."""
+
 
 @dataclass(frozen=True)
 class CheckedClaim:
@@ -25,6 +28,7 @@ class CheckedClaim:
         box: The object, or the box around a relation's two objects. None if an object is not found.
         time: When the box is seen; 0 in a photo, and None without a box.
         objects: The places in the caption's graph of the objects that it is about.
+        denied: Whether the caption says that it is not so, as in "no dog".
 
     Example:
         >>> from rgl.inference import CheckedClaim
@@ -40,6 +44,15 @@ class CheckedClaim:
     box: Box | None = None
     time: float | None = None
     objects: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    denied: bool = False
+
+    @property
+    def text(self) -> str:
+        """The claim as it is said: "brown dog", "2 dog", "no dog", "dog not brown" or "dog not on grass"."""
+        name, *rest = self.labels
+        if self.denied:
+            return " ".join([name, "not", *rest] if rest else ["no", name])
+        return " ".join([*rest, name] if len(rest) == 1 else self.labels)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the claim to JSON values.

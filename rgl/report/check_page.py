@@ -1,13 +1,14 @@
 """One self-contained HTML page of checked captions, with the doubted words marked."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
-from rgl.inference.check_job.results import KINDS, CheckResult, claim_text, summarize_checks
-from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.check_job.results import CheckResult, claim_text, summarize_checks
+from rgl.inference.checks import SUPPORTED, CheckedCaption, CheckedClaim
 from rgl.inference.description import SegmentDescription
 from rgl.report.document import USUAL_SHAPE, write_document
 from rgl.report.embedded import as_jpeg, readable_media, stills
@@ -42,28 +43,25 @@ def write_check_page(
         >>> no_dog = CheckedCaption("cup.jpg", "A dog.", 0.02, (CheckedClaim("object", ("dog",), 1, 0.02, False),))
         >>> write_check_page([no_dog], "page.html")
     """
-    rows = [_as_result(result) for result in results]
-    by_file = _by_file(rows)
-    kept = set(sorted(by_file, key=lambda key: min(map(_lowest, by_file[key])))[:most_files])
-    files = [captions for key, captions in by_file.items() if key in kept]
-    if left_out := len(by_file) - len(files):
-        note(f"The page shows the {len(files):,} files with the least supported claims, of {len(by_file):,}.")
-    names = relative_names(captions[0].file for captions in files)
-    side = _SIDES[sum(len(_times(captions)) for captions in files) > _FEW_PICTURES]
+    results = list(results) if isinstance(results, Iterator) else results
+    files, left_out = _least_supported(results, most_files)
+    if left_out:
+        note(f"The page shows the {len(files):,} files with the least supported claims, of {len(files) + left_out:,}.")
+    names = relative_names(rows[0].file for rows in files)
+    side = _SIDES[sum(len(_times(rows)) for rows in files) > _FEW_PICTURES]
     write_document(
         "checks.html",
         path,
-        (row.checked.file for row in rows if row.checked),
+        (row.checked.file for row in map(_as_result, results) if row.checked),
         overwrite,
         title=title,
-        summary=summarize_checks(rows),
-        kinds=KINDS,
+        summary=summarize_checks(results),
+        threshold=SUPPORTED,
         claim_text=claim_text,
         without_folders=without_folders,
         left_out=left_out,
         files=(
-            _file(captions, names[captions[0].file], side)
-            for captions in track(files, f"Writing {Path(path).name}", len(files))
+            _file(rows, names[rows[0].file], side) for rows in track(files, f"Writing {Path(path).name}", len(files))
         ),
     )
 
@@ -76,14 +74,22 @@ def _as_result(result: CheckResult | CheckedCaption) -> CheckResult:
     return result
 
 
-def _by_file(rows: list[CheckResult]) -> dict[tuple[str, int], list[CheckResult]]:
-    """Each file's captions. Pictures in memory all have one name, so they are told apart by their identity."""
-    paths = {row.file: row.checked.file for row in rows if row.checked}
-    by_file: dict[tuple[str, int], list[CheckResult]] = {}
-    for row in rows:
-        file, media = (row.checked.file, row.checked.media) if row.checked else (paths.get(row.file, row.file), None)
-        by_file.setdefault((file, id(media)), []).append(row)
-    return by_file
+def _least_supported(results: Iterable[CheckResult | CheckedCaption], most: int) -> tuple[list[list[CheckResult]], int]:
+    """The captions of the `most` files with the least likely claims, and how many files that leaves out."""
+    paths = {row.file: row.checked.file for row in map(_as_result, results) if row.checked}
+
+    def file_of(row: CheckResult) -> tuple[str, int]:
+        """Pictures in memory all have one name, so they are told apart by their identity."""
+        return (row.checked.file, id(row.checked.media)) if row.checked else (paths.get(row.file, row.file), id(None))
+
+    lowest: dict[tuple[str, int], float] = {}
+    for row in map(_as_result, results):
+        lowest[file_of(row)] = min(_lowest(row), lowest.get(file_of(row), 1.0))
+    kept = set(sorted(lowest, key=lowest.__getitem__)[:most])
+    files: dict[tuple[str, int], list[CheckResult]] = {file: [] for file in lowest if file in kept}
+    for row in map(_as_result, results):
+        files.get(file_of(row), []).append(row)
+    return list(files.values()), len(lowest) - len(files)
 
 
 def _claims(row: CheckResult) -> tuple[CheckedClaim, ...]:
@@ -92,7 +98,7 @@ def _claims(row: CheckResult) -> tuple[CheckedClaim, ...]:
 
 def _lowest(row: CheckResult) -> float:
     """The probability of a caption's least likely claim. Unlike its support, its other claims do not hide it."""
-    return min((claim.probability for claim in _claims(row)), default=1.0)
+    return min((claim.probability for claim in _claims(row) if claim.probability is not None), default=1.0)
 
 
 def _key_time(row: CheckResult, duration: float = 0.0) -> float:
@@ -128,20 +134,32 @@ def _file(rows: list[CheckResult], name: str, side: int) -> dict[str, Any]:
     }
 
 
-def _marked(row: CheckResult) -> Iterator[tuple[str, int | None]]:
-    """The caption in pieces, each with the place of the claim that it makes. Of several, that is the least likely."""
+def _marked(row: CheckResult) -> Iterator[tuple[str, list[int]]]:
+    """The caption in pieces, each with the places of the claims that light it. Choosing it chooses the first of them.
+
+    That is the least likely of the claims that it states. A relation or an attribute that has no word to itself, as in
+    "the man's hat", lights the words of its objects too.
+    """
     words, claims = tuple(row.caption.split()), _claims(row)
-    by_word = {
-        word: place
-        for place, claim in sorted(enumerate(claims), key=lambda pair: -pair[1].probability)
-        for word in _words_of(claim, words)
-    }
+    lit_by: dict[int | None, list[int]] = defaultdict(list)
+    for place, claim in sorted(enumerate(claims), key=lambda pair: (pair[1].probability is None, pair[1].probability)):
+        for word in _words_of(claim, words):
+            lit_by[word].append(place)
+    objects = [claim for claim in claims if claim.kind == "object"]
+    object_words = {word for claim in objects for word in _words_of(claim, words)}
+    for place, claim in enumerate(claims):
+        if claim.kind != "object" and (claim.index in object_words or not 0 <= claim.index < len(words)):
+            for label in claim.labels[::2]:
+                named = [other for other in objects if other.labels == (label,)]
+                for other in sorted(named, key=lambda other: abs(other.index - claim.index))[:1]:
+                    for word in _words_of(other, words):
+                        lit_by[word].append(place)
     for text, word in pieces(SegmentDescription(0, 0, row.caption, words)):
-        yield text, None if word is None else by_word.get(word)
+        yield text, list(dict.fromkeys(lit_by[word]))
 
 
 def _words_of(claim: CheckedClaim, words: tuple[str, ...]) -> Iterator[int]:
-    """The claim's own word, and those beside it that spell the rest of its label: "tennis ball", "in front of"."""
+    """The word that states a claim, and those beside it that spell the rest of its label: "in front of"."""
     yield claim.index
     is_object = claim.kind == "object"
     rest = reversed(claim.labels[0].split()[:-1]) if is_object else claim.labels[1].split()[1:]

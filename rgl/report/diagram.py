@@ -9,18 +9,18 @@ from rgl.report.concepts import Concept
 _MOST_OBJECTS, _MOST_RELATIONS = 8, 7
 _ROW = 30
 # The columns' left edges.
-_ATTRIBUTES, _OBJECTS, _RELATIONS = 0, 138, 334
-_PILL = 122
+_ATTRIBUTES, _OBJECTS, _RELATIONS = 0, 141, 324
+_PILL = 132
 
 
 @dataclass(frozen=True)
 class DiagramNode:
-    """A pill, by its left edge and its middle height, with SVG paths to its object or its subject and object."""
+    """A pill, by its left edge and its rows of the grid, with SVG paths to its object or its subject and object."""
 
     concept: Concept
     text: str
     x: float
-    y: float
+    rows: range
     box: Box | None = None
     line: str = ""
     arrow: str = ""
@@ -28,7 +28,7 @@ class DiagramNode:
 
 @dataclass(frozen=True)
 class Diagram:
-    """What to draw, and how many of the graph's nodes found no room. The page stretches its width only."""
+    """What to draw, and how many of the graph's nodes found no room. The page stretches it to fit its labels."""
 
     width: int
     height: int
@@ -45,20 +45,22 @@ def lay_out(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> D
     has_attributes = any(("attributes", place) in concepts for place in objects)
     shift = (0 if has_attributes else _OBJECTS // 2) - (0 if relations else (_RELATIONS - _OBJECTS) // 2)
     left, middle, right = _ATTRIBUTES - shift, _OBJECTS - shift, _RELATIONS - shift
-    heights, nodes = _rows(objects, height), []
-    for place, y in heights.items():
-        item = concepts["objects", place]
-        nodes.append(DiagramNode(item, item.label, middle, y, box=graph.objects[place].box))
+    heights, nodes = _heights(objects, height), []
+    # The grid has a row for each pair of an object and a relation, so that both columns divide it evenly.
+    object_rows, relation_rows = max(len(relations), 1), len(objects)
+    for rank, (place, y) in enumerate(heights.items()):
+        item, rows = concepts["objects", place], range(rank * object_rows, (rank + 1) * object_rows)
+        nodes.append(DiagramNode(item, item.label, middle, rows, box=graph.objects[place].box))
         if attributes := concepts.get(("attributes", place)):
             line = _curve(left + _PILL, y, middle, y)
-            nodes.append(DiagramNode(attributes, attributes.label, left, y, line=line))
+            nodes.append(DiagramNode(attributes, attributes.label, left, rows, line=line))
     # In the order of their ends' heights, relations cross least.
     relations.sort(key=lambda place: heights[graph.relations[place].subject] + heights[graph.relations[place].object])
-    for place, y in _rows(relations, height).items():
-        relation = graph.relations[place]
+    for rank, (place, y) in enumerate(_heights(relations, height).items()):
+        relation, rows = graph.relations[place], range(rank * relation_rows, (rank + 1) * relation_rows)
         line = _curve(middle + _PILL, heights[relation.subject] - 4, right, y - 4)
         arrow = _curve(right, y + 4, middle + _PILL + 1, heights[relation.object] + 4)
-        nodes.append(DiagramNode(concepts["relations", place], relation.predicate, right, y, line=line, arrow=arrow))
+        nodes.append(DiagramNode(concepts["relations", place], relation.predicate, right, rows, line=line, arrow=arrow))
     return Diagram(_RELATIONS + _PILL, height, nodes, len(concepts) - len(nodes))
 
 
@@ -81,7 +83,7 @@ def _choose(graph: SceneGraph, concepts: Mapping[tuple[str, int], Concept]) -> t
     return [place for place in by_weight if place in objects], relations
 
 
-def _rows(places: list[int], height: int) -> dict[int, float]:
+def _heights(places: list[int], height: int) -> dict[int, float]:
     return {place: round((row + 0.5) * height / len(places), 1) for row, place in enumerate(places)}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-LAPTOP, PHONE = (1366, 768), (360, 640)
+LAPTOP, PHONE = (1366, 768), (390, 720)
 BOTH = pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
 # The number in the bars of a video's or an image's picture.
 NUMBER = """(picture) => {

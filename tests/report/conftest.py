@@ -56,7 +56,7 @@ def tracked(clip):
     return replace(clip, segments=(first, replace(second, groundings=groundings)), graph=graph)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def tab():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 
 from rgl.inference import CheckedCaption, CheckedClaim, CheckResult
+from rgl.inference.checks import SUPPORTED
 from rgl.media import open_media
 from rgl.report import write_check_page
 from tests.numbered_videos import numbered
-from tests.report.browser import LAPTOP, NUMBER, PHONE, boxes, word
+from tests.report.browser import BOTH, LAPTOP, NUMBER, PHONE, boxes, word
 
 DOG, BALL = (8, 12, 40, 36), (48, 6, 72, 24)
 MARKUP = "</title></script>\"'><em>{{7*7}}&amp;<!--"
@@ -47,7 +48,7 @@ def show(tab, tmp_path):
 
 def displayed(page, file=1):
     """The number of the displayed frame, the lit box, and its label."""
-    frame = page.locator(f"#file-{file} img:visible").evaluate(f"(own) => own.decode().then(() => ({NUMBER})(own))")
+    frame = page.locator(f"#file-{file} img:visible").evaluate(f"(img) => img.decode().then(() => ({NUMBER})(img))")
     return frame, boxes(page, file), page.locator(f"#file-{file} .tag.lit").all_inner_texts()
 
 
@@ -82,6 +83,58 @@ def test_the_summary_the_marks_and_the_filters(show, results):
     assert listed() == [red]
     page.fill("#search", "CAT")
     assert listed() == [] and page.locator("article:visible").count() == 0
+
+
+@BOTH
+def test_a_chosen_claim_stays_lit_while_the_mouse_moves_on_within_its_caption(show, results, size):
+    page = show(results, size)
+    word(page, 1, "tennis").click()
+    page.locator("#file-1 .verdicts h3").first.hover()
+    assert displayed(page) == (37, [list(BALL)], ["tennis ball 0.80"])
+
+
+@BOTH
+def test_the_threshold_is_shown_and_a_search_finds_the_words_of_claims(show, results, size):
+    puppy = replace(results[2], caption="Puppies.", claims=(replace(results[2].claims[0], index=0),))
+    page = show([results[1], puppy], size)
+    assert float(page.inner_text("#threshold")) == SUPPORTED
+    page.fill("#search", "dog")
+    assert page.locator(".segment:not([hidden]) .sentence").all_text_contents() == ["Puppies."]
+
+
+@BOTH
+def test_a_relation_with_no_word_to_itself_lights_the_words_of_its_objects(show, clip, size):
+    claims = (
+        CheckedClaim("object", ("dog",), 1, 0.5, True, DOG, 2.5),
+        CheckedClaim("relation", ("dog", "have", "ball"), 1, 0.5, True, DOG, 2.5),
+        CheckedClaim("object", ("ball",), 2, 0.8, True, BALL, 2.5),
+    )
+    page = show([CheckedCaption(clip.file, "A dog's ball.", 0.5, claims, 80, 48)], size)
+    page.click(".claim.relation")
+    assert page.locator(".word.lit").all_inner_texts() == ["dog's", "ball"]
+    word(page, 1, "ball").click()
+    assert page.locator(".claim.lit b").all_inner_texts() == ["ball"]
+
+
+@BOTH
+def test_denials_read_as_denials_and_a_claim_that_is_not_judged_has_no_verdict(show, clip, size):
+    guess = CheckedClaim("object", ("wolf",), 1, None, None)
+    claims = (
+        guess,
+        CheckedClaim("object", ("cat",), 4, 0.97, True, denied=True),
+        CheckedClaim("object", ("dog",), 6, 0.1, False, DOG, 2.5, denied=True),
+    )
+    captions = [("Possibly wolves, but no cat, no dog.", 0.3, claims), ("Possibly wolves.", None, (guess,))]
+    page = show([CheckedCaption(clip.file, *caption, 80, 48) for caption in captions], size)
+    assert page.locator(".span").all_inner_texts() == ["Support 0.30", "Not judged"]
+    listed = page.locator(".verdicts :is(h3, b)").all_text_contents()
+    assert listed == ["Unsupported", "no dog", "Supported", "no cat", "Not judged", "wolf", "Not judged", "wolf"]
+    assert page.locator(".unjudged:is(.supported, .doubted)").count() == 0
+    for text, notice in (("wolves", "wolf: not judged"), ("cat", "no cat: supported (0.97)")):
+        word(page, 1, text).first.click()
+        assert page.inner_text("output.notice") == notice
+    word(page, 1, "dog").click()
+    assert displayed(page) == (25, [list(DOG)], ["no dog 0.10"])
 
 
 def test_markup_stays_text_and_a_large_page_keeps_the_least_supported_files(show, results):

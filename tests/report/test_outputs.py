@@ -114,7 +114,7 @@ def test_a_large_graph_shows_its_heaviest_and_lightest_nodes():
     diagram = lay_out(graph, weigh([weighted])[0])
     kept = {node.text: node.concept.kept for node in diagram.nodes}
     assert [kept[text] for text in ("o19", "r18", "o0", "r0")] == [True, True, False, False]
-    assert len({(node.x, node.y) for node in diagram.nodes}) == 39 - diagram.hidden <= 15
+    assert len({(node.x, node.rows) for node in diagram.nodes}) == 39 - diagram.hidden <= 15
 
 
 def test_without_pooling_nothing_is_dropped():

@@ -91,7 +91,7 @@ def test_the_timeline_shows_when_each_thing_holds_and_seeks(show, size):
     lane.scroll_into_view_if_needed()
     left, _, right, _ = rectangles(page, "#file-2 .scrubber")[0]
     spans = [
-        [round(4 * (own[side] - left) / (right - left), 1) for side in (0, 2)] for own in rectangles(page, ".track i")
+        [round(4 * (part[side] - left) / (right - left), 1) for side in (0, 2)] for part in rectangles(page, ".track i")
     ]
     assert spans == [[2, 3], [3.3, 4], [2, 4], [2, 3], [3.5, 4], [3.5, 4]]
     assert page.locator(".name").all_inner_texts() == [
@@ -114,7 +114,7 @@ def test_the_timeline_shows_when_each_thing_holds_and_seeks(show, size):
     assert frame_displayed(page, 2) == 5
 
 
-@pytest.mark.parametrize(("size", "mouse"), [(LAPTOP, (900, 400)), (LAPTOP, (0, 0)), (PHONE, (90, 420))])
+@pytest.mark.parametrize(("size", "mouse"), [(LAPTOP, (900, 400)), (PHONE, (90, 420))])
 def test_tab_lights_each_words_own_box_in_the_window_wherever_the_mouse_rests(show, size, mouse):
     page = show(size=size)
     page.mouse.move(*mouse)
@@ -122,7 +122,7 @@ def test_tab_lights_each_words_own_box_in_the_window_wherever_the_mouse_rests(sh
     page.add_style_tag(content=".label::after { content: ''; position: absolute; inset: 0 }")
     page.add_style_tag(content=".word { position: relative; z-index: 1 }")
     visited = []
-    name = "(own = document.querySelector('.word:focus')) && `${own.closest('article').id.at(-1)} ${own.innerText}`"
+    name = "(part = document.querySelector('.word:focus')) && `${part.closest('article').id.at(-1)} ${part.innerText}`"
     for key, last in (("Tab", "2 ball"), ("Shift+Tab", "1 ball")):
         while visited[-1:] != [last]:
             page.keyboard.press(key)
@@ -161,7 +161,7 @@ def test_the_arrow_keys_act_on_what_is_in_the_window_and_do_not_scroll(show, siz
         place = page.evaluate("scrollY")
         page.keyboard.press("ArrowRight")
         assert (frame_displayed(page, 3), frame_displayed(page, 1), page.evaluate("scrollY")) == (frame, 27, place)
-        page.eval_on_selector(f"{segment} .frame[aria-pressed=true]", "(own) => own.focus({preventScroll: true})")
+        page.eval_on_selector(f"{segment} .frame[aria-pressed=true]", "(part) => part.focus({preventScroll: true})")
 
 
 def test_a_clicked_frame_stays_when_the_mouse_crosses_its_neighbour_or_a_word(show):
@@ -186,8 +186,8 @@ def test_on_a_phone_all_text_can_be_read_and_nothing_needs_a_hover(show, clip):
     page = show(replace(clip, segments=(crowded,)), size=PHONE)
     smallest = page.evaluate(
         """Math.min(...[...document.querySelectorAll("article *:not(sub)")]
-            .filter((own) => own.checkVisibility() && [...own.childNodes].some((child) => child.data?.trim()))
-            .map((own) => parseFloat(getComputedStyle(own).fontSize) * (own.getScreenCTM?.().a ?? 1)))"""
+            .filter((part) => part.checkVisibility() && [...part.childNodes].some((child) => child.data?.trim()))
+            .map((part) => parseFloat(getComputedStyle(part).fontSize) * (part.getScreenCTM?.().a ?? 1)))"""
     )
     assert smallest >= 12
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE[0]

@@ -1,4 +1,5 @@
 const claimText = (claim) => claim.firstElementChild.textContent;
+const verdictOf = (claim) => ["supported", "doubted", "unjudged"].find((name) => claim.classList.contains(name));
 
 // One file's picture and captions. It displays one caption's objects, and the box of any claim that is lit. A click, a
 // tap or the focus sets `chosen`, and the mouse's position only lays `preview` over it.
@@ -9,9 +10,9 @@ class CheckedFile {
     this.claims = all(article, ".claim");
     for (const claim of this.claims) {
       const mark = document.querySelector("#mark").content.cloneNode(true);
-      for (const part of mark.children) part.classList.add(claim.matches(".doubted") ? "doubted" : "supported");
+      for (const part of mark.children) part.classList.add(verdictOf(claim));
       mark.querySelector("b").textContent = claimText(claim);
-      mark.querySelector("span").textContent = claim.lastElementChild.textContent;
+      mark.querySelector("span").textContent = claim.lastElementChild.textContent || "not judged";
       picture.append(mark);
     }
     this.stage = new Stage(picture);
@@ -28,7 +29,7 @@ class CheckedFile {
   viewOf(element) {
     const labelled = this.claims[this.stage.marks.findIndex(({ tag }) => tag.contains(element))];
     const caption = (labelled ?? element).closest(".segment");
-    const place = (labelled ?? element).closest("[data-claim]")?.dataset.claim;
+    const place = (labelled ?? element).closest("[data-claim]")?.dataset.claim.split(" ")[0];
     return caption && { caption, claim: caption.querySelector(`.claim[data-claim="${place}"]`) };
   }
 
@@ -39,24 +40,31 @@ class CheckedFile {
 
   draw() {
     const first = { caption: this.article.querySelector(".segment:not([hidden])"), claim: null };
-    const { caption, claim } = [this.preview, this.chosen].find((view) => view && !view.caption.hidden) ?? first;
+    // The chosen claim stays lit while the mouse is anywhere in its caption but on another claim.
+    const preview = this.preview?.claim || this.preview?.caption !== this.chosen?.caption ? this.preview : null;
+    const { caption, claim } = [preview, this.chosen].find((view) => view && !view.caption.hidden) ?? first;
     if (!caption) return;
     const time = timeOf(claim?.dataset.place ? claim : caption);
-    const frame = this.frames.find((own) => timeOf(own) === time);
-    for (const own of this.frames) own.hidden = own !== frame;
+    const frame = this.frames.find((image) => timeOf(image) === time);
+    for (const image of this.frames) image.hidden = image !== frame;
     this.clock.hidden = !(this.clock.textContent = frame?.dataset.clock ?? "");
-    for (const own of all(this.article, ".segment")) own.classList.toggle("current", own === caption);
-    for (const own of all(this.article, "[data-claim]")) {
-      own.classList.toggle("lit", caption.contains(own) && own.dataset.claim === claim?.dataset.claim);
+    for (const other of all(this.article, ".segment")) other.classList.toggle("current", other === caption);
+    for (const part of all(this.article, "[data-claim]")) {
+      part.classList.toggle("lit", caption.contains(part) && part.dataset.claim.split(" ").includes(claim?.dataset.claim));
     }
     // An attribute has its object's box, so while it is lit its label takes the place of the object's.
-    const isShown = (own) =>
-      own === claim ||
-      (caption.contains(own) && own.matches(".object") && timeOf(own) === time && own.dataset.place !== claim?.dataset.place);
-    const boxes = this.claims.map((own) => (isShown(own) && own.dataset.place?.split(",").map(Number)) || null);
+    const isShown = (other) =>
+      other === claim ||
+      (caption.contains(other) && other.matches(".object") && timeOf(other) === time && other.dataset.place !== claim?.dataset.place);
+    const boxes = this.claims.map((other) => (isShown(other) && other.dataset.place?.split(",").map(Number)) || null);
     this.stage.draw(boxes, new Map(), this.claims.indexOf(claim), null);
     this.notice.hidden = !claim || Boolean(claim.dataset.place);
-    if (!this.notice.hidden) this.notice.textContent = `${claimText(claim)}: not found (${claim.lastElementChild.textContent})`;
+    if (this.notice.hidden) return;
+    const probability = claim.lastElementChild.textContent;
+    // A supported claim with no box is a denial.
+    const finding = verdictOf(claim) === "supported" ? "supported" : "not found";
+    this.notice.className = `notice ${verdictOf(claim)}`;
+    this.notice.textContent = `${claimText(claim)}: ${probability ? `${finding} (${probability})` : "not judged"}`;
   }
 }
 
@@ -86,25 +94,24 @@ function pointAt(element) {
   [pointed, previewed] = [element, file];
   if (before) before.preview = null;
   if (file) file.preview = file.viewOf(element);
-  for (const own of new Set([before, file])) own?.draw();
+  for (const changed of new Set([before, file])) changed?.draw();
 }
 
 onMouseMove((element) => pointAt(element.closest?.("[data-claim], .segment") ?? null));
 document.documentElement.addEventListener("pointerleave", () => pointAt(null));
 
-function choose({ target }) {
+function choose({ type, target }) {
   const file = fileOf(target);
   pointAt(null);
   for (const other of opened.values()) if (other !== file && other.chosen?.claim) other.choose(null);
   file?.choose(file.viewOf(target));
   if (!file?.chosen?.claim) return;
-  target.scrollIntoView({ block: "nearest" });
+  if (type === "focusin") target.scrollIntoView({ block: "nearest" });
   revealStage(file);
 }
 
 addEventListener("click", choose);
-// A press focuses too, and its click follows.
-addEventListener("focusin", (event) => event.target.matches?.("[data-claim]:not(:active)") && choose(event));
+addEventListener("focusin", (event) => !isPressing && event.target.matches?.("[data-claim]") && choose(event));
 addEventListener("keydown", ({ key }) => key === "Escape" && choose({ target: null }));
 
 // Searching, filtering and sorting.
@@ -118,8 +125,8 @@ function filter() {
   for (const article of articles) {
     const captions = all(article, ".segment");
     for (const caption of captions) {
-      const doubted = all(caption, ".claim.doubted").map(claimText);
-      const texts = [article.querySelector("h2"), caption.querySelector(".sentence")].map((own) => own.textContent.toLowerCase());
+      const doubted = all(caption, ".claim.doubted").map(({ dataset }) => dataset.tuple);
+      const texts = [article.querySelector("h2"), ...all(caption, ".sentence, .claim b")].map((part) => part.textContent.toLowerCase());
       const isDoubted = common ? doubted.includes(claimText(common)) : doubted.length > 0;
       caption.hidden = !texts.some((text) => text.includes(wanted)) || (Boolean(common || onlyDoubted.checked) && !isDoubted);
     }
@@ -131,14 +138,14 @@ function filter() {
 }
 
 function sort() {
-  const lowest = new Map(articles.map((own) => [own, Math.min(...all(own, ".segment").map(({ dataset }) => dataset.lowest))]));
+  const lowest = new Map(articles.map((article) => [article, Math.min(...all(article, ".segment").map(({ dataset }) => dataset.lowest))]));
   const order = worstFirst.checked ? [...articles].sort((a, b) => lowest.get(a) - lowest.get(b)) : articles;
   document.querySelector("main").append(...order);
 }
 
 for (const button of commonest) {
   button.addEventListener("click", () => {
-    for (const own of commonest) own.setAttribute("aria-pressed", own === button && own.getAttribute("aria-pressed") !== "true");
+    for (const other of commonest) other.setAttribute("aria-pressed", other === button && other.getAttribute("aria-pressed") !== "true");
     filter();
   });
 }

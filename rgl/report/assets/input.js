@@ -25,13 +25,6 @@ function choose(player, view) {
   player.choose(view);
 }
 
-function visibleHeight(element) {
-  const { top, bottom } = element.getBoundingClientRect();
-  const sticky = stickyPart(element.closest("article"));
-  const covered = sticky.matches(".screen") && element.closest(".transcript") ? sticky.getBoundingClientRect().bottom : 0;
-  return Math.min(bottom, innerHeight) - Math.max(top, covered, 0);
-}
-
 function togglePlay(player) {
   for (const other of players) if (other !== player) other.video?.pause();
   player.togglePlay();
@@ -72,14 +65,15 @@ function toggle(button, state) {
 function onClick(player, event) {
   const within = (selector) => event.target.closest(selector);
   const segment = player.segments[within("[data-segment]")?.dataset.segment] ?? player.segmentOf(event.target);
-  if (within(".scrubber, summary")) return;
+  if (within(".scrubber")) return player.transcript.follow();
+  if (within("summary")) return player.transcript.prefer(!within("details").open);
   if (within(".play")) return togglePlay(player);
   if (within(".mute")) return void (player.video.muted = toggle(within(".mute"), "aria-pressed"));
   if (within(".more")) return void toggle(within(".more"), "aria-expanded");
   if (within(".expand")) {
     const open = Boolean(player.article.querySelector("details:not([open])"));
     for (const details of all(player.article, "details")) details.open = open;
-    return;
+    return player.transcript.prefer(open);
   }
   if (within(".track .lane")) {
     choose(player, { ...NOTHING_LIT, object: Number(within(".track").dataset.object) });
@@ -111,8 +105,7 @@ function onFocus(player, { target }) {
   focusedOnLeaving = null;
   const list = target.closest("[data-list]");
   if (list && target !== list) for (const item of all(list, "button")) item.tabIndex = item === target ? 0 : -1;
-  // A press focuses too, and its click follows.
-  if (isReturn || !target.closest(TARGETS) || target.matches(":active")) return;
+  if (isReturn || !target.closest(TARGETS) || isPressing) return;
   pointAt(null);
   // Tab passes through the timeline on its way to the words, so a row waits for Enter or an arrow key.
   if (target.closest(".track")) return;
@@ -126,10 +119,11 @@ function onKey(event) {
   if (event.altKey || event.ctrlKey || event.metaKey || !players.length) return;
   const focused = document.activeElement;
   const isFocusInView = Boolean(playerOf(focused)) && visibleHeight(focused) > 0;
-  const player = isFocusInView ? playerOf(focused) : least(players, (own) => -visibleHeight(own.stage.element));
+  const player = isFocusInView ? playerOf(focused) : least(players, ({ stage }) => -visibleHeight(stage.element));
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   const vertical = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   const isScrubbing = isFocusInView && focused === player.scrubber;
+  const [before] = player.current;
   const jump = { Home: -Infinity, End: Infinity, PageDown: -5, PageUp: 5 }[event.key];
   if (event.key === "Escape") {
     pointAt(null);
@@ -140,8 +134,10 @@ function onKey(event) {
   } else if (isScrubbing && direction && player.video) {
     player.video.pause();
     player.seek(player.chosen.time + direction / player.rate);
+    if (player.current[0] !== before) player.transcript.follow();
   } else if (isScrubbing && jump) {
     player.seek(player.chosen.time + jump);
+    player.transcript.follow();
   } else if (direction) {
     pointAt(null);
     stepInView(player, direction, isFocusInView ? focused : null);
@@ -166,8 +162,12 @@ function stepInView(player, direction, focused) {
     if (!isCurrentSeen && seen(mostSeen) > 0) from = mostSeen;
   }
   const frame = player.step(direction, from === current ? null : from);
-  // The focus follows from a strip, or from a graph that the step has replaced.
-  if (focused?.closest(".strip, figure")) frame?.focus({ preventScroll: true });
+  if (!frame) return;
+  const segment = player.segmentOf(frame);
+  if (segment !== (from || current)) player.transcript.show(segment);
+  // The focus follows from a strip, or from a graph that the step has replaced. A lone frame has no strip.
+  if (!focused?.closest(".strip, figure")) return;
+  (frame.closest("[hidden]") ? segment.element.querySelector(".span") : frame).focus({ preventScroll: true });
 }
 
 addEventListener("keydown", onKey);

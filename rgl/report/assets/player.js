@@ -5,12 +5,6 @@ function clock(seconds) {
   return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
 }
 
-// Scroll a list to one of its items. Unlike scrollIntoView, this never moves the page.
-function scrollWithin(list, item) {
-  const [outer, inner] = [list.getBoundingClientRect(), item.getBoundingClientRect()];
-  list.scrollTop += Math.min(inner.top - outer.top, Math.max(0, inner.bottom - outer.bottom));
-}
-
 // One file's part of the page. All of it is drawn from one view: a time, a segment, and what is lit. A click, a tap or
 // a key changes `chosen`. The mouse's position only lays `preview` over it, so moving the mouse loses nothing.
 class Player {
@@ -22,6 +16,8 @@ class Player {
     this.still = find(".stage img");
     this.video = find("video");
     this.scrubber = find(".scrubber");
+    this.timeline = new Timeline(article, objects);
+    this.transcript = new Transcript(this);
     this.segments = all(article, ".segment").map((element, number) => ({
       element,
       number,
@@ -52,8 +48,7 @@ class Player {
   }
 
   segmentOf(element) {
-    const own = element.closest(".segment");
-    return this.segments.find((segment) => segment.element === own) ?? null;
+    return this.segments.find((segment) => segment.element.contains(element)) ?? null;
   }
 
   // Safari does not play a large data URL, so the video becomes a Blob.
@@ -104,6 +99,7 @@ class Player {
       this.draw();
       next();
     };
+    this.transcript.followed = null;
     this.draw();
     next();
   }
@@ -116,11 +112,7 @@ class Player {
     }
     this.preview = null;
     Object.assign(this.chosen, change);
-    if ("object" in change) {
-      const row = this.article.querySelector(`.track[data-object="${change.object}"]`);
-      for (const other of all(this.article, ".track")) other.classList.toggle("open", other === row);
-      if (row) scrollWithin(row.parentElement, row);
-    }
+    if ("object" in change) this.timeline.open(change.object);
     this.draw();
   }
 
@@ -157,14 +149,14 @@ class Player {
   }
 
   boxAt(object, { time, segment }, current = [segment]) {
-    const own = this.objects[object];
-    if (own.segment === null) return boxAt(own, time);
+    const item = this.objects[object];
+    if (item.segment === null) return boxAt(item, time);
     // An untracked box belongs to one frame, and stays a moment longer only while the video plays.
-    const owner = this.segments[own.segment];
+    const owner = this.segments[item.segment];
     if (!current.includes(owner)) return null;
-    if (this.isPlaying) return boxAt(own, time);
-    const isOwnFrame = Math.abs(timeOf(nearest(owner.frames, time)) - own.times[0]) < ROUNDING;
-    return isOwnFrame && (segment || boxAt(own, time)) ? own.boxes[0] : null;
+    if (this.isPlaying) return boxAt(item, time);
+    const isOwnFrame = Math.abs(timeOf(nearest(owner.frames, time)) - item.times[0]) < ROUNDING;
+    return isOwnFrame && (segment || boxAt(item, time)) ? item.boxes[0] : null;
   }
 
   draw() {
@@ -175,6 +167,8 @@ class Player {
     this.showPicture(time, current);
     this.showSegments(time, current);
     this.showLit(view);
+    if (this.preview?.time === undefined) this.timeline.follow(time, this.chosen.object, this.isPlaying);
+    if (this.isPlaying) this.transcript.keepUp();
     const boxes = this.objects.map((_, object) => this.boxAt(object, view, current));
     const words = new Map(current.flatMap((segment) => [...segment.words]));
     this.stage.draw(boxes, words, view.object, view.node?.dataset.place?.split(",").map(Number));
@@ -201,7 +195,7 @@ class Player {
   }
 
   showSegments(time, current) {
-    for (const segment of this.current.filter((own) => !current.includes(own))) {
+    for (const segment of this.current.filter((other) => !current.includes(other))) {
       for (const part of segment.parts) part.classList.remove("current");
       this.showFrame(segment, segment.time, false);
     }
@@ -213,14 +207,7 @@ class Player {
       const link = segment.parts.find((part) => part.matches("a"));
       if (link) scrollWithin(link.parentElement, link);
     }
-    if (this.isPlaying && current[0] && current[0] !== this.current[0]) this.showTracksAt(time);
     this.current = current;
-  }
-
-  showTracksAt(time) {
-    const rows = all(this.article, ".track").filter((row) => this.objects[row.dataset.object].spans.at(-1)?.[1] > time);
-    const list = rows[0]?.parentElement;
-    if (list && !list.matches(":hover")) list.scrollTop = rows[0].offsetTop;
   }
 
   showFrame(segment, time, isCurrent) {

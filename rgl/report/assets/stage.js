@@ -1,6 +1,9 @@
 // Containers round their time stamps to a millisecond, so a frame counts as displayed from that much earlier.
 const ROUNDING = 0.001;
 
+// How far the mouse must move from a click, in pixels, before it points at anything else.
+const SLACK = 16;
+
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const timeOf = (element) => Number(element.dataset.time);
@@ -10,19 +13,33 @@ const nearest = (elements, time) => least(elements, (element) => Math.abs(timeOf
 // The picture with its timeline, or on a narrow screen the picture alone.
 const stickyPart = (article) => all(article, ".viewer, .screen").find((part) => getComputedStyle(part).display !== "contents");
 
+// How much of an element is in the window, and not under the picture.
+function visibleHeight(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  const sticky = stickyPart(element.closest("article"));
+  const covered = sticky.matches(".screen") && element.closest(".transcript") ? sticky.getBoundingClientRect().bottom : 0;
+  return Math.min(bottom, innerHeight) - Math.max(top, covered, 0);
+}
+
 // The picture sticks to the window while its sentences scroll, but at a file's two ends it may be partly outside.
 function revealStage({ article }) {
   const { top, bottom } = stickyPart(article).getBoundingClientRect();
   scrollBy(0, Math.min(Math.floor(top), Math.max(0, Math.ceil(bottom + 12 - innerHeight))));
 }
 
-// Scrolling fires pointer events under a mouse that is at rest, so only a real move counts.
+// A press or a tap moves the focus too, and its click follows. What is pressed is in the window, and must not move.
+let isPressing = false;
+addEventListener("pointerdown", () => (isPressing = true), true);
+for (const type of ["click", "pointercancel", "keydown"]) addEventListener(type, () => (isPressing = false), true);
+
+// Scrolling fires pointer events under a mouse that is at rest, so only a real move counts. A click may scroll something
+// else under the mouse, so the tremor of the hand that follows it does not count either.
 function onMouseMove(action) {
-  let before = "";
+  let [x, y, slack] = [-Infinity, -Infinity, 0];
+  addEventListener("pointerup", (event) => ([x, y, slack] = [event.screenX, event.screenY, SLACK]));
   addEventListener("pointermove", (event) => {
-    const place = `${event.screenX},${event.screenY}`;
-    if (event.pointerType === "touch" || place === before) return;
-    before = place;
+    if (event.pointerType === "touch" || Math.hypot(event.screenX - x, event.screenY - y) <= slack) return;
+    [x, y, slack] = [event.screenX, event.screenY, 0];
     action(event.target, Boolean(event.buttons));
   });
 }
@@ -47,7 +64,7 @@ class Stage {
     this.marks = all(element, ".box").map((box) => {
       const tag = box.nextElementSibling;
       const [word, score] = tag.children;
-      return { box, tag, word, score, own: { label: word.textContent, score: score.textContent }, corner: 0 };
+      return { box, tag, word, score, usual: { label: word.textContent, score: score.textContent }, corner: 0 };
     });
   }
 
@@ -60,7 +77,7 @@ class Stage {
       for (const part of [mark.box, mark.tag]) part.classList.toggle("lit", object === lit && !part.hidden);
       if (!boxes[object]) return;
       Stage.place(mark.box, (mark.edges = boxes[object]));
-      const { label, score } = words.get(object) ?? mark.own;
+      const { label, score } = words.get(object) ?? mark.usual;
       // Replacing a text between a press and its release would lose the click.
       if (mark.word.textContent !== label) mark.word.textContent = label;
       if (mark.score.textContent !== score) mark.score.textContent = score;
