@@ -11,8 +11,8 @@ from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.language import fingerprint as parser_fingerprint
 from rgl import __version__
 from rgl.data.extractor import Networks
-from rgl.inference.checks import CheckedCaption, CheckedClaim
-from rgl.inference.grounding.graph_grounder import SUPPORTED, EncodedShot, GraphGrounder, read_text
+from rgl.inference.checks import SUPPORTED, CheckedCaption, CheckedClaim
+from rgl.inference.grounding.graph_grounder import EncodedShot, GraphGrounder, read_text
 from rgl.inference.grounding.grounder import shot_for
 from rgl.inference.sentence_match import SentenceMatcher
 from rgl.inference.shots import Shot

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from rgl.media import Media
 
 SUPPORTED = 0.2
-"""The least probability of a claim that is supported."""
+"""The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
+is where a claim becomes likelier true than false if four claims in five are true."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from graph_builders.devices import choose_device
 from graph_builders.frames.detectors.owlvit import OwlVitDetector
 from graph_builders.scene_graph import Box
 from rgl.data.extractor import Networks
+from rgl.inference.checks import SUPPORTED
 from rgl.inference.description import Absence, Grounding, SegmentDescription
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.phrases import phrase_start
@@ -21,9 +22,6 @@ from rgl.models.grounder.grounder import Grounder as TrainedGrounder
 from rgl.models.grounder.network import EncodedFrame
 from rgl.models.grounder.query import Query, Questions, ask
 
-SUPPORTED = 0.2
-"""The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
-is where a claim becomes likelier true than false if four claims in five are true."""
 _WITH_A_PART = 0.1  # The least probability at which an object is boxed if what it wears or has is found.
 _PUNCTUATION = string.punctuation + "“”‘’…"
 
