@@ -23,7 +23,11 @@ class FakeChecker:
     def __init__(self):
         self.watched, self.checked, self._alive = [], [], weakref.WeakSet()
 
-    def watch(self, media, span=None, quick=False):
+    def read(self, media, span):
+        return [span]
+
+    def watch_shot(self, media, shot, quick):
+        [span] = shot
         assert not self._alive, "the last file's encoding is still in memory"
         self.watched.append((Path(media.name).name, span))
         self._alive.add(seen := Seen(media, span))

@@ -8,6 +8,7 @@ from pathlib import Path
 from rgl.captions.record import CaptionRecord, OnRepair, plain_id
 from rgl.captions.subtitles import SUBTITLE_SUFFIXES
 from rgl.core.errors import InputError
+from rgl.core.outputs import was_output
 from rgl.media import MEDIA_SUFFIXES, media_files
 
 _TABLE_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
@@ -45,6 +46,7 @@ def named_files(source: Path, on_repair: OnRepair = lambda kind, place: None) ->
     beside = sidecars(source)
     described = {path.stem for path in beside}  # img2dataset also puts a JSON file of metadata beside each photo.
     tables = [path for path in paths if path.suffix.lower() in _TABLE_SUFFIXES and path.stem not in described]
+    tables = [path for path in tables if not was_output(path)]  # Such as the summary of checking this very folder.
     if len(tables) > 1:
         raise InputError(f"{source}: holds {tables[0].name} and {tables[1].name}; give the annotation file itself")
     if files := tables or [path for path in paths if path.suffix.lower() in SUBTITLE_SUFFIXES]:

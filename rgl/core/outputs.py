@@ -28,6 +28,16 @@ def record_of(path: Path) -> Path:
     return path.parent / RECORDS / checksum(os.fsencode(path.name))
 
 
+def job_folder_of(path: Path) -> Path:
+    """Where a job keeps what belongs to the file of its `--out`."""
+    return record_of(path).with_suffix(".job")
+
+
+def was_output(path: Path) -> bool:
+    """Whether RGL has written a file of this name, whatever became of it."""
+    return record_of(path).exists() or job_folder_of(path).exists()
+
+
 def make_records_folder(path: Path) -> None:
     """Make the folder of an output's record, so that whoever may write beside the output may write there too."""
     with suppress(FileExistsError):

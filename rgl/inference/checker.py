@@ -53,7 +53,14 @@ class Checker:
 
     def watch(self, media: Media, span: Span | None = None, quick: bool = False) -> Watched:
         """Encode a photo, or frames from all over a video or a span of it. With `quick`, SigLIP does not look."""
-        shot = shot_for(self.grounder, media, span)
+        return self.watch_shot(media, self.read(media, span), quick)
+
+    def read(self, media: Media, span: Span | None) -> Shot:
+        """The first half of `watch`, which only decodes."""
+        return shot_for(self.grounder, media, span)
+
+    def watch_shot(self, media: Media, shot: Shot, quick: bool) -> Watched:
+        """The second half, which runs the networks."""
         watched = Watched(media.name, self.grounder.look(shot), None if Path(media.name) == media.path else media)
         return watched if quick else replace(watched, picture=self.matcher.encode(shot.images))
 

@@ -106,7 +106,7 @@ class CheckedCaption:
     @property
     def unsupported(self) -> tuple[CheckedClaim, ...]:
         """The claims that the picture does not bear out."""
-        return tuple(claim for claim in self.claims if not claim.supported)
+        return tuple(claim for claim in self.claims if claim.supported is not None and not claim.supported)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to JSON values, as `rgl check --json` prints them.

@@ -2,18 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 
 from rgl.core.errors import InputError
 from rgl.core.progress import track
+from rgl.core.threads import in_a_thread
 from rgl.inference.shots import Shot, read_shots, shot_spans
 from rgl.inference.writers.writer import Writer, Written
 from rgl.media import Media, Source, Span, open_media
 
-_READ_AHEAD = 2
 _HELD = 16  # Of a writer that is further behind than this, the oldest shots are decoded again when their texts come.
 
 
@@ -42,7 +41,7 @@ def draft_shots(
     waiting: deque[SourceShot | Unreadable] = deque()
 
     def handed_over() -> Iterator[SourceShot]:
-        for item in _in_a_thread(_read(sources, segments, fps, writer.frames)):
+        for item in in_a_thread(_read(sources, segments, fps, writer.frames)):
             waiting.append(item)
             if len(waiting) > _HELD and isinstance(old := waiting[-_HELD - 1], SourceShot):
                 waiting[-_HELD - 1] = replace(old, shot=replace(old.shot, images=()))
@@ -72,11 +71,3 @@ def _read(
                 yield SourceShot(place, media, shot, number == len(spans) - 1)
         except InputError as error:
             yield Unreadable(place, error)
-
-
-def _in_a_thread(items: Iterator[SourceShot | Unreadable]) -> Iterator[SourceShot | Unreadable]:
-    with ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(_READ_AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
-            yield item

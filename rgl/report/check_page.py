@@ -7,7 +7,7 @@ from typing import Any
 
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
-from rgl.inference.check_job.results import CheckResult, claim_text, summarize_checks
+from rgl.inference.check_results import CheckResult, claim_text, summarize_checks
 from rgl.inference.checks import SUPPORTED, CheckedCaption, CheckedClaim
 from rgl.inference.description import SegmentDescription
 from rgl.report.document import USUAL_SHAPE, write_document

@@ -12,6 +12,7 @@ from rgl.core.errors import InputError
 from rgl.core.files import distinct_stems
 from rgl.core.outputs import check_outputs, writing_output
 from rgl.inference.description import Description
+from rgl.inference.jobs.results import DetectedFrame
 from rgl.inference.video_graph import VideoGraph
 from rgl.media import Media, Source, open_media
 from rgl.report.exports.boxes import Exportable, ExportedBox, ExportedFrame, exported_boxes, frame_at, of_scene_graph
@@ -30,7 +31,7 @@ class _CocoFile(NamedTuple):
 
 
 def write_coco(
-    results: Exportable | Iterable[Description | VideoGraph] | Mapping[str, Exportable],
+    results: Exportable | Iterable[Description | VideoGraph | DetectedFrame] | Mapping[str, Exportable],
     path: Path | str,
     *,
     images: Path | str | None = None,
@@ -44,7 +45,8 @@ def write_coco(
     folder that they share.
 
     Args:
-        results: What `describe`, `ground` or `detect` returned: one result, a list of them, or a dict by file.
+        results: What `describe`, `ground` or `detect` returned: one result, a list of them, or a dict by file; or
+            a job's `results()`.
         path: The JSON file to write.
         images: A folder to save the images in, as JPEG, under the names that the JSON file gives them.
         source: For a lone `SceneGraph`, which does not know its picture: the photo or video that it was found in.
@@ -88,7 +90,7 @@ def _with_sources(results: Any, source: Source | None) -> Iterable[tuple[Source 
 
 
 def _path_of(source: Source | None, result: Any) -> str:
-    if isinstance(result, Description | VideoGraph):
+    if isinstance(result, Description | VideoGraph | DetectedFrame):
         return str(result.file)
     if not isinstance(result, SceneGraph):
         raise InputError(f"a {type(result).__name__} cannot be exported; give results of describe, ground or detect")
@@ -99,7 +101,7 @@ def _path_of(source: Source | None, result: Any) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else open_media(source).name
 
 
-def _coco_file(source: Any, result: Exportable, time: float | None, name: str, stem: str, is_saved: bool) -> _CocoFile:
+def _coco_file(source: Any, result: Any, time: float | None, name: str, stem: str, is_saved: bool) -> _CocoFile:
     def image_name(frame: ExportedFrame) -> str:
         if frame.time is None:
             return f"{stem}.jpg" if is_saved or name.startswith("<") else name
@@ -107,6 +109,8 @@ def _coco_file(source: Any, result: Exportable, time: float | None, name: str, s
         return f"{stem}/{frame.time:.3f}s.jpg" if frame.number is None else f"{stem}/{frame.number + 1:06d}.jpg"
 
     media: Media | None
+    if isinstance(result, DetectedFrame):
+        source, time, result = result.file, result.time, result.graph
     if isinstance(result, SceneGraph):
         media = open_media(source)
         found = of_scene_graph(result, frame_at(media, time))

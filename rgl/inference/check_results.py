@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from rgl.inference.checks import CheckedCaption
 
-KINDS = ("object", "attribute", "relation")
+KINDS = ("object", "attribute", "relation", "count", "denial")
+"""The rows of a summary. A denied claim of any kind is a `denial`, since a false one invents nothing."""
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,21 @@ class ClaimCount(NamedTuple):
 
 @dataclass(frozen=True)
 class CheckSummary:
-    """How much of what a set of captions claims is unsupported. Captions that were not checked count in no share.
+    """How much of what a set of captions claims is unsupported. What was not judged counts in no share.
 
     Attributes:
         captions: How many captions were checked.
         failed: How many more could not be checked.
         without_claims: How many of the checked captions claim nothing, as an empty one does.
         with_unsupported: How many of them have at least one unsupported claim.
-        claims: The number of claims of each kind: `object`, `attribute` and `relation`.
+        claims: The number of claims of each kind that were judged: `object`, `attribute`, `relation`, `count`, and
+            `denial` for a denied claim of any kind.
         unsupported: The number of unsupported claims of each kind.
         commonest: The claims that are unsupported in the most captions, as (labels, unsupported, claimed): the claim's
-            tuple, the number of captions in which it is unsupported, and the number that make it.
+            tuple, the number of captions in which it is unsupported, and the number that make it. Denials are not
+            listed.
+        unjudged: How many more claims RGL cannot judge.
+        none_judged: How many of the checked captions have only such claims.
 
     Example:
         >>> from rgl.inference import CheckedCaption, CheckedClaim, summarize_checks
@@ -90,17 +95,19 @@ class CheckSummary:
     claims: dict[str, int]
     unsupported: dict[str, int]
     commonest: tuple[ClaimCount, ...]
+    unjudged: int = 0
+    none_judged: int = 0
 
     @property
     def caption_share(self) -> float | None:
-        """The share of the checked captions that have an unsupported claim, in 0-1. None if none was checked."""
-        return self.with_unsupported / self.captions if self.captions else None
+        """The share of the judged captions that have an unsupported claim, in 0-1. None if none was judged."""
+        return self.with_unsupported / judged if (judged := self.captions - self.none_judged) else None
 
     def unsupported_share(self, kind: str | None = None) -> float | None:
         """Give the share of the claims that are unsupported.
 
         Args:
-            kind: `object`, `attribute` or `relation`. By default, claims of all kinds.
+            kind: One of the keys of `claims`. By default, claims of all kinds.
 
         Returns:
             The share in 0-1, or None if there is no such claim.
@@ -112,13 +119,13 @@ class CheckSummary:
         """Count the claims.
 
         Args:
-            kind: `object`, `attribute` or `relation`. By default, claims of all kinds.
+            kind: One of the keys of `claims`. By default, claims of all kinds.
 
         Returns:
             The number that are unsupported, and the number in all.
         """
         kinds = KINDS if kind is None else (kind,)
-        return sum(self.unsupported[own] for own in kinds), sum(self.claims[own] for own in kinds)
+        return sum(self.unsupported[name] for name in kinds), sum(self.claims[name] for name in kinds)
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the summary to JSON values, as `rgl check --summary` writes them.
@@ -152,7 +159,7 @@ def summarize_checks(results: Iterable[CheckResult | CheckedCaption], commonest:
         >>> summarize_checks([no_dog, no_dog]).commonest
         (ClaimCount(labels=('dog',), unsupported=2, claimed=2),)
     """
-    captions = failed = without_claims = with_unsupported = 0
+    captions = failed = without_claims = with_unsupported = unjudged = none_judged = 0
     claims, unsupported = dict.fromkeys(KINDS, 0), dict.fromkeys(KINDS, 0)
     claimed, doubted = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
     for result in results:
@@ -162,15 +169,20 @@ def summarize_checks(results: Iterable[CheckResult | CheckedCaption], commonest:
         captions += 1
         without_claims += not checked.claims
         with_unsupported += bool(checked.unsupported)
-        for claim in checked.claims:
-            claims[claim.kind] += 1
-            unsupported[claim.kind] += not claim.supported
-        claimed.update({claim.labels for claim in checked.claims})
-        doubted.update({claim.labels for claim in checked.unsupported})
+        judged = [claim for claim in checked.claims if claim.supported is not None]
+        unjudged += len(checked.claims) - len(judged)
+        none_judged += bool(checked.claims) and not judged
+        for claim in judged:
+            claims[kind := "denial" if claim.denied else claim.kind] += 1
+            unsupported[kind] += not claim.supported
+        claimed.update({claim.labels for claim in judged if not claim.denied})
+        doubted.update({claim.labels for claim in judged if not (claim.denied or claim.supported)})
     # Among equals, an absent object comes before the attributes and relations that fall with it.
     ranked = sorted(doubted, key=lambda labels: (-doubted[labels], len(labels), labels))[:commonest]
     counts = tuple(ClaimCount(labels, doubted[labels], claimed[labels]) for labels in ranked)
-    return CheckSummary(captions, failed, without_claims, with_unsupported, claims, unsupported, counts)
+    return CheckSummary(
+        captions, failed, without_claims, with_unsupported, claims, unsupported, counts, unjudged, none_judged
+    )
 
 
 def claim_text(labels: tuple[str, ...]) -> str:

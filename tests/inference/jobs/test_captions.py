@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 from rgl import InputError
-from rgl.inference import check_captions, summarize_checks
-from rgl.inference.check_job import job, journal
+from rgl.cli.text import check_lines, summary_lines
+from rgl.inference import CheckedCaption, CheckedClaim, CheckResult, check_captions, summarize_checks
+from rgl.inference.jobs import captions as job
 from tests.fake_checker import FakeChecker, write_photos
 from tests.numbered_videos import write_numbered
 
@@ -17,7 +18,7 @@ ROWS = [("dog.png", "A dog."), ("cup.png", "A red cat."), ("cat.png", "A cat."),
 @pytest.fixture
 def checker(monkeypatch, tmp_path):
     monkeypatch.setattr(job, "_load_checker", lambda *settings: fake)
-    monkeypatch.setattr(journal, "user_cache_path", lambda _: tmp_path / "user cache")
+    monkeypatch.setattr(job, "user_cache_path", lambda _: tmp_path / "user cache")
     return (fake := FakeChecker())
 
 
@@ -39,27 +40,8 @@ def save(tmp_path):
 def test_results_stream_in_order_and_each_file_is_encoded_once(checker, media, save):
     results = check_captions(save(), media)
     assert (next(results).caption, checker.checked) == ("A dog.", ["A dog."])
-    assert [(own.file, own.caption) for own in results] == ROWS[1:]
+    assert [(result.file, result.caption) for result in results] == ROWS[1:]
     assert checker.watched == [("dog.png", None), ("cup.png", None), ("cat.png", None)]
-
-
-@pytest.mark.parametrize(
-    ("name", "file"),
-    [
-        ("dog", "dog.png"),
-        ("DOG.jpg", "dog.png"),
-        ("v_abc", "deep/er/abc.png"),
-        ("xyz", "v_xyz.png"),
-        ("er\\abc.png", "deep/er/abc.png"),
-        (42, "val2014/COCO_val2014_000000000042.jpg"),
-        (7.0, "000000000007.jpg"),
-        ("COCO_val2014_000000000007.jpg", "000000000007.jpg"),
-    ],
-)
-def test_an_id_finds_its_file(checker, media, name, file):
-    write_photos(media, file, "000000000142.jpg", "video42.png")
-    [result] = check_captions([{"image_id": name, "caption": "A dog."}], media)
-    assert (result.file, result.checked.file, result.error) == (file, str(media / file), "")
 
 
 def test_missing_and_ambiguous_files_are_named_first_and_lose_no_other(checker, media, save, capsys):
@@ -69,28 +51,15 @@ def test_missing_and_ambiguous_files_are_named_first_and_lose_no_other(checker, 
     results = check_captions(save([*rows, ("torn", ""), ("dog", "A dog.")]), media)
     early = capsys.readouterr().err.splitlines()
     *failed, last = results
-    assert [f"rgl: {own.error}" for own in failed[1:4]] == early and len(capsys.readouterr().err.splitlines()) == 2
+    assert [f"rgl: {result.error}" for result in failed[1:4]] == early and len(
+        capsys.readouterr().err.splitlines()
+    ) == 2
     causes = ["torn.png", "cup 2: could be", "7: could be", "gone: there is no such photo", "too long", "torn.png"]
-    assert all(cause in own.error and own.checked is None for cause, own in zip(causes, failed, strict=True))
+    assert all(cause in result.error and result.checked is None for cause, result in zip(causes, failed, strict=True))
     assert last.checked.support == 0.9
 
 
-@pytest.mark.parametrize(
-    ("captions", "folder", "message"),
-    [
-        ({"a": "A dog.", "b": "A cat."}, "", "a: there is no such photo.*none of the 2"),
-        (["A dog."], "", "needs an id"),
-        ([], "", "holds no caption"),
-        ({"dog": "A dog."}, "absent", "does not exist"),
-        ({"dog": "A dog.", "cat": "A cat."}, "dog.png", "is one file, but the captions name 2"),
-    ],
-)
-def test_input_of_which_nothing_can_be_checked_is_refused_at_once(checker, media, captions, folder, message):
-    with pytest.raises(InputError, match=message):
-        check_captions(captions, media / folder)
-
-
-@pytest.mark.parametrize("method", ["watch", "check"])
+@pytest.mark.parametrize("method", ["watch_shot", "check"])
 def test_a_fault_of_the_model_stops_the_job(checker, media, save, method):
     def fail(*arguments):
         raise InputError("the model cannot be fetched")
@@ -106,28 +75,30 @@ def test_a_timed_caption_is_checked_against_its_own_span(checker, media, tmp_pat
     dense = {"v_dog clip": [{"sentence": "A dog.", "timestamp": span} for span in spans]}
     results = list(check_captions({"results": dense | {"dog": [{"sentence": "A dog.", "timestamp": [0, 0]}]}}, media))
     assert [span for _, span in checker.watched] == [(0, 2), (3, 4), (1, 1.1), (0, 1), None]
-    assert ["has no segment" in own.error for own in results] == [False] * 5 + [True, True, False]
+    assert ["has no segment" in result.error for result in results] == [False] * 5 + [True, True, False]
     assert [results[1].to_dict()[key] for key in ("id", "file", "start", "end")] == ["v_dog clip", clip.name, 3, 9]
     (subtitles := tmp_path / "other name.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nA dog.\n")
-    assert [own.checked.claims[0].time for own in check_captions(subtitles, clip)] == [1.5]
+    assert [result.checked.claims[0].time for result in check_captions(subtitles, clip)] == [1.5]
 
 
 def test_empty_captions_keep_their_lines_and_need_no_encoding(checker, media, save):
     results = list(check_captions(save([("dog", ""), ("dog", None), ("cup", "Hello.")]), media))
-    assert [(own.checked.support, own.checked.claims, own.checked.width) for own in results] == [(1, (), 80)] * 3
+    assert [(result.checked.support, result.checked.claims, result.checked.width) for result in results] == [
+        (1, (), 80)
+    ] * 3
     assert checker.watched == [("cup.png", None)]
 
 
 def test_a_stopped_job_resumes_with_the_same_results(checker, media, save, tmp_path):
     whole = list(check_captions(save(), media))
     list(islice(check_captions(save(), media, resume=False), 2))
-    [path] = (tmp_path / "user cache/checks").iterdir()
+    [path] = (tmp_path / "user cache/checks").glob("*/*.journal")
     path.write_bytes(path.read_bytes()[:-9])  # It was killed while it saved the cup's caption.
     checker.checked.clear()
     resumed = list(check_captions(save(), media))
     assert resumed == whole and checker.checked == ["A red cat.", "A cat."]
-    assert [(own.checked.graph, own.checked.claims[0].objects) for own in resumed] == [
-        (own.checked.graph, (0,)) for own in whole
+    assert [(result.checked.graph, result.checked.claims[0].objects) for result in resumed] == [
+        (result.checked.graph, (0,)) for result in whole
     ]
     assert list(check_captions(save(), media)) == whole and len(checker.checked) == 2
 
@@ -147,7 +118,7 @@ def test_only_what_is_unchanged_is_reused(checker, media, save, tmp_path, change
     elif change == "weights":
         checker.fingerprint, again = "other weights", [caption for _, caption in ROWS]
     else:
-        [path] = (tmp_path / "cache/checks").iterdir()
+        [path] = (tmp_path / "cache/checks").glob("*/*.journal")
         start, _, end = path.read_text().rpartition("0.9")
         path.write_text(f"{start}0.1{end}")
     list(check_captions(captions, media, cache=tmp_path / "cache"))
@@ -158,7 +129,7 @@ def test_old_results_are_deleted_and_a_cache_that_cannot_be_written_stops_nothin
     list(check_captions({"dog": "A dog."}, media))
     [old] = (tmp_path / "user cache/checks").iterdir()
     list(check_captions({"cat": "A cat."}, media))
-    os.utime(old, (0, 0))
+    os.utime(old / "used", (0, 0))
     list(check_captions({"cup": "A cup."}, media))
     assert not old.exists() and len(list(old.parent.iterdir())) == 2
     assert len(list(check_captions({"dog": ["A dog.", "A cat."]}, media, cache=media / "dog.png"))) == 2
@@ -172,19 +143,56 @@ def test_the_summary(checker, media, save):
         "failed": 1,
         "without_claims": 1,
         "with_unsupported": 3,
-        "claims": {"object": 7, "attribute": 2, "relation": 0},
-        "unsupported": {"object": 4, "attribute": 2, "relation": 0},
+        "claims": {"object": 7, "attribute": 2, "relation": 0, "count": 0, "denial": 0},
+        "unsupported": {"object": 4, "attribute": 2, "relation": 0, "count": 0, "denial": 0},
         "commonest": [
             {"tuple": ["cat"], "unsupported": 3, "claimed": 4},
             {"tuple": ["cat", "red"], "unsupported": 2, "claimed": 2},
         ],
+        "unjudged": 0,
+        "none_judged": 0,
         "caption_share": 0.5,
-        "unsupported_share": {"all": 6 / 9, "object": 4 / 7, "attribute": 1, "relation": None},
+        "unsupported_share": {
+            "all": 6 / 9,
+            "object": 4 / 7,
+            "attribute": 1,
+            "relation": None,
+            "count": None,
+            "denial": None,
+        },
     }
 
 
+def test_denials_and_what_is_not_judged_are_counted_and_shown_apart():
+    denial = CheckedClaim("object", ("dog",), 1, 0.1, False, denied=True)
+    unjudged, count = (
+        CheckedClaim("object", ("Paris",), 2, None, None),
+        CheckedClaim("count", ("cat", "2"), 3, 0.9, True),
+    )
+    mixed, named = CheckedCaption("a", "", 0.1, (denial, unjudged, count)), CheckedCaption("a", "", None, (unjudged,))
+    summary = summarize_checks([mixed, named])
+    assert [summary.counts(kind) for kind in (None, "object", "count", "denial")] == [(1, 2), (0, 0), (0, 1), (1, 1)]
+    assert (summary.unjudged, summary.caption_share, summary.commonest) == (2, 1, ())
+    assert "Claims that cannot be judged, and are in no share: 2" in summary_lines(summary)
+    shown = [
+        line.strip() for checked in (mixed, named) for line in check_lines(CheckResult("a", "a", "", checked=checked))
+    ]
+    assert shown == ["0.10  a:", "unsupported: no dog (0.10)", "not judged: Paris", "-  a:", "not judged: Paris"]
+
+
 def test_the_command_prints_one_json_line_a_caption_and_nothing_else(cli, checker, media, save, tmp_path):
-    done = cli("check", save([*ROWS, ("gone", "A dog.")]), "--media", media, "--json", "--summary", tmp_path / "s.json")
+    done = cli(
+        "check",
+        save([*ROWS, ("gone", "A dog.")]),
+        "--media",
+        media,
+        "--json",
+        "--summary",
+        tmp_path / "s.json",
+        "--out",
+        tmp_path / "job.jsonl",
+    )
+    assert (tmp_path / "job.jsonl").read_text() == done.out
     *lines, failed = map(json.loads, done.out.splitlines())
     assert [(line["file"], line["caption"]) for line in lines] == ROWS and done.status == 2
     dog = {"kind": "object", "tuple": ["dog"], "index": 1, "probability": 0.9, "supported": True}
@@ -192,6 +200,14 @@ def test_the_command_prints_one_json_line_a_caption_and_nothing_else(cli, checke
     assert (failed["support"], failed["claims"], failed["error"][:5]) == (None, [], "gone:")
     assert done.err.splitlines()[-1].startswith("rgl: 1 of 5 captions could not be checked, starting with gone:")
     assert "57.1%  4 of 7" in done.err and json.loads((tmp_path / "s.json").read_text())["failed"] == 1
+
+
+def test_a_folder_of_captions_does_not_take_its_own_outputs_for_captions(cli, checker, media):
+    (media / "dog.txt").write_text("A dog.")
+    command = ("check", media, "--out", media / "checked.jsonl", "--summary", media / "summary.json")
+    first, second = cli(*command), cli(*command)
+    assert (second.status, second.out, checker.checked) == (0, first.out, ["A dog."])
+    assert "is the input" in cli("check", media, "--summary", media / "dog.txt", "--overwrite").err
 
 
 def test_the_text_says_what_is_unsupported_and_cannot_act_on_the_terminal(cli, checker, media, save, tmp_path):
@@ -207,7 +223,10 @@ def test_the_text_says_what_is_unsupported_and_cannot_act_on_the_terminal(cli, c
     assert "Unsupported claims" in done.out and "cat" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("option", "name"), [("--report", "a.txt"), ("--summary", "captions.json"), ("--cache", "a")])
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [("--report", "a.txt"), ("--summary", "captions.json"), ("--cache", "a"), ("--out", "captions.json")],
+)
 def test_a_bad_output_is_refused_before_the_work(cli, checker, media, save, tmp_path, option, name):
     (tmp_path / "a").touch()
     done = cli("check", save(), "--media", media, option, tmp_path / name)

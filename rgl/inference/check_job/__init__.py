@@ -1,1 +1,0 @@
-"""Checking a whole file of captions against a folder of photos and videos."""

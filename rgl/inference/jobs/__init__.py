@@ -1,0 +1,1 @@
+"""The one runner that takes `describe`, `detect` or `check` over many files, and resumes where it was stopped."""
