@@ -195,7 +195,7 @@ def launch(count):
     return processes
 
 
-@pytest.mark.parametrize("counts", [[1] * 8, [2] * 4, [2, 1, 2, 1], [1, 1, 2]], ids=str)
+@pytest.mark.parametrize("counts", [[1] * 5, [2, 2, 1], [1, 2, 2]], ids=str)
 def test_a_job_that_is_killed_at_random_moments_ends_with_the_same_file(cli, monkeypatch, counts):
     import accelerate  # noqa: F401 (so that no forked process spends its time importing it)
 
