@@ -1,12 +1,13 @@
 """What a detector finds in a frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from graph_builders.errors import InputError
+from graph_builders.scene_graph import SceneGraph
 
 ClassHeadKind = Literal["linear", "fc7", "cosine"]
 """How a detector's class head turns a region's features into logits. `Detector.class_transfer` gives the equations."""
@@ -22,6 +23,8 @@ class Regions:
         labels: [N], places in the detector's `labels`.
         scores: [N], in 0-1.
         frame: [cells, Dt]; the mean of its rows is the frame feature. By default, that is the mean of `features`.
+        corrected_boxes: [N, 4]. Where `boxes` have an error that an older run was trained with and must be fed, these
+            are the ones to show.
 
     Example:
         >>> import numpy as np
@@ -36,6 +39,7 @@ class Regions:
     labels: np.ndarray
     scores: np.ndarray
     frame: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    corrected_boxes: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         count = len(self.boxes)
@@ -44,6 +48,23 @@ class Regions:
             raise InputError(f"regions have the shapes {shapes}; give [N, 4], [N, D], [N] and [N], even where N is 0")
         if len(self.frame) == 0:
             object.__setattr__(self, "frame", np.sum(self.features, axis=0, keepdims=True) / max(count, 1))
+
+    def shown(self, graph: SceneGraph) -> SceneGraph:
+        """Give a graph of these regions the boxes to show.
+
+        Args:
+            graph: A graph whose objects name their `region`.
+
+        Returns:
+            The graph, with `corrected_boxes` if there are any.
+        """
+        if (boxes := self.corrected_boxes) is None:
+            return graph
+        objects = (
+            item if item.region is None else replace(item, box=tuple(boxes[item.region].tolist()))
+            for item in graph.objects
+        )
+        return replace(graph, objects=tuple(objects))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from graph_builders.frames import FrameProposals, FrameVocabulary
+from graph_builders.frames import FrameProposals, FrameVocabulary, Regions
 from graph_builders.frames.boxes import nms
 from graph_builders.frames.detectors.owlvit import OwlVitDetector
 from graph_builders.scene_graph import SceneGraph
@@ -39,7 +39,7 @@ class RunGraphs(GraphBuilder):
         """Only whole-frame concepts need frame features, so without them the frame encoder is not loaded."""
         has_concepts = isinstance(self._head, FrameVocabulary) and self._head.frame_encoder
         regions = self._extractor(images) if has_concepts else self._extractor.detector.detect(images)
-        return graphs_of(regions, self._recipe, self._head)
+        return list(map(Regions.shown, regions, graphs_of(regions, self._recipe, self._head)))
 
 
 class PretrainedGraphs(GraphBuilder):

@@ -17,6 +17,7 @@ from rgl.data.features import load_head, video_features
 from rgl.data.records import FRAMES, Segment, Sentence, Video
 from rgl.data.text import words_of
 from rgl.inference.captioner import Captioner
+from rgl.inference.captions import Caption
 from rgl.inference.description import SegmentDescription
 from rgl.inference.evidence import SegmentFrames, describe_segment, describe_written, localize
 from rgl.inference.examples import with_sentences
@@ -32,6 +33,16 @@ class _ShotRegions:
     frames: SegmentFrames
     regions: list[Regions]
     video_duration: float
+
+    def shown(self, caption: Caption) -> Caption:
+        """A caption whose words point at corrected boxes, even where the run had to be fed uncorrected ones."""
+        if caption.visual is None:
+            return caption
+        fed, boxes = caption.visual.proposals, caption.visual.proposals.boxes.copy()
+        for frame, regions in enumerate(self.regions):
+            if regions.corrected_boxes is not None:
+                boxes[fed.frames == frame] = regions.corrected_boxes[fed.slots[fed.frames == frame]]
+        return replace(caption, visual=replace(caption.visual, proposals=replace(fed, boxes=boxes)))
 
 
 class LoadedRun(Writer, Grounder):
@@ -53,8 +64,8 @@ class LoadedRun(Writer, Grounder):
         while paragraph := list(islice(detected, 1 if self._recipe.kind == "photos" else _PARAGRAPH)):
             example, frames = self._example(paragraph)
             (captions,) = self.captioner.write([example], self._search)
-            for caption, seen in zip(captions, frames, strict=True):
-                self._just_written = describe_written(self.captioner, caption, seen)
+            for caption, shot, seen in zip(captions, paragraph, frames, strict=True):
+                self._just_written = describe_written(self.captioner, shot.shown(caption), seen)
                 try:
                     yield self._just_written.sentence
                 finally:
@@ -76,9 +87,9 @@ class LoadedRun(Writer, Grounder):
         tokens = tuple(token for _, token in placed)
         if not (words := words_of(tokens)):
             return SegmentDescription(shot.start, shot.end, text, times=shot.times)
-        example, (frames,) = self._example([self._detect(shot)])
+        example, (frames,) = self._example([detected := self._detect(shot)])
         (caption,) = self.captioner.read([with_sentences(example, [Sentence(text, tokens)])]).values()
-        found = localize(self.captioner, caption, self._classes(words, parse_tokens([list(tokens)])[0]))
+        found = localize(self.captioner, detected.shown(caption), self._classes(words, parse_tokens([list(tokens)])[0]))
         segment = describe_segment(caption, frames, text, [placed[position][0] for position in words], found)
         return replace(segment, selection=None)  # It says nothing of how somebody else chose the words.
 
@@ -93,7 +104,8 @@ class LoadedRun(Writer, Grounder):
     def _example(self, shots: Sequence[_ShotRegions]) -> tuple[Example, list[SegmentFrames]]:
         features = video_features([shot.regions for shot in shots], self._recipe, self._head)
         frames = [
-            replace(shot.frames, graphs=graphs) for shot, graphs in zip(shots, features.frame_graphs, strict=True)
+            replace(shot.frames, graphs=tuple(map(Regions.shown, shot.regions, graphs)))
+            for shot, graphs in zip(shots, features.frame_graphs, strict=True)
         ]
         video = Video("", "", tuple(seen.segment for seen in frames), shots[0].video_duration, *frames[0].size)
         return Example(video, features), frames

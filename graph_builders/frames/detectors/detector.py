@@ -58,7 +58,8 @@ class Detector(Protocol):
         ...     def detect(self, images):
         ...         colours = [np.mean(image, axis=(0, 1))[None] for image in images]
         ...         return [Regions(np.array([[0, 0, 1, 1]]), rgb, np.array([0]), np.array([1])) for rgb in colours]
-        >>> WholeFrame().find([Image.new("RGB", (8, 8))], ["scene", "dog"])[1].tolist()
+        >>> (regions,) = WholeFrame().detect([Image.new("RGB", (8, 8))])
+        >>> WholeFrame().match(regions, ["dark scene", "dog"]).tolist()
         [[1.0, 0.0]]
     """
 
@@ -83,41 +84,11 @@ class Detector(Protocol):
         """
         raise NotImplementedError
 
-    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Look for words, in the classes or not. By default, a word is found if it is a region's label or its plural.
-
-        Args:
-            images: RGB frames.
-            words: Nouns, in lower case.
-
-        Returns:
-            Each word's best box [images, words, 4], and its score [images, words], which is 0 if it has no box.
-        """
-        boxes, scores = np.zeros((len(images), len(words), 4)), np.zeros((len(images), len(words)))
-        for frame, regions in enumerate(self.detect(images)):
-            for place, word in enumerate(words):
-                named = [row for row, label in enumerate(regions.labels) if is_name_of(word, self.labels[label])]
-                if named:
-                    boxes[frame, place], scores[frame, place] = regions.boxes[named[0]], regions.scores[named[0]]
-        return boxes, scores
-
-    def propose(self, image: Image.Image, regions: Regions) -> Regions:
-        """Give every box that a phrase might name, including those that `detect` drops as unlike any class.
-
-        Args:
-            image: An RGB frame that `detect` has just been given.
-            regions: What `detect` found in it.
-
-        Returns:
-            The same regions in the same order, whose boxes may be refined, and then any others. By default, `regions`.
-        """
-        return regions
-
     def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
         """Score regions against phrases. By default, a region matches a phrase that ends with its label or the plural.
 
         Args:
-            regions: From `detect` or `propose`.
+            regions: From `detect`.
             phrases: Nouns with any modifiers before them, in lower case, such as "dog" or "small brown dogs".
 
         Returns:

@@ -57,7 +57,7 @@ class OwlVitDetector(Detector):
     """A `Detector` whose region features are OWL-ViT's patch states.
 
     A row of `Regions.frame` is the image's pooled vector, then the mean patch state of one cell of the grid.
-    Boxes are corrected for the input's size. Only `detect` can leave that out, for runs that were trained without it.
+    Boxes are corrected for the input's size. A run that was trained without that gets both kinds from `detect`.
     """
 
     class_head: ClassHeadKind = "cosine"
@@ -103,29 +103,6 @@ class OwlVitDetector(Detector):
             return np.zeros((len(features), 0), dtype=np.float32)
         states = torch.tensor(features, dtype=torch.float32, device=self._device)
         return self._logits(states, self.embed(words)).cpu().numpy()
-
-    @torch.no_grad()
-    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's best box among all patches, and not only among those that the classes would keep."""
-        boxes, scores = [], []
-        for states in self._states(images):
-            patches = torch.from_numpy(states[1:]).to(self._device).float()
-            logits, best = self._logits(patches, self.embed(words)).max(dim=0)
-            boxes.append(self._boxes(patches, best, self._prior))
-            scores.append(logits.sigmoid().cpu().numpy())
-        return np.stack(boxes), np.stack(scores)
-
-    @torch.no_grad()
-    def propose(self, image: Image.Image, regions: Regions) -> Regions:
-        """Every patch's box, corrected for the input's size. The image is not encoded again, as it is in the cache."""
-        (states,) = self._states([image])
-        patches = torch.from_numpy(states[1:]).to(self._device).float()
-        logits, labels = self._logits(patches, self._class_vectors).max(dim=1)
-        kept, order = self._best_boxes(patches, logits)[0], logits.argsort(descending=True, stable=True)
-        order = torch.cat([kept, order[~torch.isin(order, kept)]])
-        boxes, features = self._boxes(patches, order, self._prior), states[1:][order.cpu().numpy()]
-        scores = logits[order].sigmoid().cpu().numpy()
-        return Regions(boxes, features, labels[order].cpu().numpy(), scores, regions.frame)
 
     @torch.no_grad()
     def patches(self, images: Sequence[Image.Image]) -> list[tuple[Tensor, Tensor]]:
@@ -207,6 +184,7 @@ class OwlVitDetector(Detector):
             labels=labels[kept].cpu().numpy(),
             scores=logits[kept].sigmoid().cpu().numpy(),
             frame=torch.cat([pooled.cpu().expand(len(cells), -1), cells], dim=1).numpy(),
+            corrected_boxes=None if self.settings.corrected else self._boxes(patches, kept, self._prior),
         )
 
     def _boxes(self, patches: Tensor, chosen: Tensor, prior: Tensor) -> np.ndarray:

@@ -56,14 +56,6 @@ class ShapeDetector(Detector):
         """[N, words] logits. It knows the shapes and the colours; any other word fits nothing."""
         return features @ _word_weights(words).T - _SLOPE / 2
 
-    def find(self, images: Sequence[Image.Image], words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's best box in each image, and its score."""
-        boxes, scores = np.zeros((len(images), len(words), 4)), np.zeros((len(images), len(words)))
-        for place, regions in enumerate(self.detect(images)):
-            logits = self.score(regions.features, words)
-            boxes[place], scores[place] = regions.boxes[logits.argmax(axis=0)], expit(logits.max(axis=0))
-        return boxes, scores
-
     def match(self, regions: Regions, phrases: Sequence[str]) -> np.ndarray:
         """[regions, phrases] scores in 0-1: the product of the scores of a phrase's last word and of its colours."""
         scores = np.zeros((len(regions.boxes), len(phrases)))

@@ -91,14 +91,6 @@ def test_class_transfer_is_the_detectors_own_score(toy, seen):
     assert logits.argmax(axis=1).tolist() == regions.labels.tolist()
 
 
-def test_a_word_finds_its_shape(toy, seen):
-    video = toy.videos[0]
-    box = video.segments[0].sentences[0].mentions[1].boxes[0].box
-    boxes, scores = seen[0].find([next(sampled_frames(video))[0][1]], ["White", "zebra"])
-    assert boxes[0, 0] == pytest.approx(box, abs=0.02)
-    assert scores[0].round().tolist() == [1, 0]
-
-
 def test_a_blank_frame_has_one_region():
     [regions] = ShapeDetector().detect([Image.new("RGB", (300, 200))])
     assert (regions.boxes.tolist(), regions.frame.any()) == ([[0, 0, 1, 1]], False)

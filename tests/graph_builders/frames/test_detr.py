@@ -100,5 +100,6 @@ def test_regions_of_unequal_counts_are_refused():
 
 def test_the_real_detr_finds_the_astronaut():
     real = load_detector(DetectorSettings(model="facebook/detr-resnet-50"), ["woman"])
-    boxes, scores = real.find([Image.open(Path(__file__).parents[3] / "docs/images/astronaut.jpg")], ["person", "dog"])
-    assert scores[0, 0] > 0.9 > 0.5 > scores[0, 1] and box_iou(boxes[0, :1] * 512, np.array([[20, 15, 365, 512]])) > 0.8
+    [found] = real.detect([Image.open(Path(__file__).parents[3] / "docs/images/astronaut.jpg")])
+    assert real.settings.size == 800 and real.labels[found.labels[0]] == "person" and found.scores[0] > 0.9
+    assert box_iou(found.boxes[:1] * 512, np.array([[20, 15, 365, 512]])) > 0.8
