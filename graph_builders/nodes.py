@@ -7,6 +7,7 @@ from graph_builders.errors import InputError
 
 Box = tuple[float, float, float, float]
 Span = tuple[int, int]
+_SCALARS = frozenset({str, int, float, type(None)})
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,10 @@ class SceneObject:
     def __post_init__(self) -> None:
         if isinstance(self.attributes, str):
             raise InputError(f"the attributes of {self.label!r} are one string: give a list of strings")
+        _make_plain(self)
+        if self.box is not None and not (isinstance(self.box, tuple) and len(self.box) == 4):
+            raise InputError(f"the box of {self.label!r} is {self.box!r}: give the four numbers x1, y1, x2, y2")
         object.__setattr__(self, "text", self.text or self.label)
-        for name in ("attributes", "span", "box", "attribute_positions"):
-            if isinstance(value := getattr(self, name), list):
-                object.__setattr__(self, name, tuple(value))
-        if self.spans is not None:
-            object.__setattr__(self, "spans", tuple(map(tuple, self.spans)))
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,9 @@ class Relation:
     score: float | None = None
     position: int | None = field(default=None, compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        _make_plain(self)
+
 
 class Graph(Protocol):
     """What the formats read of a `SceneGraph`. They lie below it, since its methods call them."""
@@ -99,3 +101,18 @@ def json_values(node: SceneObject | Relation, positions: bool) -> dict[str, Any]
 
 def _listed(value: Any) -> Any:
     return list(map(_listed, value)) if isinstance(value, tuple) else value
+
+
+def _make_plain(node: SceneObject | Relation) -> None:
+    """Turn lists, arrays and tensors into tuples and Python's numbers, which compare, hash and serialise."""
+    for name, value in vars(node).items():
+        if type(value) not in _SCALARS:
+            object.__setattr__(node, name, _plain(value))
+    if isinstance(node.score, tuple):
+        raise InputError(f"the score of {node} is a sequence: give one number")
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return tuple(map(_plain, value)) if isinstance(value, (list, tuple)) else value

@@ -1,44 +1,25 @@
-"""Checks of what the encoder is given."""
-
-from __future__ import annotations
+"""Checks of the encoder's settings, and of the values that it is given."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from rgl.core.errors import InputError
 from rgl.graphs.labels import LabelEmbedder
-from rgl.graphs.vocabulary import UNKNOWN_ID, GraphVocabulary
-
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
+from rgl.graphs.vocabulary import GraphVocabulary
 
 
-def check_vocabulary(batch: Data, vocabulary: GraphVocabulary | LabelEmbedder) -> None:
-    """Refuse a batch of another vocabulary. Data that the caller built by hand has no hash, and passes.
-
-    Compiled code skips the check, which would make it compile again for every batch size.
-    """
-    if torch.compiler.is_compiling() or "vocabulary_hash" not in batch:
-        return
-    if np.any(np.not_equal(batch.vocabulary_hash, vocabulary._fingerprint)):
+def check_ranges(inputs: Mapping[str, Tensor]) -> None:
+    """Refuse positions in pixels, and scores that are no probabilities. A box may reach past its image's edge."""
+    if "positions" in inputs and not ((inputs["positions"] - 0.5).abs() <= 1.5).all():
         raise InputError(
-            "this batch was built with another vocabulary than the encoder's, so its labels would be misread; "
-            "build it with to_batch(graphs, encoder.vocabulary)"
+            f"positions must lie in 0-1, and one is {inputs['positions'].abs().max():g}; "
+            "for boxes in pixels, give to_data the image_size"
         )
-
-
-def count_unknown(batch: Data, graph: Tensor, size: int) -> Tensor:
-    """The number of unknown labels in each of `size` graphs. `graph` holds each object's graph."""
-    counts = graph.new_zeros(size)
-    if not batch.x.is_floating_point():
-        graphs = torch.cat([graph, graph[batch.attribute_owner], graph[batch.edge_index[0]]])
-        unknown = torch.cat([batch.x, batch.attribute_label, batch.edge_attr]) == UNKNOWN_ID
-        counts.index_add_(0, graphs, unknown.to(counts.dtype))
-    return counts
+    if any(((inputs[name] - 0.5).abs() > 0.501).any() for name in ("score", "edge_score") if name in inputs):
+        raise InputError("this encoder weighs objects and relations by their scores, so these must lie in 0-1")
 
 
 def warn_of_unknown(count: int, detail: str) -> None:
@@ -59,16 +40,6 @@ def check_settings(sizes: dict[str, int], inputs: dict[str, int | None], shares:
         if not 0 <= share <= 1:
             raise InputError(f"{name} is {share!r}; give a number from 0 to 1")
     return {**sizes, **inputs, **shares}
-
-
-def check_rows(name: str, rows: Tensor | None, setting: str, width: int | None, count: int) -> None:
-    """Refuse features or positions that do not have the shape that the encoder was built for."""
-    if width is None:
-        if rows is not None:
-            raise InputError(f"this encoder takes no {name}; leave them out, or build it with {setting}")
-    elif rows is None or rows.shape != (count, width):
-        given = "none" if rows is None else list(rows.shape)
-        raise InputError(f"this encoder needs {name} of shape [{count}, {width}], a row an object; it got {given}")
 
 
 def check_readout(

@@ -11,6 +11,14 @@ from rgl.graphs.labels import LabelEmbedder
 from rgl.graphs.vocabulary import KINDS, UNKNOWN_ID, GraphVocabulary
 
 LabelVectors = Mapping[str, Tensor | ArrayLike]
+Labelled = tuple[Tensor, Tensor | None]
+"""A table of vectors and each node's row in it, or else a vector for each node and None."""
+
+
+def expand(nodes: Labelled) -> Tensor:
+    """A vector for each node."""
+    table, rows = nodes
+    return table if rows is None else table.index_select(0, rows)
 
 
 class LabelEmbedding(nn.Module):
@@ -31,8 +39,13 @@ class LabelEmbedding(nn.Module):
                 weight[number] = _direction(label, start[label], dim)
         self.weight = nn.Parameter(weight)
 
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """A table of embeddings, and each id's row in it."""
+    def forward(self, ids: Tensor) -> Labelled:
+        """Embed ids [N], or soft labels [N, labels + 1], which mix the embeddings by their probabilities."""
+        if ids.is_floating_point():
+            vectors = ids.to(self.weight.dtype) @ self.weight
+            if self.training and self.dropout:
+                vectors = torch.where(torch.rand_like(vectors[:, :1]) < self.dropout, self.weight[UNKNOWN_ID], vectors)
+            return vectors * self.scale, None
         if self.training and self.dropout:
             ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < self.dropout, UNKNOWN_ID)
         if ids.device.type != "cpu" or torch.compiler.is_compiling():  # There, `unique` would stall or split the graph.
@@ -56,8 +69,7 @@ class LabelProjection(nn.Module):
         self.linear = nn.Linear(in_dim, dim, bias=False)
         nn.init.normal_(self.linear.weight, std=1 / self.scale)
 
-    def forward(self, vectors: Tensor) -> tuple[Tensor, None]:
-        """A row for each label. Unlike `LabelEmbedding`'s table, they need no index."""
+    def forward(self, vectors: Tensor) -> Labelled:
         if self.training and self.dropout:
             vectors = vectors * (torch.rand_like(vectors[:, :1]) >= self.dropout)
         return self.linear(vectors.to(self.linear.weight.dtype)) * self.scale, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 from rgl.graphs import checks, storage
-from rgl.graphs.embedding import LabelVectors, PositionEmbedding, label_layers
+from rgl.graphs.embedding import Labelled, LabelVectors, PositionEmbedding, expand, label_layers
+from rgl.graphs.inputs import Inputs, count_unknown, dynamic_example, read_inputs
 from rgl.graphs.labels import LabelEmbedder, restore_embedder
 from rgl.graphs.mapping import VisualLanguageMapping
 from rgl.graphs.mfb import MFB
@@ -24,9 +25,6 @@ from rgl.graphs.readout import BindingReadout
 from rgl.graphs.role_gcn import RoleGCN
 from rgl.graphs.tensors import as_graph_list, to_batch
 from rgl.graphs.vocabulary import GraphVocabulary
-
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
 
 NODE_TYPES = ("objects", "attributes", "relations")
 
@@ -41,7 +39,10 @@ class SceneGraphEncoder(nn.Module):
         dim: The size of every output vector.
         depth: The number of `RoleGCN` layers. The paper has one; each further one is added to its input.
         feature_dim: The size of the objects' own features, which `MFB` fuses with their labels.
+        relation_feature_dim: The same for the relations, such as the features of each one's union box.
         position_dim: The number of coordinates, each in 0-1, that place an object: its box and its frame, say.
+        scores: Whether objects and relations count in proportion to their scores, which must lie in 0-1. One that
+            has no score counts in full.
         mapping: Whether each node goes through a `VisualLanguageMapping` before the pooling, as a frame graph's do.
             Without it, each pooled vector is normalised to mean 0 and variance 1, which fixes the scale of the
             target in `mapping_loss`.
@@ -72,7 +73,9 @@ class SceneGraphEncoder(nn.Module):
         *,
         depth: int = 1,
         feature_dim: int | None = None,
+        relation_feature_dim: int | None = None,
         position_dim: int | None = None,
+        scores: bool = False,
         mapping: bool = False,
         dropout: float = 0.0,
         label_dropout: float = 0.0,
@@ -91,12 +94,18 @@ class SceneGraphEncoder(nn.Module):
             inputs={"feature_dim": feature_dim, "position_dim": position_dim},
             shares={"dropout": dropout, "label_dropout": label_dropout},
         ) | {"mapping": bool(mapping)}
-        self.vocabulary, self.dim, self.feature_dim, self.position_dim = vocabulary, dim, feature_dim, position_dim
         self._settings |= checks.check_readout(vocabulary, dim, binding_dim, node_dim)
+        if relation_feature_dim is not None:
+            self._settings |= checks.check_settings({"relation_feature_dim": relation_feature_dim}, {}, {})
+        if scores:
+            self._settings["scores"] = True
+        self.vocabulary, self.dim = vocabulary, dim
         width = node_dim or dim
         labels = label_layers(vocabulary, label_dim, label_dropout, start)
         self.object_labels, self.attribute_labels, self.predicate_labels = labels
-        self.fusion = MFB(feature_dim, label_dim, label_dim, factors) if feature_dim else None
+        self.fusion, self.relation_fusion = (
+            MFB(size, label_dim, label_dim, factors) if size else None for size in (feature_dim, relation_feature_dim)
+        )
         self.positions = PositionEmbedding(position_dim, label_dim) if position_dim else None
         self.layers = nn.ModuleList(RoleGCN(width if layer else label_dim, width) for layer in range(depth))
         self.dropout = nn.Dropout(dropout)
@@ -105,26 +114,50 @@ class SceneGraphEncoder(nn.Module):
         self.readout = None
         if binding_dim and isinstance(vocabulary, LabelEmbedder):
             self.readout = BindingReadout(vocabulary.dim, width, dim, binding_dim)
-        self._warn_of_unknown = False
+        self._warn_of_unknown, self._has_read_values = False, False
 
-    def forward(self, batch: Data, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
-        """Encode a batch.
+    def forward(self, batch: Any, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
+        """Encode graphs.
 
         Args:
-            batch: The graphs, from `to_batch(graphs, encoder.vocabulary)`. One of another vocabulary is refused.
-            features: [O, feature_dim], each object's features, if the encoder was built with `feature_dim`.
-            positions: [O, position_dim], each object's position, if it was built with `position_dim`.
+            batch: One graph or a batch, as PyG `Data`, `HeteroData` or a DGL graph; or what `inputs` returned. Graphs
+                of another vocabulary than the encoder's are refused.
+            features: [O, feature_dim], each object's features, in place of the batch's own.
+            positions: [O, position_dim], each object's position, in place of the batch's own.
 
         Returns:
             The vectors of the nodes and of the graphs.
         """
-        encoding = self._encode(batch, features, positions)
-        # Off the CPU, or when compiled, reading the count would stall the device or split the graph.
-        can_warn = self._warn_of_unknown and batch.x.device.type == "cpu" and not torch.compiler.is_compiling()
+        encoding = self._encode(self.inputs(batch, features, positions))
+        can_warn = self._warn_of_unknown and encoding.unknown.is_cpu and not torch.compiler.is_compiling()
         if can_warn and (count := int(encoding.unknown.sum())):
             self._warn_of_unknown = False
             checks.warn_of_unknown(count, "later batches give the count in the output's `unknown`")
         return encoding
+
+    def inputs(self, batch: Any, features: Tensor | None = None, positions: Tensor | None = None) -> Inputs:
+        """Check a batch, and take from it the plain tensors that this encoder reads. The arguments are `forward`'s.
+
+        Returns:
+            The tensors by name. The encoder takes them in place of the batch, and so does its `export`.
+        """
+        inputs = read_inputs(batch, self.vocabulary, self._settings, features=features, positions=positions)
+        # Reading values would stall an accelerator, so there it is done for the first batch alone.
+        if not (
+            torch.compiler.is_compiling() or inputs["x"].is_meta or (self._has_read_values and not inputs["x"].is_cpu)
+        ):
+            checks.check_ranges(inputs)
+            self._has_read_values = not inputs["x"].is_cpu
+        return inputs
+
+    def export(self) -> torch.export.ExportedProgram:
+        """Export the encoder, in the mode that it is in, for batches and graphs of any size.
+
+        Returns:
+            The program. Call `program.module()(encoder.inputs(batch))` to get a `GraphEncoding`.
+        """
+        example, shapes = dynamic_example(self.vocabulary, self._settings, next(self.parameters()).device)
+        return torch.export.export(self, (example,), dynamic_shapes=(shapes,))
 
     def embed(self, graphs: Iterable[SceneGraph], batch_size: int = 256) -> Tensor:
         """Turn each graph into one vector, in evaluation mode and without gradients.
@@ -140,7 +173,7 @@ class SceneGraphEncoder(nn.Module):
         """
         graphs = as_graph_list(graphs)
         checks.check_settings({"batch_size": batch_size}, {}, {})
-        if self.feature_dim or self.position_dim:
+        if self.fusion or self.relation_fusion or self.positions:
             raise InputError("this encoder needs features or positions; call it on a batch, and read `vectors`")
         if isinstance(self.vocabulary, GraphVocabulary) and (unknown := self.vocabulary.unknown(graphs)):
             checks.warn_of_unknown(
@@ -153,31 +186,34 @@ class SceneGraphEncoder(nn.Module):
             for start in range(0, len(graphs), batch_size):
                 batch = to_batch(graphs[start : start + batch_size], self.vocabulary).to(device)
                 with torch.no_grad():
-                    vectors[start : start + batch_size] = self._encode(batch, None, None).vectors
+                    vectors[start : start + batch_size] = self._encode(self.inputs(batch)).vectors
         finally:
             for module, mode in modes.items():
                 module.training = mode
         return vectors
 
-    def _encode(self, batch: Data, features: Tensor | None, positions: Tensor | None) -> GraphEncoding:
-        checks.check_vocabulary(batch, self.vocabulary)
-        nodes = self._convolve(batch, *self._embed_objects(batch.x, features, positions))
+    def _encode(self, inputs: Inputs) -> GraphEncoding:
+        objects = self._fuse(self.object_labels(inputs["x"]), self.fusion, inputs.get("features"))
+        if self.positions is not None:
+            objects = expand(objects) + self.positions(inputs["positions"].to(objects[0].dtype)), None
+        attributes = self.attribute_labels(inputs["attribute_label"])
+        relations = self._fuse(
+            self.predicate_labels(inputs["edge_attr"]), self.relation_fusion, inputs.get("edge_features")
+        )
+        nodes = self._convolve(inputs, objects, attributes, relations)
         if self.mappings is not None:
             nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
 
-        single = batch.batch is None
-        object_graph = batch.edge_index.new_zeros(batch.x.size(0)) if single else batch.batch
-        size = 1 if single else batch.ptr.size(0) - 1
-        graphs = [object_graph, object_graph[batch.attribute_object], object_graph[batch.edge_index[0]]]
-        pools = [self.poolings[name](nodes[i], graphs[i], size) for i, name in enumerate(NODE_TYPES)]
+        graph, described, size = inputs["batch"], inputs["attribute_object"], inputs["ptr"].size(0) - 1
+        graphs = [graph, graph[described], graph[inputs["edge_index"][0]]]
+        scores = (
+            [inputs["score"], inputs["score"][described], inputs["edge_score"]] if "score" in inputs else [None] * 3
+        )
+        pools = [self.poolings[name](nodes[i], graphs[i], size, scores[i]) for i, name in enumerate(NODE_TYPES)]
         vectors, weights, present = zip(*pools, strict=True)
         pooled = torch.stack(vectors, dim=1)
         if self.mappings is None:
             pooled = nn.functional.layer_norm(pooled, pooled.shape[-1:])
-        if self.readout is None:
-            graph_vectors = nn.functional.normalize(pooled.mean(dim=1))
-        else:
-            graph_vectors = self.readout(batch, object_graph, pooled)
         return GraphEncoding(
             objects=nodes[0],
             attributes=nodes[1],
@@ -185,45 +221,32 @@ class SceneGraphEncoder(nn.Module):
             object_graph=graphs[0],
             attribute_graph=graphs[1],
             relation_graph=graphs[2],
-            attribute_object=batch.attribute_object,
+            attribute_object=described,
             pooled=pooled,
             present=torch.stack(present, dim=1),
             object_weights=weights[0],
             attribute_weights=weights[1],
             relation_weights=weights[2],
-            vectors=graph_vectors,
-            unknown=checks.count_unknown(batch, object_graph, size),
+            vectors=self.readout(inputs, pooled) if self.readout else nn.functional.normalize(pooled.mean(dim=1)),
+            unknown=count_unknown(inputs),
         )
 
-    def _embed_objects(
-        self, labels: Tensor, features: Tensor | None, positions: Tensor | None
-    ) -> tuple[Tensor, Tensor | None]:
-        """A table and each object's row in it; or, where objects are more than their labels, a row an object."""
-        checks.check_rows("features", features, "feature_dim", self.feature_dim, labels.size(0))
-        checks.check_rows("positions", positions, "position_dim", self.position_dim, labels.size(0))
-        table, rows = self.object_labels(labels)
-        if features is None and positions is None:
-            return table, rows
-        objects = labels = table if rows is None else table.index_select(0, rows)
-        if self.fusion is not None and features is not None:
-            fused = self.fusion(features.to(labels.dtype), labels)
-            objects = objects + fused.to(labels.dtype) * self.object_labels.scale
-        if self.positions is not None and positions is not None:
-            objects = objects + self.positions(positions.to(labels.dtype))
-        return objects, None
+    def _fuse(self, nodes: Labelled, fusion: MFB | None, features: Tensor | None) -> Labelled:
+        if fusion is None or features is None:
+            return nodes
+        labels = expand(nodes)
+        return labels + fusion(features.to(labels.dtype), labels).to(labels.dtype) * self.object_labels.scale, None
 
-    def _convolve(self, batch: Data, objects: Tensor, object_label: Tensor | None) -> list[Tensor]:
+    def _convolve(self, inputs: Inputs, objects: Labelled, attributes: Labelled, relations: Labelled) -> list[Tensor]:
         def kept(u_o: Tensor, u_a: Tensor, u_r: Tensor) -> list[Tensor]:
-            return [self.dropout(rows) for rows in (u_o, u_a.index_select(0, batch.attribute_object), u_r)]
+            return [self.dropout(rows) for rows in (u_o, u_a.index_select(0, described), u_r)]
 
         first, *further = self.layers
-        attributes, attribute_label = self.attribute_labels(batch.attribute_label)
-        relations, relation_label = self.predicate_labels(batch.edge_attr)
-        labels = {"object_label": object_label, "attribute_label": attribute_label, "relation_label": relation_label}
-        nodes = kept(*first(objects, attributes, relations, batch.edge_index, batch.attribute_owner, **labels))
+        edges, owners, described = inputs["edge_index"], inputs["attribute_owner"], inputs["attribute_object"]
+        labels = {"object_label": objects[1], "attribute_label": attributes[1], "relation_label": relations[1]}
+        nodes = kept(*first(objects[0], attributes[0], relations[0], edges, owners, **labels))
         for layer in further:  # From here on, an object's attributes are one node.
-            changes = kept(*layer(*nodes, batch.edge_index, batch.attribute_object))
-            nodes = [rows + change for rows, change in zip(nodes, changes, strict=True)]
+            nodes = [rows + change for rows, change in zip(nodes, kept(*layer(*nodes, edges, described)), strict=True)]
         return nodes
 
     def to_dict(self) -> dict[str, Any]:

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from graph_builders.cache import OutputCache
+from graph_builders.checksums import fingerprint
 from graph_builders.devices import choose_device
 from rgl.core.errors import InputError
-from rgl.graphs.vocabulary import fingerprint
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 # A function or a folder has no name to trust, so embedders are told apart by their vectors for this label.
@@ -121,7 +121,8 @@ class LabelEmbedder:
         return self([_PROBE])[0].numpy()
 
     @cached_property
-    def _fingerprint(self) -> np.int64:
+    def fingerprint(self) -> str:
+        """The hash by which a batch names the embedder that made it."""
         return _probe_fingerprint(self._probe)
 
     @cached_property
@@ -153,6 +154,6 @@ def restore_embedder(description: Mapping[str, Any], given: LabelEmbedder | None
     return embedder
 
 
-def _probe_fingerprint(probe: np.ndarray) -> np.int64:
+def _probe_fingerprint(probe: np.ndarray) -> str:
     """Two decimals tell models apart, and hide the rounding errors by which devices differ."""
     return fingerprint([len(probe), *np.rint(probe[:16] * 100).astype(int).tolist()])

@@ -1,7 +1,8 @@
 """What the scene graph encoder returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 
@@ -49,5 +50,8 @@ class GraphEncoding:
     object_weights: Tensor
     attribute_weights: Tensor
     relation_weights: Tensor
-    vectors: Tensor = field(default_factory=Tensor)
-    unknown: Tensor = field(default_factory=Tensor)
+    vectors: Tensor
+    unknown: Tensor
+
+
+torch.export.register_dataclass(GraphEncoding, serialized_type_name="rgl.graphs.GraphEncoding")

@@ -2,6 +2,8 @@
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn import SumAggregation
+from torch_geometric.utils import degree, softmax
 
 
 class AttentionPooling(nn.Module):
@@ -28,6 +30,7 @@ class AttentionPooling(nn.Module):
         super().__init__()
         self.score = nn.Linear(dim, 1, bias=False)
         self.null = nn.Parameter(torch.empty(dim))
+        self.sum = SumAggregation()
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -35,24 +38,25 @@ class AttentionPooling(nn.Module):
         self.score.reset_parameters()
         nn.init.normal_(self.null, std=0.1)
 
-    def forward(self, nodes: Tensor, graph: Tensor, num_graphs: int) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, nodes: Tensor, graph: Tensor, num_graphs: int, confidence: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Pool each graph's nodes.
 
         Args:
             nodes: [N, dim].
             graph: [N], each node's graph, in any order: a PyG `batch` vector.
             num_graphs: The number of graphs, including those with no node.
+            confidence: [N], in 0-1. It multiplies each node's weight, before the weights are made to add up to 1.
 
         Returns:
             The pooled vectors [num_graphs, dim] and the weights [N], in single precision at least, and whether each
             graph has a node [num_graphs].
         """
-        wide = torch.promote_types(nodes.dtype, torch.float32)
-        scores = self.score(nodes).squeeze(1).to(wide)
-        highest = scores.new_full((num_graphs,), -torch.inf).scatter_reduce_(0, graph, scores.detach(), "amax")
-        shares = (scores - highest.index_select(0, graph)).exp()
-        totals = shares.new_zeros(num_graphs).index_add_(0, graph, shares)
-        weights = shares / totals.index_select(0, graph)
-        sums = weights.new_zeros(num_graphs, nodes.size(1)).index_add_(0, graph, weights.unsqueeze(1) * nodes)
-        present = totals != 0  # True for NaN too, which the null vector must not hide.
+        logits = self.score(nodes).squeeze(1).to(torch.promote_types(nodes.dtype, torch.float32))
+        if confidence is not None:
+            logits = logits + confidence.to(logits.dtype).clamp(min=1e-12).log()
+        weights = softmax(logits, graph, num_nodes=num_graphs)
+        sums = self.sum(weights.unsqueeze(1) * nodes, graph, dim_size=num_graphs)
+        present = degree(graph, num_graphs) > 0
         return torch.where(present.unsqueeze(1), sums, self.null), weights, present

@@ -1,20 +1,18 @@
 """One vector for a whole graph, in which it matters who does what, and what has which attribute."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
+from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import OptTensor
+from torch_geometric.utils import scatter
 
 _HIDDEN = 128
 _BARE_WEIGHT = 0.1  # How much an object with no attribute counts in the mean object, beside one attribute.
 
 
-class BindingReadout(nn.Module):
+class BindingReadout(MessagePassing):
     r"""Joins a graph's content, which is a correction to the mean of its label embeddings :math:`e`, to its structure.
 
     .. math::
@@ -36,14 +34,10 @@ class BindingReadout(nn.Module):
         node_dim: The size of the pooled vectors.
         dim: The size of the result.
         binding_dim: The size of the structure, which is the last part of the result.
-
-    Shapes:
-        - input: a batch of label embeddings, graph [O] (each object's graph), pooled [graphs, 3, node_dim]
-        - output: [graphs, dim], of length 1
     """
 
     def __init__(self, label_dim: int, node_dim: int, dim: int, binding_dim: int) -> None:
-        super().__init__()
+        super().__init__(aggr="sum")
         self.scale = label_dim**0.5
         self.objects = _LabelHead(label_dim, 2 * binding_dim)
         self.attributes = _LabelHead(label_dim, binding_dim)
@@ -57,33 +51,49 @@ class BindingReadout(nn.Module):
         nn.init.zeros_(self.predicates.linear.weight)  # At first, all predicates point the same way.
         nn.init.zeros_(self.predicates.linear.bias)
 
-    def forward(self, batch: Data, graph: Tensor, pooled: Tensor) -> Tensor:
-        def total(rows: Tensor, graphs: Tensor) -> Tensor:
-            return pooled.new_zeros(pooled.size(0), rows.size(1)).index_add_(0, graphs, rows.to(pooled.dtype))
+    def forward(self, inputs: Mapping[str, Tensor], pooled: Tensor) -> Tensor:
+        """Unit vectors [graphs, dim], from the encoder's `inputs` and `pooled`. Scores multiply their nodes' terms."""
 
-        (subjects, targets), owners = batch.edge_index, batch.attribute_owner
-        graphs = graph, graph[owners], graph[subjects]
-        weighted, factors, dtype = [], [], self.gains.dtype  # Sums keep the precision of `pooled`: single at least.
-        heads = self.objects, self.attributes, self.predicates
-        for head, labels, of in zip(heads, (batch.x, batch.attribute_label, batch.edge_attr), graphs, strict=True):
-            weights, factor = head(labels.to(dtype) * self.scale)
-            weighted.append(total(weights * labels, of))
-            factors.append(factor)
-        mean = nn.functional.normalize(torch.stack(weighted).sum(dim=0))
+        def by_graph(rows: Tensor) -> Tensor:
+            return scatter(rows, graph, dim_size=pooled.size(0))
+
+        def by_object(rows: Tensor) -> Tensor:
+            return scatter(rows, owners, dim_size=graph.size(0))
+
+        def read(head: nn.Module, labels: Tensor) -> tuple[Tensor, Tensor]:
+            weights, factors = head(labels.to(dtype) * self.scale)
+            return (weights * labels).to(pooled.dtype), factors.to(pooled.dtype)  # Sums take single precision at least.
+
+        graph, owners, dtype = inputs["batch"], inputs["attribute_owner"], self.gains.dtype
+        scores = inputs.get("score", torch.ones_like(graph)).to(pooled.dtype).unsqueeze(1)
+        names, object_factors = read(self.objects, inputs["x"])
+        attributes, attribute_factors = read(self.attributes, inputs["attribute_label"])
+        predicates, turns = read(self.predicates, inputs["edge_attr"])
+        in_roles, as_owners = object_factors.chunk(2, dim=1)
+
+        # propagate_type: (in_roles: Tensor, predicates: Tensor, turns: Tensor, scores: OptTensor)
+        heard = self.propagate(
+            inputs["edge_index"], in_roles=in_roles, predicates=predicates, turns=turns, scores=inputs.get("edge_score")
+        )
+        relations, roles = by_graph(heard).split([predicates.size(1), in_roles.size(1)], dim=1)
+        mean = nn.functional.normalize(by_graph(scores * (names + by_object(attributes))) + relations)
         content = self.from_labels(mean.to(dtype)) + self.from_pooled(pooled.flatten(1).to(dtype) / pooled.size(2))
 
-        in_roles, as_owners = factors[0].chunk(2, dim=1)
-        differences = _limited(in_roles.index_select(0, subjects) - in_roles.index_select(0, targets))
-        directions = (1 + factors[2][:, :1]) + 0.25 * factors[2][:, 1:]  # One entry turns them all, so it learns fast.
-        roles = total(differences * directions, graphs[2]) * differences.size(1) ** 0.5
+        shares = scores * (_BARE_WEIGHT + by_object(torch.ones_like(attributes[:, :1])))
+        centres = by_graph(shares * as_owners) / by_graph(shares).clamp(min=1e-6)
+        described = by_graph(scores * (as_owners - centres.index_select(0, graph)) * by_object(attribute_factors))
 
-        shares = pooled.new_full((graph.size(0), 1), _BARE_WEIGHT)
-        shares = shares.index_add(0, owners, shares.new_ones(owners.size(0), 1))
-        centres = total(shares * as_owners, graph) / total(shares, graph).clamp(min=_BARE_WEIGHT)
-        owned = total((as_owners.index_select(0, owners) - centres.index_select(0, graphs[1])) * factors[1], graphs[1])
-
-        structure = self.gains[0] * _limited(roles) + self.gains[1] * _limited(owned)
+        structure = self.gains[0] * _limited(roles) + self.gains[1] * _limited(described)
         return nn.functional.normalize(torch.cat([nn.functional.normalize(content.to(pooled.dtype)), structure], dim=1))
+
+    def message(
+        self, in_roles_j: Tensor, in_roles_i: Tensor, predicates: Tensor, turns: Tensor, scores: OptTensor
+    ) -> Tensor:
+        """A relation's terms in the content and in the structure, side by side."""
+        directions = (1 + turns[:, :1]) + 0.25 * turns[:, 1:]  # One entry turns them all, so it learns fast.
+        roles = _limited(in_roles_j - in_roles_i) * directions * directions.size(1) ** 0.5
+        terms = torch.cat([predicates, roles], dim=1)
+        return terms if scores is None else terms * scores.to(terms.dtype).unsqueeze(1)
 
 
 class _LabelHead(nn.Module):

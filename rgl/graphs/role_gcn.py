@@ -2,9 +2,12 @@
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import OptTensor
+from torch_geometric.utils import degree
 
 
-class RoleGCN(nn.Module):
+class RoleGCN(MessagePassing):
     r"""The scene graph convolution of "Relational Graph Learning for Grounded Video Description Generation"
     (Zhang et al. 2020).
 
@@ -17,6 +20,8 @@ class RoleGCN(nn.Module):
     Object :math:`j` has :math:`N_j` roles in relations, and object :math:`i` has :math:`T_i` attributes. Each
     :math:`G` is a linear map of its concatenated arguments and a ReLU, with weights of its own. Eq. 1 is undefined
     for an object in no relation, which gets :math:`G_{alone}(e_o)`.
+
+    A relation's message is :math:`[G_s, G_o, G_r]`, so an explainer's edge mask covers all that the relation adds.
 
     Args:
         in_dim: The size of each input row.
@@ -32,7 +37,7 @@ class RoleGCN(nn.Module):
     """
 
     def __init__(self, in_dim: int, out_dim: int | None = None) -> None:
-        super().__init__()
+        super().__init__(aggr="mean")
         self.in_dim, self.out_dim = in_dim, out_dim or in_dim
         # G_s, G_o and G_r read the same triplet, so each of its three parts has one matrix that serves them all.
         self.from_subject = nn.Linear(in_dim, 3 * self.out_dim, bias=False)
@@ -45,7 +50,6 @@ class RoleGCN(nn.Module):
     def reset_parameters(self) -> None:
         """Draw new weights."""
         for linear in self.children():
-            assert isinstance(linear, nn.Linear)
             linear.reset_parameters()
 
     def forward(
@@ -77,44 +81,57 @@ class RoleGCN(nn.Module):
             The objects [O, out_dim], each object's attributes [O, out_dim] (zero where it has none), and the
             relations [R, out_dim].
         """
-
-        def of_objects(linear: nn.Linear, rows: Tensor) -> Tensor:
-            return _mapped_rows(linear, objects, rows if object_label is None else object_label[rows])
-
         count = (objects if object_label is None else object_label).size(0)
-        triplets = of_objects(self.from_subject, edge_index[0])
-        triplets += _mapped_rows(self.from_predicate, relations, relation_label)
-        triplets += of_objects(self.from_object, edge_index[1])
-        as_roles, u_r = triplets.relu_().split([2 * self.out_dim, self.out_dim], dim=1)  # (G_s, G_o), and Eq. 3
+        # propagate_type: (objects: Tensor, relations: Tensor, object_label: OptTensor, relation_label: OptTensor)
+        u_o, u_r = self.propagate(
+            edge_index,
+            objects=objects,
+            relations=relations,
+            object_label=object_label,
+            relation_label=relation_label,
+            size=(count, count),
+        )
+        is_alone = (degree(edge_index.flatten(), count) == 0).unsqueeze(1).to(u_o.dtype)
+        u_o = u_o.addcmul(_mapped(self.alone, objects, object_label).relu_(), is_alone)
 
-        u_o, roles = _mean(as_roles.reshape(-1, self.out_dim), edge_index.t().flatten(), count)  # Eq. 1
-        u_o = u_o.addcmul(_mapped_rows(self.alone, objects, object_label).relu_(), (roles == 0).to(u_o.dtype))
+        pairs = _mapped(self.from_owner, objects, object_label, attribute_owner)
+        pairs += _mapped(self.from_attribute, attributes, attribute_label)
+        return u_o, self._mean(pairs.relu_(), attribute_owner, count), u_r  # Eq. 2
 
-        pairs = of_objects(self.from_owner, attribute_owner)
-        pairs += _mapped_rows(self.from_attribute, attributes, attribute_label)
-        u_a, _ = _mean(pairs.relu_(), attribute_owner, count)  # Eq. 2
-        return u_o, u_a, u_r.contiguous()
+    def message(
+        self,
+        objects: Tensor,
+        relations: Tensor,
+        object_label: OptTensor,
+        relation_label: OptTensor,
+        edge_index_j: Tensor,
+        edge_index_i: Tensor,
+    ) -> Tensor:
+        triplets = _mapped(self.from_subject, objects, object_label, edge_index_j)
+        triplets += _mapped(self.from_predicate, relations, relation_label)
+        triplets += _mapped(self.from_object, objects, object_label, edge_index_i)
+        return triplets.relu_()
+
+    def aggregate(
+        self, inputs: Tensor, edge_index_j: Tensor, edge_index_i: Tensor, dim_size: int
+    ) -> tuple[Tensor, Tensor]:
+        """G_s goes to the subject and G_o to the object (Eq. 1), and G_r stays with the relation (Eq. 3)."""
+        g_s, g_o, g_r = inputs.chunk(3, dim=1)
+        return self._mean(torch.cat([g_s, g_o]), torch.cat([edge_index_j, edge_index_i]), dim_size), g_r.contiguous()
+
+    def _mean(self, rows: Tensor, objects: Tensor, count: int) -> Tensor:
+        wide = torch.promote_types(rows.dtype, torch.float32)  # bfloat16 cannot count past 256.
+        return self.aggr_module(rows.to(wide), objects, dim_size=count).to(rows.dtype)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.in_dim}, {self.out_dim})"
 
 
-def _mapped_rows(linear: nn.Linear, table: Tensor, rows: Tensor | None) -> Tensor:
-    """`linear(table[rows])`. The map runs before the rows are picked, if that gives it fewer to work on."""
+def _mapped(linear: nn.Linear, table: Tensor, labels: Tensor | None, nodes: Tensor | None = None) -> Tensor:
+    """`linear(table[labels][nodes])`. The map runs before the rows are picked, if that gives it fewer to work on."""
+    rows = labels if nodes is None else nodes if labels is None else labels[nodes]
     if rows is None:
         return linear(table)
-    if table.size(0) < rows.size(0):
+    if not torch.compiler.is_exporting() and table.size(0) < rows.size(0):  # An export must hold for all sizes.
         return linear(table).index_select(0, rows)
     return linear(table.index_select(0, rows))
-
-
-def _mean(values: Tensor, group: Tensor, groups: int) -> tuple[Tensor, Tensor]:
-    """Each group's mean (zero if it is empty) and its size [groups, 1].
-
-    It adds in single precision at least: bfloat16 cannot count past 256. On the CPU `index_add` and its gradient are
-    deterministic, and quicker than the `scatter_add` behind PyG's `scatter`.
-    """
-    wide = values.to(torch.promote_types(values.dtype, torch.float32))
-    sizes = wide.new_zeros(groups).index_add_(0, group, wide.new_ones(group.size(0))).unsqueeze(1)
-    sums = wide.new_zeros(groups, values.size(1)).index_add_(0, group, wide)
-    return (sums / sizes.clamp(min=1)).to(values.dtype), sizes

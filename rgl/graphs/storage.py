@@ -92,8 +92,8 @@ def read_run(run: str | os.PathLike[str], side: str) -> SavedEncoder:
     if not isinstance(vocabularies, dict) or vocabularies.get(name) is None:
         raise InputError(f"{folder}: this run has no {side} graph encoder; give a run that was trained with one")
     weights, prefix = _read_weights(folder / runs.WEIGHTS)[0], f"{name}."
-    own = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
-    return SavedEncoder(folder, vocabularies[name], own)
+    encoder = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+    return SavedEncoder(folder, vocabularies[name], encoder)
 
 
 def _read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:

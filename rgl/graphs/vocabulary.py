@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
-from graph_builders.checksums import checksum
+from graph_builders.checksums import fingerprint
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 
@@ -71,7 +68,8 @@ class GraphVocabulary:
         for graph in graphs:
             for kind, labels in labels_by_kind([graph]).items():
                 counts[kind].update(labels)
-        return cls(*(_common(counts[kind], min_count) for kind in KINDS))
+        common = ([label for label, count in counts[kind].items() if count >= min_count] for kind in KINDS)
+        return cls(*(tuple(sorted(labels)) for labels in common))
 
     def encode(self, kind: Kind, labels: Iterable[str]) -> list[int]:
         """Turn labels into ids.
@@ -147,7 +145,8 @@ class GraphVocabulary:
         return {kind: {label: number for number, label in enumerate(getattr(self, kind), 1)} for kind in KINDS}
 
     @cached_property
-    def _fingerprint(self) -> np.int64:
+    def fingerprint(self) -> str:
+        """The hash by which a batch names the vocabulary that made it."""
         return fingerprint(self.to_dict())
 
 
@@ -158,16 +157,3 @@ def labels_by_kind(graphs: Sequence[SceneGraph]) -> dict[Kind, list[str]]:
         "attributes": [label for graph in graphs for item in graph.objects for label in item.attributes],
         "predicates": [relation.predicate for graph in graphs for relation in graph.relations],
     }
-
-
-def fingerprint(values: Any) -> np.int64:
-    """A hash of JSON values, by which a batch names its vocabulary.
-
-    It is a NumPy number because PyG batches those as a list and leaves them on the host, so checking them never waits
-    for an accelerator.
-    """
-    return np.int64(int(checksum(json.dumps(values).encode(), algorithm="sha256")[:14], 16))
-
-
-def _common(counts: Counter[str], min_count: int) -> tuple[str, ...]:
-    return tuple(sorted(label for label, count in counts.items() if count >= min_count))

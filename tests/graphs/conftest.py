@@ -45,5 +45,9 @@ def vocabulary(graphs):
 
 @pytest.fixture
 def embedder():
+    return random_embedder()
+
+
+def random_embedder():
     """Each label gets a random vector of its own, with no model."""
     return LabelEmbedder(lambda labels: [np.random.default_rng(zlib.crc32(x.encode())).normal(size=24) for x in labels])

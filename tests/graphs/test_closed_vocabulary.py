@@ -3,7 +3,7 @@
 import warnings
 
 import pytest
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 
 from graph_builders import InputError, SceneGraph
 from rgl.graphs import GraphVocabulary, LabelEmbedder, SceneGraphEncoder, to_batch, to_data
@@ -14,9 +14,9 @@ STRANGE = SceneGraph.from_factual("( yeti , near , man ) , ( man , tickle , yeti
 def test_a_batch_of_another_vocabulary_is_refused(graphs, vocabulary, embedder):
     reordered = GraphVocabulary(vocabulary.objects[::-1], vocabulary.attributes, vocabulary.predicates)
     kinds = [vocabulary, reordered, embedder, LabelEmbedder(lambda labels: -embedder(labels))]
-    for own in kinds:
-        encoder = SceneGraphEncoder(own, 8)
-        for other in (kind for kind in kinds if kind is not own):
+    for made in kinds:
+        encoder = SceneGraphEncoder(made, 8)
+        for other in (kind for kind in kinds if kind is not made):
             for batch in (to_batch(graphs, other), to_data(graphs[0], other)):
                 with pytest.raises(InputError, match="another vocabulary"):
                     encoder(batch)
@@ -28,8 +28,7 @@ def test_a_batch_of_another_vocabulary_is_refused(graphs, vocabulary, embedder):
 def test_a_batch_of_an_equal_vocabulary_or_of_the_callers_own_making_passes(graphs, vocabulary):
     encoder, batch = SceneGraphEncoder(vocabulary, 8), to_batch(graphs, GraphVocabulary.from_graphs(graphs))
     checked = encoder(batch).pooled
-    del batch.vocabulary_hash
-    assert encoder(batch).pooled.equal(checked)
+    assert encoder(Data(**encoder.inputs(batch))).pooled.equal(checked)
 
 
 def test_unknown_labels_are_counted_by_graph_and_by_kind(graphs, vocabulary):

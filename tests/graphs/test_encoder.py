@@ -4,7 +4,9 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import one_hot
 from torch.testing import assert_close
+from torch_geometric.data import Data
 
 from graph_builders import InputError, Relation, SceneGraph, SceneObject
 from rgl.graphs import GraphVocabulary, SceneGraphEncoder, to_batch, to_data
@@ -159,12 +161,67 @@ def test_gradients_repeat_exactly_on_several_threads(graphs, vocabulary):
         ({"binding_dim": 4}, {}, "needs a LabelEmbedder"),
         ({"feature_dim": 3}, {}, r"features of shape \[7, 3\].*none"),
         ({"position_dim": 3}, {"positions": torch.zeros(1, 3)}, r"positions of shape \[7, 3\].*\[1, 3\]"),
+        ({"position_dim": 4}, {"positions": torch.full((7, 4), 640.0)}, "must lie in 0-1, and one is 640"),
+        ({"relation_feature_dim": 3}, {}, r"edge_features of shape \[6, 3\].*relation_features"),
         ({}, {"features": torch.zeros(7, 3)}, "build it with feature_dim"),
     ],
 )
 def test_mistakes_are_named(graphs, vocabulary, settings, inputs, message):
     with pytest.raises(InputError, match=message):
         SceneGraphEncoder(vocabulary, 8, **settings)(to_batch(graphs, vocabulary), **inputs)
+
+
+def test_plain_data_is_read_or_refused_by_what_it_lacks(graphs, vocabulary):
+    encoder, data = SceneGraphEncoder(vocabulary, 8), to_data(graphs[3], vocabulary)
+    assert_close(encoder(Data(data.x, data.edge_index, data.edge_attr)).vectors, encoder(data).vectors)
+    for wrong, message in (
+        (Data(data.x, data.edge_index), "no edge_attr"),
+        (Data(torch.randn(2, 3), data.edge_index, data.edge_attr), r"x of shape \[2, 6\]"),
+        (graphs, "got a list"),
+    ):
+        with pytest.raises(InputError, match=message):
+            encoder(wrong)
+
+
+def test_a_soft_label_mixes_the_embeddings_and_has_a_gradient(graphs, vocabulary):
+    encoder, batch = SceneGraphEncoder(vocabulary, 8), to_batch(graphs, vocabulary)
+    hard = encoder(batch).pooled
+    batch.x, batch.attribute_label = one_hot(batch.x, 6).float(), one_hot(batch.attribute_label, 5).float()
+    batch.edge_attr = one_hot(batch.edge_attr, 5).float().requires_grad_()
+    assert_close(encoder(batch).pooled, hard)
+    encoder(batch).relations.sum().backward()
+    assert batch.edge_attr.grad[:, 1:].all()
+    man, sky = encoder.object_labels(batch.x[:2])[0]
+    assert_close(encoder.object_labels(0.25 * batch.x[:1] + 0.75 * batch.x[1:2])[0][0], 0.25 * man + 0.75 * sky)
+
+
+def test_a_node_counts_as_much_as_its_score(embedder):
+    encoder = SceneGraphEncoder(embedder, 40, binding_dim=16, scores=True)
+
+    def graph(*scores):
+        kites = [SceneObject("kite", attributes=["red"], score=score) for score in scores]
+        return SceneGraph(
+            [SceneObject("man", attributes=["tall"]), SceneObject("dog"), *kites], [Relation(0, "pat", 1)]
+        )
+
+    absent, impossible, unscored, sure = encoder.embed([graph(), graph(0), graph(None), graph(1)])
+    assert_close((impossible, unscored), (absent, sure))
+    assert absent @ sure < 0.95
+    with pytest.raises(InputError, match="must lie in 0-1"):
+        encoder.embed([graph(7.5)])
+
+
+@pytest.mark.parametrize("labels", ["vocabulary", "embedder"])
+def test_an_export_gives_the_same_vectors_at_other_sizes(request, tmp_path, graphs, labels):
+    vocabulary = request.getfixturevalue(labels)
+    settings = {"binding_dim": 4, "scores": True} if labels == "embedder" else FRAME | {"relation_feature_dim": 2}
+    encoder = SceneGraphEncoder(vocabulary, 8, **settings).eval()
+    torch.export.save(encoder.export(), tmp_path / "encoder.pt2")
+    exported = torch.export.load(tmp_path / "encoder.pt2").module()
+    for chosen in (graphs, graphs * 30, *([graph] for graph in graphs)):
+        batch, features, positions = frame_inputs(chosen, vocabulary)
+        batch.features, batch.positions, batch.edge_features = features, positions, torch.randn(batch.num_edges, 2)
+        assert_close(vars(exported(encoder.inputs(batch))), vars(encoder(batch)))
 
 
 def test_importing_it_loads_no_language_video_or_training_library():

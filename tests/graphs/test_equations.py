@@ -22,8 +22,8 @@ def paper_layer(layer, e_o, e_a, e_r, pairs, owners):
         roles = [g_s(e_o[j], e_r[r], e_o[k]) for r, (i, k) in enumerate(pairs) if i == j]
         roles += [g_o(e_o[i], e_r[r], e_o[j]) for r, (i, k) in enumerate(pairs) if k == j]
         u_o.append(sum(roles) / len(roles) if roles else g_alone(e_o[j]))
-        own = [g_a(e_o[j], e_a[a]) for a, owner in enumerate(owners) if owner == j]
-        u_a.append(sum(own) / len(own) if own else torch.zeros(layer.out_dim))
+        members = [g_a(e_o[j], e_a[a]) for a, owner in enumerate(owners) if owner == j]
+        u_a.append(sum(members) / len(members) if members else torch.zeros(layer.out_dim))
     u_r = [g_r(e_o[i], e_r[r], e_o[j]) for r, (i, j) in enumerate(pairs)]
     return torch.stack(u_o), torch.stack(u_a), torch.stack(u_r)
 
@@ -89,10 +89,10 @@ def test_pooling_is_a_softmax_within_each_graph():
     pooled, weights, present = pooling(nodes, graph, 4)
     assert present.tolist() == [True, False, True, False]
     for number in (0, 2):
-        own = nodes[graph == number]
-        alpha = torch.softmax(own @ pooling.score.weight[0], dim=0)
+        members = nodes[graph == number]
+        alpha = torch.softmax(members @ pooling.score.weight[0], dim=0)
         assert_close(weights[graph == number], alpha)
-        assert_close(pooled[number], alpha @ own)
+        assert_close(pooled[number], alpha @ members)
     assert_close(pooled[~present], pooling.null.expand(2, 4))
 
 

@@ -35,9 +35,11 @@ def test_the_order_of_edges_does_not_matter(graphs, vocabulary):
     assert from_hetero_data(data, vocabulary) == graphs[0]
 
 
-def test_unknown_labels_come_back_marked(vocabulary):
+def test_dgl_needs_the_source_for_labels_that_have_no_id(dgl, vocabulary, embedder):
     graph = SceneGraph((SceneObject("yeti"), SceneObject("man")), (Relation(0, "eat", 1),))
-    assert ("<unknown>", "<unknown>", "man") in from_hetero_data(to_hetero_data(graph, vocabulary), vocabulary).tuples()
+    assert ("<unknown>", "<unknown>", "man") in from_dgl(to_dgl(graph, vocabulary), vocabulary).tuples()
+    with pytest.raises(InputError, match="as source"):
+        from_dgl(to_dgl(graph, embedder), embedder)
 
 
 @pytest.mark.parametrize(

@@ -70,9 +70,9 @@ def test_batch_mates_change_nothing(encode, graphs):
         assert_close(together.pooled[number], alone.pooled[0])
         assert_close(together.present[number], alone.present[0])
         for kind in ("object", "attribute", "relation"):
-            own = getattr(together, f"{kind}_graph") == number
+            rows = getattr(together, f"{kind}_graph") == number
             for field in (f"{kind}s", f"{kind}_weights"):
-                assert_close(getattr(together, field)[own], getattr(alone, field))
+                assert_close(getattr(together, field)[rows], getattr(alone, field))
 
 
 @given(graph=scene_graphs(min_objects=2))

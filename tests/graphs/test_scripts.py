@@ -4,14 +4,14 @@ import pytest
 import torch
 
 from benchmarks.graph_embeddings import preference, retrieval, written_triples
-from benchmarks.graph_encoder import compare
+from benchmarks.graph_encoder import cases, seconds
 from examples.retrieval import Caption, Graph, Split, Words, fit, recalls
 
 
-@pytest.mark.filterwarnings("ignore:There exist node types")
-def test_hetero_conv_and_dgl_give_role_gcns_outputs_and_gradients(dgl, graphs, vocabulary):
-    """`compare` raises if they differ."""
-    assert {"RoleGCN", "HeteroConv", "DGL"} <= compare(graphs * 2, vocabulary, dim=8, seconds=0).keys()
+def test_the_speed_benchmark_takes_every_encoder_through_a_backward_pass(graphs):
+    for encoder, batches in cases(graphs, dim=8, batch_size=3).values():
+        assert seconds(encoder, batches) > 0
+        assert len(batches) == 2 and encoder.layers[0].alone.weight.grad.any()
 
 
 def test_recall_goes_both_ways_at_each_depth_and_a_tie_is_a_miss():

@@ -1,12 +1,12 @@
 """The control for a graph's structure, which neither paper has: the same concepts, with nothing to tie them."""
 
-from copy import copy
 from typing import Any
 
 from torch import Tensor, nn
-from torch_geometric.data import Data
 
 from rgl.graphs import GraphEncoding, GraphVocabulary, SceneGraphEncoder
+from rgl.graphs.embedding import Labelled, expand
+from rgl.graphs.inputs import Inputs
 
 
 class BagEncoder(SceneGraphEncoder):
@@ -19,14 +19,10 @@ class BagEncoder(SceneGraphEncoder):
         super().__init__(vocabulary, dim, **options)
         self.layers = nn.ModuleList(nn.Sequential(nn.Linear(dim, dim), nn.ReLU()) for _ in self.poolings)
 
-    def _encode(self, batch: Data, features: Tensor | None, positions: Tensor | None) -> GraphEncoding:
+    def _encode(self, inputs: Inputs) -> GraphEncoding:
         """An object's attributes are not joined into one node, since that would say that they share an owner."""
-        batch = copy(batch)
-        batch.attribute_object = batch.attribute_owner
-        return super()._encode(batch, features, positions)
+        return super()._encode(inputs | {"attribute_object": inputs["attribute_owner"]})
 
-    def _convolve(self, batch: Data, objects: Tensor, object_label: Tensor | None) -> list[Tensor]:
-        attributes, predicates = self.attribute_labels(batch.attribute_label), self.predicate_labels(batch.edge_attr)
-        tables = ((objects, object_label), attributes, predicates)
-        nodes = (table if rows is None else table.index_select(0, rows) for table, rows in tables)
+    def _convolve(self, inputs: Inputs, objects: Labelled, attributes: Labelled, relations: Labelled) -> list[Tensor]:
+        nodes = map(expand, (objects, attributes, relations))
         return [self.dropout(layer(rows)) for layer, rows in zip(self.layers, nodes, strict=True)]
