@@ -204,7 +204,7 @@ class SceneGraphEncoder(nn.Module):
         if self.mappings is not None:
             nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
 
-        graph, described, size = inputs["batch"], inputs["attribute_object"], inputs["ptr"].size(0) - 1
+        graph, described, size = inputs["batch"], inputs["attribute_object"], inputs["sizes"].size(0)
         graphs = [graph, graph[described], graph[inputs["edge_index"][0]]]
         scores = (
             [inputs["score"], inputs["score"][described], inputs["edge_score"]] if "score" in inputs else [None] * 3

@@ -17,7 +17,7 @@ from rgl.graphs.tensors import LABEL_FIELDS, check_vocabulary, to_batch
 from rgl.graphs.vocabulary import UNKNOWN_ID, GraphVocabulary
 
 Inputs = dict[str, Tensor]
-"""A batch's tensors, under the names of its fields."""
+"""A batch's tensors, under the names of its fields, and `sizes`: the number of objects in each graph."""
 
 # The fields that a setting asks for, and the option of `to_data` that gives each.
 _VISUAL = {
@@ -41,7 +41,7 @@ def read_inputs(
     described = fields.get("attribute_object")
     inputs["attribute_object"] = inputs["attribute_owner"].unique() if described is None else described
     inputs["batch"] = fields["batch"] if "batch" in fields else edges.new_zeros(count)
-    inputs["ptr"] = fields["ptr"] if "ptr" in fields else torch.arange(2, device=edges.device) * count
+    inputs["sizes"] = fields["ptr"].diff() if "ptr" in fields else fields.get("sizes", edges.new_full((1,), count))
 
     counts = {"objects": count, "attributes": inputs["attribute_owner"].size(0), "predicates": edges.size(1)}
     for kind, name in LABEL_FIELDS.items():
@@ -70,7 +70,7 @@ def read_inputs(
 def count_unknown(inputs: Inputs) -> Tensor:
     """The number of unknown labels in each graph. A soft label or a vector is never unknown."""
     graph = inputs["batch"]
-    counts = torch.zeros_like(inputs["ptr"][1:])
+    counts = torch.zeros_like(inputs["sizes"])
     graphs = graph, graph[inputs["attribute_owner"]], graph[inputs["edge_index"][0]]
     for name, rows in zip(LABEL_FIELDS.values(), graphs, strict=True):
         if not inputs[name].is_floating_point():
