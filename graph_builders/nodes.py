@@ -25,6 +25,8 @@ class SceneObject:
         spans: In a paragraph, the span of each mention of the object, in order. `span` is one of them.
         attribute_positions: In a parsed text, the token position of each attribute's word. It is ignored when
             objects are compared.
+        phrase_spans: In a parsed text, the span of each mention's whole noun phrase, with its determiner and
+            modifiers. It is ignored when objects are compared.
 
     Example:
         >>> from graph_builders import SceneObject
@@ -41,6 +43,7 @@ class SceneObject:
     region: int | None = None
     spans: tuple[Span, ...] | None = None
     attribute_positions: tuple[int, ...] | None = field(default=None, compare=False, repr=False)
+    phrase_spans: tuple[Span, ...] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.attributes, str):
@@ -95,7 +98,7 @@ Nodes = tuple[tuple[SceneObject, ...], tuple[Relation, ...]]
 
 def json_values(node: SceneObject | Relation, positions: bool) -> dict[str, Any]:
     """A node's fields that are set, as JSON values."""
-    skipped = () if positions else ("attribute_positions", "position")
+    skipped = () if positions else ("attribute_positions", "phrase_spans", "position")
     return {name: _listed(value) for name, value in vars(node).items() if value is not None and name not in skipped}
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from graph_builders import SceneGraph
 from graph_builders.language.lemmas import noun_lemma
 from graph_builders.language.noun_classes import CLASSES
+from graph_builders.language.visibility import INVISIBLE
 
 # The numbers of WordNet's lexicographer files.
 ANIMAL, ARTIFACT, BODY, FOOD, OBJECT, PERSON, PHENOMENON, PLANT, SHAPE, SUBSTANCE = 5, 6, 8, 13, 17, 18, 19, 20, 25, 27
@@ -29,6 +30,7 @@ VISIBLE_KINDS = [
     *[("gathering", 1), ("animal_group", 1), ("tract", 1), ("pile", 1), ("facial_expression", 1)],
     *[("publication", 1), ("document", 1), ("sign", 2), ("written_symbol", 1), ("inscription", 1)],
 ]
+PLAYTHINGS = [("game", 1), ("game", 3)]  # "A board game" also names its board and pieces.
 # The general words by which a text refers back to a thing: "a tulip ... the flower".
 CATEGORIES = {
     "animal": [("mammal", 1), ("bird", 1), ("reptile", 1), ("amphibian", 3), ("domestic_animal", 1)],
@@ -53,6 +55,7 @@ class Synset:
     file: int
     words: list[str]
     parents: list[str]
+    is_instance: bool
 
 
 class WordNet:
@@ -65,7 +68,7 @@ class WordNet:
         for fields in (line.partition("|")[0].split() for line in lines if not line.startswith(" ")):
             words = fields[4 : 4 + 2 * int(fields[3], 16) : 2]
             parents = [fields[place + 1] for place, field in enumerate(fields) if field == "@"]
-            self.synsets[fields[0]] = Synset(int(fields[1]), words, parents)
+            self.synsets[fields[0]] = Synset(int(fields[1]), words, parents, "@i" in fields)
         lines = (folder / "index.noun").read_text(encoding="utf-8").splitlines()
         entries = (line.split() for line in lines if not line.startswith(" "))
         self.senses = {fields[0]: fields[-int(fields[2]) :] for fields in entries}
@@ -80,18 +83,25 @@ class WordNet:
         return any(self.is_kind_of(parent, kinds) for parent in self.synsets[sense].parents)
 
 
-def pictured_nouns(data: Path) -> set[str]:
-    """Visual Genome's object classes, and the nouns that FACTUAL's graphs have as objects more than once."""
+def boxed_nouns(data: Path) -> set[str]:
+    """The last words of Visual Genome's object classes."""
     names = (data / "activitynet" / "vg_object_vocab.txt").read_text(encoding="utf-8").replace(",", "\n").splitlines()
+    return {noun_lemma(name.split()[-1]) for name in names}
+
+
+def pictured_nouns(data: Path) -> set[str]:
+    """Those, and the nouns that FACTUAL's graphs have as objects more than once."""
     with (data / "factual" / "train.csv").open(encoding="utf-8", newline="") as file:
         graphs = [SceneGraph.from_factual(row["scene_graph"]) for row in csv.DictReader(file)]
     counts = Counter(noun_lemma(item.label.split()[-1]) for graph in graphs for item in graph.objects)
-    return {noun for noun, count in counts.items() if count > 1} | {noun_lemma(name.split()[-1]) for name in names}
+    return {noun for noun, count in counts.items() if count > 1} | boxed_nouns(data)
 
 
-def classify(wordnet: WordNet, pictured: set[str]) -> dict[str, list[str]]:
-    classes: dict[str, list[str]] = {name: [] for name in ("abstract", "person", *CATEGORIES)}
+def classify(wordnet: WordNet, pictured: set[str], boxed: set[str]) -> dict[str, list[str]]:
+    classes: dict[str, list[str]] = {name: [] for name in ("abstract", "person", "proper", *CATEGORIES)}
     for word in filter(str.isalpha, wordnet.senses):
+        if 2 * sum(wordnet.synsets[sense].is_instance for sense in wordnet.senses[word]) > len(wordnet.senses[word]):
+            classes["proper"].append(word)
         if not (senses := wordnet.common_senses(word)):
             if wordnet.synsets[wordnet.senses[word][0]].file == LOCATION and word not in pictured:
                 classes["abstract"].append(word)  # no box can be drawn around India
@@ -106,7 +116,24 @@ def classify(wordnet: WordNet, pictured: set[str]) -> dict[str, list[str]]:
             ambiguous = name == "animal" and not {ARTIFACT, FOOD}.isdisjoint(files)  # "mouse" and "beef"
             if wordnet.is_kind_of(senses[0], kinds) and not ambiguous:
                 classes[name].append(word)
-    return classes
+    return classes | hidden_things(wordnet, INVISIBLE | set(classes["abstract"]), boxed)
+
+
+def hidden_things(wordnet: WordNet, invisible: frozenset[str], boxed: set[str]) -> dict[str, list[str]]:
+    """The nouns that can be artifacts though they look like ideas or verbs, and the things named by two such words."""
+    artifacts, compounds = [], []
+    for word in wordnet.senses:
+        senses = wordnet.common_senses(word)
+        files = [wordnet.synsets[sense].file for sense in senses]
+        *front, head = word.split("_")
+        if not front and (head in invisible or head.endswith(("ing", "ed"))):
+            # Descriptions use the words of the parser's own list for ideas, so they count only if people box them.
+            if THINGS.intersection(files) and (head in boxed or head not in INVISIBLE):
+                artifacts.append(word)
+        is_pair = len(front) == 1 and head in invisible and senses and (front[0] + head).isalpha()
+        if is_pair and (files[0] in THINGS | {OBJECT} or wordnet.is_kind_of(senses[0], PLAYTHINGS)):
+            compounds.append(word)
+    return {"artifact": artifacts, "compound": compounds}
 
 
 def main() -> None:
@@ -115,7 +142,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds factual/ and activitynet/")
     arguments = parser.parse_args()
     wordnet = WordNet(arguments.wordnet)
-    classes = classify(wordnet, pictured_nouns(arguments.data))
+    classes = classify(wordnet, pictured_nouns(arguments.data), boxed_nouns(arguments.data))
     values = {"licence": wordnet.licence, "classes": {name: " ".join(words) for name, words in classes.items()}}
     CLASSES.write_text(json.dumps(values, indent=1) + "\n", encoding="utf-8")
     print(f"Wrote {CLASSES} ({CLASSES.stat().st_size // 1000} kB)")

@@ -4,29 +4,59 @@ from typing import Literal, NamedTuple
 
 from graph_builders.language import lexicon
 from graph_builders.language.visibility import is_comment, is_visible, is_visible_attribute
-from graph_builders.scene_graph import SceneGraph
+from graph_builders.scene_graph import SceneGraph, SceneObject
 
 _DENIALS = ("not ", "without ")
 
+Bound = Literal["exactly", "at least", "at most"]
+Unjudged = Literal["", "text", "name", "guess"]
+
 
 class Claim(NamedTuple):
-    """An object, an attribute or a relation that a picture can confirm.
+    """Something that a text says of a picture.
 
     Attributes:
-        kind: Which of the three it is.
-        labels: Its tuple, as in `SceneGraph.tuples`.
+        kind: What it is about.
+        labels: Its tuple, as in `SceneGraph.tuples`. It is never negative: "not red" is `("car", "red")`, denied.
         index: The token position of an object's last head word, an attribute's word or a predicate's first word.
-        objects: The places in the graph of the objects that it is about: one, or a subject and an object.
+        objects: The places of the objects that it is about: one, or a subject and an object.
+        denied: Whether the text says that it is not so. A denied object is denied together with its attributes ("no
+            red car"), and a denied relation presupposes only those of its ends that have a claim of their own.
+        number: A count's number.
+        bound: Whether there are exactly that many, at least or at most.
+        position: For an attribute, a place in the frame: "left", "right", "top", "bottom", "center", "top left" and
+            so on, or "leftmost", "rightmost", "topmost" and "bottommost". For a relation, "left of", "right of",
+            "above" or "below". Otherwise "".
+        unjudged: Why boxes and names cannot judge it, or "": "text" in the picture, a proper "name", or a "guess".
     """
 
-    kind: Literal["object", "attribute", "relation"]
+    kind: Literal["object", "attribute", "relation", "count"]
     labels: tuple[str, ...]
     index: int  # type: ignore[assignment]  # the name that `rgl check` gives it; it hides `tuple.index`
     objects: tuple[int, ...]
+    denied: bool = False
+    number: int | None = None
+    bound: Bound = "exactly"
+    position: str = ""
+    unjudged: Unjudged = ""
+
+
+class Statement(NamedTuple):
+    """All that a text claims.
+
+    Attributes:
+        graph: What a picture of it would show.
+        objects: The graph's objects, and then those that the text only denies, guesses at, quotes or names.
+        claims: In the order of their words. They refer to `objects`.
+    """
+
+    graph: SceneGraph
+    objects: tuple[SceneObject, ...]
+    claims: tuple[Claim, ...]
 
 
 def find_claims(graph: SceneGraph) -> list[Claim]:
-    """The claims of a graph that the parser has just made, in the order of their words.
+    """The claims that a freshly parsed graph holds, in the order of their words. `read_statement` adds the others.
 
     What is denied makes no claim: "the man is not wearing a hat" claims the man alone. Nor does a word that names
     nothing visible, or a possessive pronoun whose noun is in the sentence.

@@ -37,11 +37,27 @@ def see_through_viewer(phrases: list[Phrase]) -> list[Phrase]:
             after.is_word(Kind.VERB, "see") or after.head.text == "shown"
         ):
             dropped |= {index, index + 1}
+            if after.negated and at(phrases, index + 2).kind == Kind.NOUN:
+                phrases[index + 2].absent = True
         elif dropped and phrase.kind == Kind.AND and after.is_word(Kind.VERB, "see"):
             dropped.add(index + 1)
         elif phrase.is_word(Kind.NOUN, "this", "these") and after.kind == Kind.BE:
             dropped |= {index, index + 1} if at(phrases, index + 2).kind == Kind.NOUN else set()
     return [phrase for index, phrase in enumerate(phrases) if index not in dropped]
+
+
+def framing_length(phrases: list[Phrase]) -> int:
+    """How many tokens open a sentence only to speak of the picture or its viewer: "in this photo we see"."""
+    kept = see_through_viewer(see_through_picture(phrases))
+    if any(phrase.absent for phrase in kept):  # "we see no dog" is kept whole
+        return 0
+    while at(kept, 0).noun in lexicon.PICTURES and at(kept, 1).label in ("of", "be") and not at(kept, 1).negated:
+        if kept[1].label == "be" and at(kept, 2).kind != Kind.NOUN:
+            break
+        kept = kept[2:]  # "a video of", "the image is a close-up of"
+    if not kept or kept[0] is phrases[0] or kept[0].kind not in (Kind.NOUN, Kind.PREPOSITION):
+        return 0
+    return phrases[phrases.index(kept[0]) - 1].head.position + 1
 
 
 def see_through_showing(phrases: list[Phrase]) -> list[Phrase]:

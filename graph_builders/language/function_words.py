@@ -7,7 +7,7 @@ from graph_builders.language.words import Kind, Word, word_at
 _MARKS = {",": Kind.COMMA, "-": Kind.COMMA, "(": Kind.COMMA, ")": Kind.COMMA}
 # An expression of several words has one of these for its first or its second word. Most words are spared the search.
 _FIRST_WORDS = {words[0] for words in (*lexicon.ADVERBIALS, *lexicon.PREPOSITION_NAMES)} | lexicon.word_set(
-    "as each one it on in at to along much far way more less than no neither"
+    "as each one it on in at to along much far way more less than no not neither or"
 )
 _SECOND_WORDS = lexicon.BODIED | lexicon.LIKENED | lexicon.word_set("than year years bit little lot")
 
@@ -33,6 +33,10 @@ def _tag_several_words(words: list[Word], start: int) -> bool:
         found = 2, Kind.POSSESSIVE, "its"
     elif texts[1:3] in (("year", "old"), ("years", "old")):
         found = 3, Kind.MODIFIER, f"{lexicon.NUMBERS.get(texts[0], texts[0])} year old"
+    elif texts[:2] in (("or", "more"), ("or", "fewer")) and before.kind == Kind.NUMBER:
+        found = 2, Kind.SKIP, ""
+    elif texts[:2] == ("no", "one") and word_at(words, start + 2).tag[:2] != "NN":
+        found = 2, Kind.PRONOUN, "nobody"
     elif compared := _comparison(texts):
         found = compared
     elif texts[0] == "than":
@@ -58,8 +62,9 @@ def _tag_several_words(words: list[Word], start: int) -> bool:
 def _comparison(texts: tuple[str, ...]) -> tuple[int, Kind, str] | None:
     """A comparison works as a preposition: "taller than", "much more colorful than", "as tall as"."""
     start = int(texts[0] in ("much", "far", "way")) or 2 * (texts[:2] in (("a", "bit"), ("a", "little"), ("a", "lot")))
+    start = start or int(texts[0] in ("no", "not") and texts[2:3] == ("than",) and _is_number((*texts, "")[3]))
     first, second, third = (*texts[start:], "", "", "")[:3]
-    if second == "than" and first in ("more", "less", "fewer") and (third in lexicon.NUMBERS or third.isdecimal()):
+    if second == "than" and first in ("more", "less", "fewer") and _is_number(third):
         return start + 2, Kind.ADVERB, first  # "more than ten people"
     if second == "than" and (first in ("more", "less") or _is_comparative(first)):
         return start + 2, Kind.PREPOSITION, f"{first} than"
@@ -67,6 +72,10 @@ def _comparison(texts: tuple[str, ...]) -> tuple[int, Kind, str] | None:
     if degree and (known_lemma(second, "adj") or second.endswith("ly")):
         return start + 3, Kind.PREPOSITION, f"{first} {second} {third}"
     return None
+
+
+def _is_number(text: str) -> bool:
+    return text in lexicon.NUMBERS or text.isdecimal()
 
 
 def _compared_noun(words: list[Word]) -> str:
@@ -165,7 +174,7 @@ def _function_kind(word: Word, before: Word, after: Word) -> Kind:
         and word.tag.startswith("VB")
     ):
         return Kind.VERB
-    if text in lexicon.NUMBERS or text.isdecimal():
+    if _is_number(text):
         return Kind.NUMBER
     if text in lexicon.RELATIVES:
         return Kind.RELATIVE

@@ -54,6 +54,8 @@ ADVERBIALS = frozenset(
         *(
             "as well",
             "at once",
+            "at least",
+            "at most",
             "in order",
             "not only",
             "not just",
@@ -91,6 +93,8 @@ PREPOSITION_NAMES = {
         "away from": "away from",
         "ahead of": "ahead of",
         "out of": "out of",
+        "to the left of": "left of",
+        "to the right of": "right of",
         "off": "off of",
         "on top of": "atop, on top, ontop of, ontop",
         "in front of": "in front, infront of, infront",

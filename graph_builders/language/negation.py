@@ -1,5 +1,6 @@
 """Negation outside the verb phrase: "no dog", "without a hat", "neither the boy nor the girl"."""
 
+from graph_builders.language import lexicon
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
 from graph_builders.language.words import Kind
 
@@ -22,7 +23,7 @@ def find_absent(phrases: list[Phrase]) -> list[Phrase]:
             continue
         listed = earlier.absent and (before.is_word(Kind.AND, "or", "nor") or _lists_until_or(phrases, index))
         denied = before.kind == Kind.BE and before.negated and earlier.kind != Kind.NOUN  # "there isn't a cat"
-        lacking = before.is_word(Kind.PREPOSITION, "without", "instead of")
+        lacking = before.is_word(Kind.PREPOSITION, "without", "instead of") or before.is_word(Kind.VERB, "lack")
         phrase.absent |= listed or denied or lacking or phrase.determiner == "no" or phrase.label in _NOBODY
         if phrase.determiner == "neither" and before.kind in (*_VERBS, Kind.PREPOSITION):
             if before.kind == Kind.VERB and before.label not in _LACKS:
@@ -47,6 +48,20 @@ def negate_verbs(phrases: list[Phrase]) -> None:
             subject = phrase.subjects[0]
             tensed = any(other.finite and subject in other.subjects for other in phrases)
             phrase.negated |= not subject.absent and (phrase.finite or not tensed)
+
+
+def find_unseen(phrases: list[Phrase]) -> None:
+    """Mark as absent the subjects of "is not visible", "cannot be seen", "is not in the photo" and "is absent"."""
+    for index, verb in enumerate(phrases):
+        if verb.kind in _VERBS:
+            after = at(phrases, index + 1)
+            said = {word.text for word in after.words} if after.kind == Kind.MODIFIER else set()
+            shown = verb.head.text in lexicon.SHOWN or not said.isdisjoint(("visible", "present"))
+            shown |= after.is_word(Kind.PREPOSITION, "in") and at(phrases, index + 2).label in lexicon.PICTURES
+            missing = verb.head.text == "missing" and after.kind != Kind.NOUN
+            if shown if verb.negated else missing or not said.isdisjoint(("absent", "missing")):
+                for subject in verb.subjects:
+                    subject.absent = True
 
 
 def drop_absent(links: list[Link]) -> list[Link]:

@@ -13,5 +13,9 @@ def _classes() -> dict[str, frozenset[str]]:
 
 
 def is_a(noun: str, name: str) -> bool:
-    """Whether a lemma is in a class: "abstract", "person", or a general noun such as "flower" or "vehicle"."""
+    """Whether a lemma is in a class.
+
+    The classes are "abstract", "person", "proper" (mostly a name), general nouns such as "flower" and "vehicle", and
+    two of things whose words do not show it: "artifact" ("display", "building") and "compound" ("cash_register").
+    """
     return noun in _classes().get(name, ())

@@ -5,6 +5,7 @@ from graph_builders.language.learnt import classify
 from graph_builders.language.lemmas import known_lemma, noun_lemma
 from graph_builders.language.phrases import Attribute, Phrase, at
 from graph_builders.language.tagger import shape
+from graph_builders.language.visibility import makes_visible
 from graph_builders.language.words import Kind, Word
 
 COMPOUND, ATTRIBUTE, JOINED = "compound", "attribute", "joined"  # "tennis racket", "red car", "dark blue"
@@ -75,10 +76,12 @@ def _read_noun(run: list[Word], earlier: list[Phrase], after: Word | None) -> li
     while modifiers and len(name) < 3 and _compounds(modifiers[-1], name[0], head):
         name.insert(0, modifiers.pop())
     phrase = Phrase(Kind.NOUN, name, " ".join([*(word.text for word in name[:-1]), noun_lemma(head.text)]))
+    phrase.first, phrase.alone = run[0], head.alone
     phrase.attributes = _counts(front) + _attributes(modifiers, head)
     if run[0].kind not in _OPENERS and _names_whole(before, run[0]):
         phrase.owner = whole = earlier.pop()
         phrase.attributes, whole.attributes = whole.attributes, []
+        phrase.first = whole.opening
     phrase.contrasted = any(word.text in lexicon.CONTRASTS for word in front)
     for word in front:
         if word.kind == Kind.DETERMINER:
@@ -87,6 +90,9 @@ def _read_noun(run: list[Word], earlier: list[Phrase], after: Word | None) -> li
             phrase.owner, phrase.genitive = _pronoun(word), word
         elif word.kind == Kind.GENITIVE and before.kind == Kind.NOUN:
             phrase.owner, phrase.genitive = earlier.pop(), word
+            phrase.first = before.opening
+    if any(said.label == "0" for said in phrase.attributes) and phrase.determiner in ("", "no"):  # "zero horses"
+        phrase.determiner, phrase.attributes = "no", [said for said in phrase.attributes if said.label != "0"]
     return [phrase]
 
 
@@ -118,7 +124,10 @@ def _counts(front: list[Word]) -> list[Attribute]:
 
 
 def _compounds(word: Word, after: Word, head: Word) -> bool:
-    return word.index + 1 == after.index and classify("modifier", modifier_features(word, after, head)) == COMPOUND
+    if word.index + 1 != after.index:
+        return False
+    needed = after is head and makes_visible(word.text, head.text)
+    return needed or classify("modifier", modifier_features(word, after, head)) == COMPOUND
 
 
 def _attributes(modifiers: list[Word], head: Word | None) -> list[Attribute]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from graph_builders.language import lexicon
 from graph_builders.language.coreference import Discourse, Entity, is_pronoun
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.paraphrases import names_thing, plain_links, see_through_figures
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
-from graph_builders.language.sentence import read_sentence, scene_object
+from graph_builders.language.sentence import Reading, read_sentence, scene_object
 from graph_builders.language.substitutes import name_substitutes
 from graph_builders.language.visibility import is_comment, is_figurative, is_visible_attribute
 from graph_builders.language.words import Kind, Word, word_at
@@ -26,19 +27,40 @@ _IDLE_VERBS = lexicon.POSTURES - {"float", "hang"} | word_set("come extend remai
 _QUOTES = {"'": "'", '"': '"', "“": "”", "‘": "'"}
 
 
-def build_paragraph(sentences: Iterable[list[Word]], text: str) -> SceneGraph:
-    """The graph of a text, from the words of each of its sentences."""
+class ParagraphSentence(NamedTuple):
+    """A sentence as it was read, with the indices of its guessed and its quoted words, and the attributes in those."""
+
+    words: list[Word]
+    reading: Reading
+    guessed: set[int]
+    quoted: set[int]
+    set_aside: list[tuple[Phrase, Attribute]]
+
+
+class ParagraphReading(NamedTuple):
+    """A text's graph, its sentences, and the places in the graph of what each noun and pronoun refers to."""
+
+    graph: SceneGraph
+    sentences: list[ParagraphSentence]
+    places: dict[Phrase, list[int]]
+
+
+def read_paragraph(sentences: Iterable[list[Word]], text: str) -> ParagraphReading:
+    """Make the graph of a text, from the words of each of its sentences."""
     discourse = Discourse()
     links: list[Link] = []
     unclaimed: set[Phrase] = set()
     nouns: list[Phrase] = []
+    read: list[ParagraphSentence] = []
     for words in sentences:
-        phrases, nouns, stated = read_sentence(
-            words, more_rules=[see_through_figures, partial(name_substitutes, nouns)]
-        )
-        idle = {*_guessed(words), *_quoted(words)}
+        reading = read_sentence(words, more_rules=[see_through_figures, partial(name_substitutes, nouns)])
+        phrases, nouns, stated, _ = reading
+        guessed, quoted = set(guessed_words(words)), set(_quoted(words))
+        idle = guessed | quoted
         _mark_roles(phrases)
         plain = [part for link in stated if link.word.index not in idle for part in plain_links(link)]
+        set_aside = [(noun, said) for noun in nouns for said in noun.attributes if said.word.index in idle]
+        read.append(ParagraphSentence(words, reading, guessed, quoted, set_aside))
         for noun in nouns:
             noun.attributes = [said for said in noun.attributes if said.word.index not in idle]
         unclaimed |= {noun for noun in nouns if noun.head.index in idle}
@@ -58,18 +80,17 @@ def build_paragraph(sentences: Iterable[list[Word]], text: str) -> SceneGraph:
         for subject, link, target in triplets
         if subject in places and target in places
     )
-    objects = (
-        scene_object(entity.name, _attributes(entity), tuple(sorted({noun.span for noun in entity.mentions})))
-        for entity in seen
-    )
-    return SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)), text)
+    objects = (scene_object(entity.name, _attributes(entity), entity.mentions) for entity in seen)
+    graph = SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)), text)
+    meant = {noun: [places[one] for one in found if one in places] for noun, found in discourse.meaning.items()}
+    return ParagraphReading(graph, read, meant)
 
 
-def _guessed(words: list[Word]) -> Iterator[int]:
+def guessed_words(words: list[Word], hedges: frozenset[str] = _GUESSES) -> Iterator[int]:
     """The indices of the words from a guess to the end of its clause: "possibly a park or a museum"."""
     guessing = False
     for word in words:
-        guessing |= word.text in _GUESSES and word.kind not in (Kind.NOUN, Kind.MODIFIER)
+        guessing |= word.text in hedges and word.kind not in (Kind.NOUN, Kind.MODIFIER)
         guessing |= word.text == "as" and word_at(words, word.index + 1).text in ("if", "though")
         guessing &= word.kind != Kind.STOP and word.text not in (",", "while")
         if guessing:

@@ -6,7 +6,7 @@ from graph_builders.language import lexicon
 from graph_builders.language.lemmas import known_lemma
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.phrases import Attribute, Link, Phrase, at
-from graph_builders.language.visibility import ASPECTS, is_visible, is_visible_attribute
+from graph_builders.language.visibility import ASPECTS, is_visible, is_visible_attribute, makes_visible
 from graph_builders.language.words import Kind
 
 _HAS = word_set("feature boast house contain include possess display showcase exhibit bear sport")
@@ -22,6 +22,7 @@ _MASSES = word_set(
 _SYNONYMS = {"amidst": "among", "amid": "among", "within": "in"} | dict.fromkeys(
     ("wield", "grip", "grasp", "clutch"), "hold"
 )
+_TRACES = word_set("sign trace evidence hint")  # "no sign of a dog"
 _SIDES = ("left", "right", "front", "hind", "rear")
 
 
@@ -40,7 +41,7 @@ def see_through_figures(phrases: list[Phrase]) -> list[Phrase]:
             phrase.absent |= figure.noun in ("absence", "lack")
             del kept[-2:]
         if phrase.kind == Kind.NOUN and len(phrase.words) == 2 and phrase.words[0].text in _SIDES:  # "left hand"
-            side = phrase.words.pop(0)
+            phrase.first, side = phrase.opening, phrase.words.pop(0)
             phrase.label = phrase.noun
             phrase.attributes.append(Attribute(side.text, side))
         kept.append(phrase)
@@ -50,7 +51,7 @@ def see_through_figures(phrases: list[Phrase]) -> list[Phrase]:
 def _is_figure(figure: Phrase, noun: Phrase) -> bool:
     if figure.noun in _MASSES and not noun.determiner and not noun.owner:
         return figure.noun not in ("field", "bed", "wall") or figure.determiner != "the"
-    return not names_thing(figure)
+    return not names_thing(figure) or (figure.determiner == "no" and figure.noun in _TRACES)
 
 
 def is_colour(label: str) -> bool:
@@ -59,6 +60,8 @@ def is_colour(label: str) -> bool:
 
 def names_thing(noun: Phrase) -> bool:
     """Whether a noun is visible as it is used here: "a framed picture" is, and "its structure" is not."""
+    if noun.alone or (len(noun.words) > 1 and makes_visible(noun.words[-2].text, noun.head.text)):
+        return True
     if noun.noun in ASPECTS and (noun.owner or noun.noun not in ("figure", "structure")):
         return False
     if noun.owner and noun.owner.label in ("we", "you", "viewer"):  # "draws our eyes"

@@ -7,13 +7,14 @@ from typing import Any, Literal, overload
 
 from graph_builders.checksums import checksum
 from graph_builders.errors import InputError
+from graph_builders.language.claims import Statement
 from graph_builders.language.learnt import WEIGHTS
 from graph_builders.language.noun_classes import CLASSES
 from graph_builders.scene_graph import SceneGraph
 
 Backend = Literal["rules", "sng"]
 
-RULES_VERSION = 5
+RULES_VERSION = 6
 """Raise it with every change that gives some sentence another graph: stores record it."""
 
 MAX_CHARACTERS = 5000
@@ -110,6 +111,58 @@ def parse_tokens(sentences: Iterable[Sequence[str]], *, processes: int = 1) -> l
     return list(_run(_parse_chunk, checked, _CHUNK, processes))
 
 
+def read_statement(text: str) -> Statement:
+    """Find all that a text claims of a picture: what is there, what is not, how many, where, and what cannot be judged.
+
+    Args:
+        text: One or more sentences, of at most 50,000 characters.
+
+    Returns:
+        Its graph, as `parse_paragraph` gives it, and its claims.
+
+    Example:
+        >>> from graph_builders.language import read_statement
+        >>> claims = read_statement("There are two dogs and no cat.").claims
+        >>> [(claim.kind, claim.labels, claim.denied) for claim in claims]
+        [('count', ('dog', '2'), False), ('object', ('dog',), False), ('object', ('cat',), True)]
+    """
+    from graph_builders.language.paragraph import read_paragraph
+    from graph_builders.language.splitter import split_pieces
+    from graph_builders.language.statement import build_statement
+    from graph_builders.language.words import analyse_pieces
+
+    check_sentence(text, "the text", MAX_PARAGRAPH_CHARACTERS)
+    return build_statement(read_paragraph(analyse_pieces(list(split_pieces(text))), text))
+
+
+def without_framing(sentence: str) -> str:
+    """Remove the opening of a sentence that only speaks of the picture or its viewer.
+
+    Args:
+        sentence: One sentence.
+
+    Returns:
+        The rest, with a capital if the sentence had one; or the sentence itself, if it has no such opening.
+
+    Example:
+        >>> from graph_builders.language import without_framing
+        >>> without_framing("In this photo, we can see a dog on a bench.")
+        'A dog on a bench.'
+    """
+    from graph_builders.language.framing import framing_length
+    from graph_builders.language.nouns import find_nouns
+    from graph_builders.language.tagger import tag
+    from graph_builders.language.verbs import find_verbs
+    from graph_builders.language.words import analyse
+
+    (words,) = analyse([tokens := sentence.split()])
+    tag(words)
+    if not (length := framing_length(find_verbs(find_nouns(words)))):
+        return sentence
+    rest = " ".join(tokens[length:])
+    return rest[:1].upper() + rest[1:] if tokens[0][0].isupper() else rest
+
+
 def fingerprint() -> str:
     """Identify all that decides a sentence's graph. A store records this, to know when its graphs are out of date.
 
@@ -200,12 +253,13 @@ def _parse_chunk(sentences: list[_Sentence]) -> list[SceneGraph]:
 
 
 def _parse_paragraphs(texts: list[str]) -> list[SceneGraph]:
-    from graph_builders.language.paragraph import build_paragraph
+    from graph_builders.language.paragraph import read_paragraph
     from graph_builders.language.splitter import split_pieces
     from graph_builders.language.words import analyse_pieces
 
     split = [list(split_pieces(text)) for text in texts]
     analysed = analyse_pieces([sentence for sentences in split for sentence in sentences])
     return [
-        build_paragraph(islice(analysed, len(sentences)), text) for sentences, text in zip(split, texts, strict=True)
+        read_paragraph(islice(analysed, len(sentences)), text).graph
+        for sentences, text in zip(split, texts, strict=True)
     ]

@@ -33,7 +33,9 @@ class Phrase:
     Attributes:
         words: The head words.
         label: Their lemma.
+        first: The first word of a noun's phrase, where that is not its first head word: "the" of "the red car".
         attributes: What a noun's modifiers say, or the adjectives themselves.
+        alone: Whether a noun is all that its sentence says, or an item of a bare list: "light".
         determiner: A noun's determiner.
         contrasted: Whether a noun is set apart from an earlier one: "another dog", "the second dog".
         owner: Whose a noun is.
@@ -55,6 +57,8 @@ class Phrase:
     words: list[Word]
     label: str = ""
     attributes: list[Attribute] = field(default_factory=list)
+    first: Word | None = None
+    alone: bool = False
     determiner: str = ""
     contrasted: bool = False
     owner: Phrase | None = None
@@ -97,6 +101,14 @@ class Phrase:
     @property
     def span(self) -> tuple[int, int]:
         return self.words[0].position, self.head.position + 1
+
+    @property
+    def opening(self) -> Word:
+        return self.first or self.words[0]
+
+    @property
+    def phrase_span(self) -> tuple[int, int]:
+        return self.opening.position, self.head.position + 1
 
     @property
     def group(self) -> list[Phrase]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graph_builders.language import learnt
 from graph_builders.language.clauses import find_subjects
 from graph_builders.language.framing import see_through_picture, see_through_showing, see_through_viewer
-from graph_builders.language.negation import drop_absent, find_absent, negate_verbs
+from graph_builders.language.negation import drop_absent, find_absent, find_unseen, negate_verbs
 from graph_builders.language.nouns import find_nouns, see_through_quantities
 from graph_builders.language.phrases import Attribute, Link, Phrase
 from graph_builders.language.pronouns import resolve_pronouns
@@ -14,7 +14,7 @@ from graph_builders.language.relations import find_links
 from graph_builders.language.tagger import tag
 from graph_builders.language.verbs import find_verbs, see_through_phases, undo_inversion
 from graph_builders.language.words import Kind, Word
-from graph_builders.nodes import Relation, SceneObject, Span
+from graph_builders.nodes import Relation, SceneObject
 from graph_builders.scene_graph import SceneGraph
 
 PhraseRule = Callable[[list[Phrase]], list[Phrase]]
@@ -31,11 +31,15 @@ _PHRASE_RULES = (
 
 
 class Reading(NamedTuple):
-    """What the rules make of a sentence: its phrases, the nouns that are there, and the links among those."""
+    """What the rules make of a sentence: its phrases, the nouns that are there, and the links among those.
+
+    `all_links` also has the links of what is absent.
+    """
 
     phrases: list[Phrase]
     nouns: list[Phrase]
     links: list[Link]
+    all_links: list[Link]
 
 
 def read_sentence(
@@ -48,14 +52,15 @@ def read_sentence(
         phrases = rule(phrases)
     find_subjects(phrases, choose)
     negate_verbs(phrases)
+    find_unseen(phrases)
     resolve_pronouns(phrases)
-    links = drop_absent([part for link in find_links(phrases, choose) for part in _resolved(link)])
-    return Reading(phrases, sorted(set(_nouns(phrases)), key=lambda noun: noun.head.index), links)
+    links = [part for link in find_links(phrases, choose) for part in _resolved(link)]
+    return Reading(phrases, sorted(set(_nouns(phrases)), key=lambda noun: noun.head.index), drop_absent(links), links)
 
 
 def build_graph(words: list[Word], text: str) -> SceneGraph:
     """The graph of a sentence."""
-    _, nouns, links = read_sentence(words)
+    _, nouns, links, _ = read_sentence(words)
     places = {noun: place for place, noun in enumerate(nouns)}
     relations = (
         Relation(places[subject], link.predicate, places[target], position=link.word.position)
@@ -67,14 +72,20 @@ def build_graph(words: list[Word], text: str) -> SceneGraph:
     return SceneGraph(tuple(objects), tuple(dict.fromkeys(relations)), text)
 
 
-def scene_object(noun: Phrase, attributes: Iterable[Attribute], spans: tuple[Span, ...] | None = None) -> SceneObject:
+def scene_object(noun: Phrase, attributes: Iterable[Attribute], mentions: Iterable[Phrase] = ()) -> SceneObject:
     """The object that a noun names. An attribute that is said twice has the position of its first word."""
     positions: dict[str, int] = {}
     for label, word in attributes:
         positions.setdefault(label, word.position)
-    written = " ".join(word.written for word in noun.words)
+    phrase_spans = dict(sorted((mention.span, mention.phrase_span) for mention in mentions))
     return SceneObject(
-        noun.label, written, tuple(positions), noun.span, spans=spans, attribute_positions=tuple(positions.values())
+        noun.label,
+        " ".join(word.written for word in noun.words),
+        tuple(positions),
+        noun.span,
+        spans=tuple(phrase_spans) or None,
+        attribute_positions=tuple(positions.values()),
+        phrase_spans=tuple(phrase_spans.values()) or (noun.phrase_span,),
     )
 
 

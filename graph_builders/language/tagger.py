@@ -11,7 +11,9 @@ from graph_builders.language.function_words import tag_function_words
 from graph_builders.language.instructions import repair_objects, tag_instructions
 from graph_builders.language.learnt import classify
 from graph_builders.language.lemmas import known_lemma, noun_lemma, verb_lemma
+from graph_builders.language.noun_classes import is_a
 from graph_builders.language.prompts import skip_style_words
+from graph_builders.language.visibility import PARTS_OF_THE_PICTURE, is_visible, makes_visible
 from graph_builders.language.words import Kind, Word, word_at
 
 _FILLERS = (Kind.ADVERB, Kind.STOP, Kind.AND, Kind.COMMA, Kind.SKIP, Kind.NOT)
@@ -21,6 +23,7 @@ def tag(words: list[Word]) -> None:
     """Set every word's kind."""
     tag_function_words(words)
     skip_style_words(words)
+    _tag_bare_nouns(words)
     tag_instructions(words)
     sound = is_sound(words)
     kinds = [(word, _content_kind(words, word, sound)) for word in words if word.kind == Kind.OPEN]
@@ -31,8 +34,35 @@ def tag(words: list[Word]) -> None:
     _find_missing_verb(words)
     _find_parallel_verbs(words)
     _find_governed_verbs(words)
+    _find_compounds(words)
     if any(word.imperative for word in words):
         repair_objects(words, {word.index for word, _ in kinds})
+
+
+def _tag_bare_nouns(words: list[Word]) -> None:
+    """With no other word to go by, spaCy's tags are a guess: a word that can name a thing does."""
+    content = [word for word in words if word.kind not in _FILLERS]
+    apart = all(second.index > first.index + 1 for first, second in pairwise(content))
+    if apart and all(word.kind == Kind.OPEN and _can_name_thing(word.text) for word in content):
+        for word in content:
+            word.kind, word.alone = Kind.NOUN, True
+
+
+def _can_name_thing(text: str) -> bool:
+    """True of "bench", "building" and an unknown word, and not of "jumping", "red" or "wooden"."""
+    if is_a(noun_lemma(text), "artifact") and text not in lexicon.COLOURS | PARTS_OF_THE_PICTURE:
+        return True
+    if _ending(text) in ("ing", "ed") and known_lemma(text, "verb") not in (None, text):
+        return False
+    is_other = known_lemma(text, "verb") or known_lemma(text, "adj")
+    return is_visible(text) and bool(known_lemma(text, "noun") or not is_other)
+
+
+def _find_compounds(words: list[Word]) -> None:
+    """In "a door frame", the frame is a thing only together with the door, so the two are one name."""
+    for before, word in pairwise(words):
+        if before.kind == word.kind == Kind.NOUN and makes_visible(before.text, word.text):
+            before.kind = Kind.MODIFIER
 
 
 def is_sound(words: list[Word]) -> bool:
@@ -84,6 +114,7 @@ def _find_verb_by_number(words: list[Word]) -> None:
                 start -= 1
             after = word_at(words, word.index + 1)
             singular = word_at(words, start).text in ("a", "an") and not after.tag.startswith("VB")
+            singular &= before.text not in lexicon.QUANTITIES
             if singular and before.kind == Kind.MODIFIER and before.tag == "NN" and word.text.endswith("s"):
                 before.kind, word.kind = Kind.NOUN, Kind.VERB
 

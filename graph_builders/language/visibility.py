@@ -3,7 +3,7 @@
 import re
 
 from graph_builders.language import lexicon
-from graph_builders.language.lemmas import noun_lemma
+from graph_builders.language.lemmas import known_lemma, noun_lemma
 from graph_builders.language.lexicon import word_set
 from graph_builders.language.noun_classes import is_a
 
@@ -12,7 +12,7 @@ ASPECTS = word_set(
     "appearance architecture color coloring colour design exterior figure finish form hue look palette shade shape "
     "silhouette size structure style texture tint tone"
 )
-_PARTS_OF_THE_PICTURE = word_set(
+PARTS_OF_THE_PICTURE = word_set(
     "angle backdrop background back bottom canvas center centre centerpiece composition corner direction distance edge "
     "focus foreground front half heart interior left middle midst outside inside part point rear region rest right "
     "side spot subject view viewer vista observer"
@@ -32,7 +32,7 @@ _IDEAS = word_set(
     "vitality volume warmth way weather witness wonderland work world"
 )
 _NO_THINGS = word_set("it we you this that these those one other some both all each something anything everything")
-_INVISIBLE = (ASPECTS - {"figure", "structure"}) | _PARTS_OF_THE_PICTURE | _IDEAS | _NO_THINGS | lexicon.PICTURES
+INVISIBLE = (ASPECTS - {"figure", "structure"}) | PARTS_OF_THE_PICTURE | _IDEAS | _NO_THINGS | lexicon.PICTURES
 
 _OPINIONS = word_set(
     "active actual additional aesthetic alive apparent appealing architectural artistic balanced beautiful "
@@ -65,13 +65,34 @@ def is_visible(noun: str) -> bool:
     "Dog", "water" and "he" do. "Image", "scene", "moment", "background" and "it" do not.
     """
     *front, head = noun.lower().split() or [""]
-    head = noun_lemma(head) if head not in _INVISIBLE else head
+    head = noun_lemma(head) if head not in INVISIBLE else head
     if head in lexicon.PEOPLE:
         return head not in _NO_THINGS
     if front and head in ("light", "frame", "corner", "show", "set", "area", "canvas"):  # "traffic light"
         return True
-    named = head not in _INVISIBLE and head not in lexicon.DURATIONS and head not in lexicon.COLOURS - {"orange"}
+    if front and makes_visible(front[-1], head):
+        return True
+    named = head not in INVISIBLE and head not in lexicon.DURATIONS and head not in lexicon.COLOURS - {"orange"}
     return named and len(head) > 1 and not is_a(head, "abstract") and not _CODE.search(head)
+
+
+def makes_visible(modifier: str, head: str) -> bool:
+    """Whether two words name a thing, though the second alone does not: "cash register", "fruit display"."""
+    head = noun_lemma(head)
+    if is_a(f"{modifier}_{head}", "compound"):
+        return True
+    if is_visible(head):
+        return False
+    if known_lemma(closed := modifier + head, "noun") == closed:  # "door frame" is also written "doorframe"
+        return is_visible(closed) and _is_plain_thing(modifier)
+    if not is_a(head, "artifact") or head in ASPECTS | PARTS_OF_THE_PICTURE | lexicon.PICTURES:
+        return False
+    return _is_plain_thing(modifier)
+
+
+def _is_plain_thing(word: str) -> bool:
+    is_noun = not known_lemma(word, "adj") and known_lemma(word, "noun") == word
+    return is_noun and is_visible(word) and not lexicon.is_animate(word)
 
 
 def is_visible_attribute(attribute: str) -> bool:

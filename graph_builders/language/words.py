@@ -69,6 +69,7 @@ class Word:
         kind: The class that the rules go by, which `tagger` gives it.
         name: The usual name of the expression that it opens ("on top of" for "atop"), where that is not its text.
         imperative: Whether it is a verb that gives an order.
+        alone: Whether it is a noun with no other word to go with it: "helmet", or "helmet, bench and clock".
     """
 
     index: int
@@ -81,6 +82,7 @@ class Word:
     kind: Kind = Kind.OPEN
     name: str = ""
     imperative: bool = False
+    alone: bool = False
 
 
 EDGE = Word(-1, -1, "", "", "", "", -1, Kind.STOP)
