@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from rgl.cli.evaluate import headline, table_row
-from rgl.cli.options import Overwrite
+from rgl.cli.options import Device, Overwrite, Set
 from rgl.cli.score import warnings_as_notes
-from rgl.cli.train import Device
 
 app = typer.Typer()
 
@@ -16,9 +15,7 @@ app = typer.Typer()
 @app.command()
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the videos, runs and page.")] = Path("demo"),
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as model.context=false.")
-    ] = None,
+    overrides: Set = None,
     device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:

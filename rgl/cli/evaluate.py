@@ -8,10 +8,9 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from rgl.cli.options import Overwrite
+from rgl.cli.options import Device, Json, Overwrite, Report, Set
 from rgl.cli.outputs import check_page_name
 from rgl.cli.score import warnings_as_notes
-from rgl.cli.train import Device
 from rgl.core.progress import note
 
 app = typer.Typer()
@@ -38,14 +37,12 @@ def evaluate(
     references: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Score sentences against these files, not the store's.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A search setting, such as search.beam=3.")
-    ] = None,
+    overrides: Set = None,
     oracle: Annotated[bool, typer.Option("--oracle", help="Let the model read the references' graphs.")] = False,
     coco: Annotated[bool, typer.Option(help="METEOR and SPICE, where the coco extra is installed.")] = True,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every score as one JSON object.")] = False,
+    as_json: Json = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions and submission files.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="PAGE.html", help="Write a page of the first videos.")] = None,
+    report: Report = None,
     device: Device = None,
     overwrite: Overwrite = False,
 ) -> None:

@@ -50,7 +50,10 @@ Annotate = Annotated[Path | None, _path("DIR", "Draw the boxes and sentences, as
 Coco = Annotated[Path | None, _path("FILE.json", "Write all the boxes as one COCO file.")]
 Mot = Annotated[Path | None, _path("DIR", "Write each file's boxes as MOT text, in DIR/NAME.txt.")]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace outputs that RGL did not write, or that have been edited since.")
+    bool,
+    typer.Option(
+        "--overwrite", help="Replace what is there: a finished store or run, or a file that is not as RGL wrote it."
+    ),
 ]
 
 

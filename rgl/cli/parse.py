@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from rgl.cli.options import Json
 from rgl.core.errors import InputError
 
 app = typer.Typer()
@@ -25,7 +26,7 @@ def parse(
         Path | None,
         typer.Option(metavar="LINES.txt", help="A text file with a sentence a line. Blank lines are skipped."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object a sentence.")] = False,
+    as_json: Json = False,
     backend: Annotated[
         Literal["rules", "sng"], typer.Option(help="Our rules, or SceneGraphParser (the extra `sng`).")
     ] = "rules",

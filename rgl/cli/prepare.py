@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from graph_builders.terminal import printable
-from rgl.cli.options import Device, Precision
+from rgl.cli.options import Cache, Device, Overwrite, Precision
 from rgl.core.errors import InputError
 from rgl.core.progress import note
 
@@ -34,11 +34,7 @@ Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N of
 Splits = Annotated[str | None, typer.Option(help="Only these splits, as train,val. Others can be added later.")]
 SplitFile = Annotated[Path | None, _path("A JSON file of {split: [ids]}.", metavar="FILE")]
 Ids = Annotated[Path | None, _path("Another list of this split's ids, one a line.", metavar="FILE")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a finished store.")]
 Classes = Annotated[Path | None, _path("The object classes, one a line.", metavar="FILE")]
-Cache = Annotated[
-    Path | None, _path("Keep the networks' output for each frame, so that a new pass is quick.", metavar="DIR")
-]
 Model = Annotated[
     str | None,
     typer.Option("--detector", help="OWL-ViT or a transformers object detector, by name or folder.", metavar="MODEL"),

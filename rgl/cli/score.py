@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graph_builders.terminal import printable
-from rgl.cli.options import Overwrite
+from rgl.cli.options import Device, Json, Overwrite
 from rgl.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,7 +46,6 @@ _Objects = Annotated[Path | None, _file("captions: add CHAIR with annotated obje
 _Coco = Annotated[bool | None, typer.Option(help="Add METEOR and SPICE.  [default: if the coco extra is installed]")]
 _JavaMeteor = Annotated[bool, typer.Option("--java-meteor", help="Compute METEOR with the official Java program.")]
 _Graph = Annotated[bool, typer.Option("--graph", help="captions, dense: add GraphF and SoftGraphF, of scene graphs.")]
-_Device = Annotated[str | None, typer.Option(help="Where the text model of --graph runs, such as cpu or cuda:1.")]
 _AllowOverlap = Annotated[
     bool, typer.Option("--allow-overlap", help="dense: score segments that overlap so much that it takes very long.")
 ]
@@ -54,7 +53,6 @@ _Task = Annotated[str | None, typer.Option(help="graphs: sgdet, sgcls, predcls o
 _Train = Annotated[list[Path] | None, _file("graphs: the training graphs, for zero-shot recall.")]
 _Resamples = Annotated[int, typer.Option(min=2, max=1_000_000, help="How many times the bootstrap draws.")]
 _Seed = Annotated[int, typer.Option(min=0, help="The bootstrap's seed.")]
-_Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 
 @app.command()
@@ -72,7 +70,7 @@ def score(
     coco: _Coco = None,
     java_meteor: _JavaMeteor = False,
     graph: _Graph = False,
-    device: _Device = None,
+    device: Device = None,
     allow_overlap: _AllowOverlap = False,
     task: _Task = None,
     train: _Train = None,
@@ -80,7 +78,7 @@ def score(
     intervals: Annotated[bool, typer.Option("--intervals", help="Add 95% bootstrap intervals.")] = False,
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
-    as_json: _Json = False,
+    as_json: Json = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Score any system's output as the official tools do (×100)."""
@@ -122,13 +120,13 @@ def compare(
     coco: _Coco = None,
     java_meteor: _JavaMeteor = False,
     graph: _Graph = False,
-    device: _Device = None,
+    device: Device = None,
     allow_overlap: _AllowOverlap = False,
     task: _Task = None,
     train: _Train = None,
     resamples: _Resamples = 1000,
     seed: _Seed = 0,
-    as_json: _Json = False,
+    as_json: Json = False,
 ) -> None:
     """Test whether two systems differ: SECOND − FIRST, with a 95% interval and p, by a paired bootstrap."""
     scorer = _Scorer.of(locals())

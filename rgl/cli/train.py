@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from rgl.cli.options import Device, Overwrite, Set
 from rgl.cli.score import warnings_as_notes
 from rgl.core.errors import InputError
 
@@ -25,10 +26,7 @@ Weights = Annotated[
 Out = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
 Init = Annotated[str | None, typer.Option(metavar="RUN", help="The run to start from; its config is the default.")]
 Epochs = Annotated[int | None, typer.Option(help="In place of the config's number of epochs.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue from the run's last checkpoint.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run that is there.")]
-Device = Annotated[str | None, typer.Option(help="Such as cpu or cuda:1; by default the GPU, if there is one.")]
 
 
 class _Stage(StrEnum):

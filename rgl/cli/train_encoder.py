@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rgl.cli.options import Device
-from rgl.cli.train import Set
+from rgl.cli.options import Cache, Device, Overwrite, Set
 from rgl.core.progress import note
 
 app = typer.Typer()
@@ -22,11 +21,9 @@ def train_graph_encoder(
         str | None, typer.Option(metavar="MODEL", help="The model that embeds labels, in place of MiniLM.")
     ] = None,
     overrides: Set = None,
-    cache: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep parsed captions and label embeddings for later runs.")
-    ] = None,
+    cache: Cache = None,
     device: Device = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the encoder that is there.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a scene graph encoder that takes any words, on captions."""
     from rgl import training

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rgl.cli.options import Device, Precision
-from rgl.cli.train import Set
+from rgl.cli.options import Cache, Device, Overwrite, Precision, Set
 from rgl.core.progress import note
 
 app = typer.Typer()
@@ -22,12 +21,10 @@ def train_grounder(
     ] = None,
     size: Annotated[int | None, typer.Option(min=1, help="The side of the detector's input. By default, 512.")] = None,
     overrides: Set = None,
-    cache: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep the detector's output for later runs.")
-    ] = None,
+    cache: Cache = None,
     device: Device = None,
     precision: Precision = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the grounder that is there.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train the grounder that `rgl ground` and `rgl check` use, on captions with boxes."""
     from graph_builders.frames import DetectorSettings

@@ -179,3 +179,19 @@ def test_a_server_needs_a_url_and_a_model(server):
         rgl.load("big:7b", server=server.url.removeprefix("http://"))
     with pytest.raises(rgl.InputError, match="--model"):
         rgl.load(server=server.url)
+
+
+def test_a_job_resumes_after_a_refusal_and_keeps_no_credential(server, cli, tmp_path, monkeypatch):
+    load = rgl.load
+    monkeypatch.setattr(rgl, "load", lambda name, **options: load(name, **options | {"grounder": NoBoxes()}))
+    RED.save(tmp_path / "a.png")
+    BLUE.save(tmp_path / "b.png")
+    url, respond = server.url.replace("//", "//me:password-4712@"), server.respond
+    command = ("describe", tmp_path, "--server", url, "--model", "seer", "--out", tmp_path / "job.jsonl")
+    server.respond = lambda request: answer(None, refusal=KEY) if "blue" in colours(request) else respond(request)
+    first = cli(*command)
+    server.respond, server.requests = respond, []
+    assert (first.status, cli(*command).status) == (2, 0)
+    assert {colour for request in server.requests for colour in colours(request)} == {"blue"}
+    written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()) + first.err.encode()
+    assert b"It is blue." in written and KEY.encode() not in written and b"password-4712" not in written
