@@ -25,6 +25,11 @@ _COLOURS = (
 _PAD = 3
 
 
+def graph_colour(place: int) -> str:
+    """The colour in which the object at this place in a graph is drawn."""
+    return _COLOURS[place % len(_COLOURS)]
+
+
 def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
     """Draw a labelled box for each object, and an arrow between the labels of each relation.
 
@@ -47,7 +52,7 @@ def draw_frame_graph(image: Image.Image, graph: SceneGraph) -> Image.Image:
     size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
     canvas = _Canvas(image.convert("RGB").resize(size, Image.Resampling.BICUBIC))
     boxes = np.array([item.box or (0, 0, *image.size) for item in graph.objects], dtype=float).reshape(-1, 4) * scale
-    colours = [_COLOURS[place % len(_COLOURS)] for place in range(len(boxes))]
+    colours = [graph_colour(place) for place in range(len(boxes))]
     for box, colour in zip(boxes, colours, strict=True):
         canvas.draw.rectangle(box.tolist(), outline=colour, width=canvas.line)
     texts = [f"{', '.join(item.attributes)} {item.label}".strip() for item in graph.objects]

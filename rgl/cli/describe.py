@@ -51,6 +51,7 @@ def describe(
     ] = True,
     grounder: options.GrounderFolder = None,
     track: options.Track = False,
+    masks: options.Masks = False,
     key_interval: options.KeyInterval = None,
     as_json: options.Json = False,
     out: options.JobFile = None,
@@ -71,7 +72,8 @@ def describe(
     from rgl.inference import describe_job
 
     device = launched_device(device)
-    asked = options.tracking(track, key_interval) | {"segments": None if segments is None else parse_spans(segments)}
+    asked = options.tracking(track, masks, key_interval)
+    asked["segments"] = None if segments is None else parse_spans(segments)
     outputs = Outputs(
         out=out, report=report, coco=coco, subtitles=subtitles, annotate=annotate, mot=mot, overwrite=overwrite
     )
@@ -119,6 +121,7 @@ def ground(
     grounder: options.GrounderFolder = None,
     segment: Annotated[str | None, typer.Option(metavar="0-4.5", help="By default, the whole video.")] = None,
     track: options.Track = False,
+    masks: options.Masks = False,
     key_interval: options.KeyInterval = None,
     as_json: options.Json = False,
     report: options.Report = None,
@@ -136,7 +139,7 @@ def ground(
     span, *others = [None] if segment is None else parse_spans(segment)
     if others:
         raise InputError(f"--segment {segment}: names several segments; give one")
-    asked = options.tracking(track, key_interval)
+    asked = options.tracking(track, masks, key_interval)
     outputs = Outputs(report=report, coco=coco, annotate=annotate, mot=mot, overwrite=overwrite)
     (stem,) = outputs.check([file], model, grounder)
     describer = load(model, device=device, precision=precision, grounder=grounder)

@@ -28,6 +28,7 @@ def detect(
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")
     ] = None,
     track: options.Track = False,
+    masks: options.Masks = False,
     key_interval: options.KeyInterval = None,
     as_json: options.Json = False,
     out: options.JobFile = None,
@@ -45,7 +46,7 @@ def detect(
     from rgl.inference import DetectedFrame, SceneGraphDetector, VideoGraph, detect_job
 
     device = launched_device(device)
-    asked = options.tracking(track, key_interval)
+    asked = options.tracking(track, masks, key_interval)
     if not asked["track"]:
         asked["time"] = time
     elif time is not None and picture is None:

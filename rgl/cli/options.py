@@ -34,9 +34,10 @@ Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", hel
 
 # Tracking.
 Track = Annotated[bool, typer.Option("--track", help="Follow each object through a video, with a box on every frame.")]
+Masks = Annotated[bool, typer.Option("--masks", help="Give each object its mask, in photos too. It implies --track.")]
 KeyInterval = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", help="With --track, the time between the detector's frames. By default, 0.6."),
+    typer.Option(metavar="SECONDS", help="With --track, the time between key frames. By default, 0.6."),
 ]
 
 # Outputs.
@@ -57,13 +58,14 @@ Overwrite = Annotated[
 ]
 
 
-def tracking(track: bool, key_interval: float | None) -> dict[str, Any]:
+def tracking(track: bool, masks: bool, key_interval: float | None) -> dict[str, Any]:
     """The keyword arguments that the options of tracking stand for."""
     from rgl.inference.shots import check_interval
 
+    asked = {"track": True, "masks": True} if masks else {"track": track}
     if key_interval is None:
-        return {"track": track}
-    if not track:
+        return asked
+    if not asked["track"]:
         raise InputError("--key-interval is a setting of tracking; give --track with it")
     check_interval(key_interval)
-    return {"track": track, "key_interval": key_interval}
+    return asked | {"key_interval": key_interval}

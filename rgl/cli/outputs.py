@@ -102,10 +102,14 @@ class Outputs:
         self._write("write_mot", result if is_tracked else result.graph, paths.get("write_mot"))
         if (path := paths.get("picture")) is not None:
             from graph_builders.frames import draw_frame_graph
+            from graph_builders.frames.picture import graph_colour
             from rgl.inference.detection import read_frame
+            from rgl.report.canvas import tint_masks
 
             image, time = read_frame(result.file, time)
             graph = result.to_scene_graph(time or 0.0) if is_tracked else result.graph
+            shown = [point for item in result.objects if (point := item.point_at(time or 0.0))] if is_tracked else []
+            image = tint_masks(image, [(point.mask, graph_colour(n)) for n, point in enumerate(shown) if point.mask])
             with writing_output(path, overwrite=self.overwrite) as temporary:
                 draw_frame_graph(image, graph).save(temporary)
             note(f"Drew {path}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class TrackPoint:
-    """An object's box on one frame.
+    """An object's box on one frame, and perhaps its mask.
 
     Attributes:
         time: When the frame is first displayed.
@@ -143,9 +143,20 @@ class TrackedObject:
         Returns:
             Its box, or None if that frame does not show it.
         """
+        return point.box if (point := self.point_at(time)) else None
+
+    def point_at(self, time: float) -> TrackPoint | None:
+        """Find the entry of its track for the frame that is displayed at a time.
+
+        Args:
+            time: In seconds.
+
+        Returns:
+            The point, with its box and any mask, or None if that frame does not show the object.
+        """
         if not _holds(self.spans, time):
             return None
-        return self.track[bisect_right(self.track, time, key=lambda point: point.time) - 1].box
+        return self.track[bisect_right(self.track, time, key=lambda point: point.time) - 1]
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the object to JSON values.

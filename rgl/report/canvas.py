@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from graph_builders.scene_graph import Box
 from rgl.inference.description import Description, SegmentDescription
+from rgl.inference.masks import Mask
 from rgl.report.frames import even
 from rgl.report.words import ABSENT_COLOUR, bare, pieces, word_colours
 
@@ -18,16 +19,18 @@ _LONG_SIDE = (720, 1280)
 _NARROWEST = 400
 _GROUND, _INK = "#14171f", "#f2f4f8"
 _MOST_LINES = 8
+_MASK_OPACITY = 0.45
 
 _Line = list[tuple[str, str]]
 
 
 class LabelledBox(NamedTuple):
-    """A box to draw, in the description's pixels."""
+    """A box to draw, with any mask, in the description's pixels."""
 
     box: Box
     text: str
     colour: str
+    mask: Mask | None = None
 
 
 class Canvas:
@@ -50,6 +53,7 @@ class Canvas:
         if self._band is None or self._band[0] != segments:
             self._band = segments, self._captioned(segments)
         picture = image.resize(self.picture)  # A copy, even at the same size.
+        picture = tint_masks(picture, [(box.mask, box.colour) for box in boxes if box.mask])
         self._draw_boxes(ImageDraw.Draw(picture), boxes)
         canvas = self._band[1].copy()
         canvas.paste(picture, (self._left, 0))
@@ -91,16 +95,26 @@ class Canvas:
         font = _font(round(self._font.size * 0.8))
         pad, height = round(font.size * 0.35), round(font.size * 1.45)
         labels: list[LabelledBox] = []
-        for box, text, colour in boxes:
+        for box, text, colour, _ in boxes:
             x1, y1, x2, y2 = (edge * self._scale for edge in box)
             pen.rectangle((x1, y1, max(x1, x2), max(y1, y2)), outline=colour, width=max(3, self.size[0] // 240))
             text = " ".join(text.split())
             size = font.getlength(text) + 2 * pad, height
             place = place_label((x1, y1, x2, y2), size, self.picture, [label.box for label in labels])
             labels.append(LabelledBox(place, text, colour))
-        for place, text, colour in labels:
+        for place, text, colour, _ in labels:
             pen.rectangle(place, colour)
             pen.text((place[0] + pad, place[1] + height / 2), text, _GROUND, font, anchor="lm")
+
+
+def tint_masks(picture: Image.Image, masks: Sequence[tuple[Mask, str]]) -> Image.Image:
+    """A frame, at any size, with each mask tinted in its colour. A small mask, such as a hat's, covers a large one."""
+    tinted = picture.copy() if masks else picture
+    for mask, colour in sorted(masks, key=lambda pair: -pair[0].area):
+        shape = Image.fromarray(mask.to_array()).convert("L").resize(picture.size, Image.Resampling.BILINEAR)
+        layer = Image.blend(picture, Image.new("RGB", picture.size, colour), _MASK_OPACITY)
+        tinted.paste(layer, mask=shape)
+    return tinted
 
 
 def place_label(box: Box, size: tuple[float, float], picture: tuple[int, int], taken: Sequence[Box]) -> Box:

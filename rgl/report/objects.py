@@ -40,9 +40,9 @@ def tracked_objects(description: Description) -> list[TrackedObject]:
     return [item for _, item in sorted(objects.items()) if item.track]
 
 
-def box_at(item: TrackedObject, time: float) -> Box | None:
-    """An object's box on the frame that the video reader gives for a time, which allows for rounded time stamps."""
-    return item.box_at(time + ROUNDING) or (item.track[0].box if item.track[0].time == time else None)
+def point_at(item: TrackedObject, time: float) -> TrackPoint | None:
+    """An object on the frame that the video reader gives for a time, which allows for rounded time stamps."""
+    return item.point_at(time + ROUNDING) or (item.track[0] if item.track[0].time == time else None)
 
 
 def key_frame(segment: SegmentDescription, objects: Sequence[TrackedObject]) -> int:
@@ -50,7 +50,7 @@ def key_frame(segment: SegmentDescription, objects: Sequence[TrackedObject]) -> 
     frames = Counter(frame_of(segment, word.time) for word in segment.groundings if not is_tracked(word))
     named = [item for item in objects if any(word.id == item.id for word in segment.groundings)]
     for frame, time in enumerate(frame_times(segment)):
-        frames[frame] += sum(box_at(item, time) is not None for item in named)
+        frames[frame] += sum(point_at(item, time) is not None for item in named)
     return frames.most_common(1)[0][0] if frames.total() else len(frame_times(segment)) // 2
 
 

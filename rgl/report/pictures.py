@@ -15,7 +15,7 @@ from rgl.media import open_media, write_frames
 from rgl.media.sound import Sound
 from rgl.report.canvas import Canvas, LabelledBox
 from rgl.report.frames import frames_between
-from rgl.report.objects import box_at, boxes_of, is_tracked, key_frame, moment, tracked_objects
+from rgl.report.objects import boxes_of, is_tracked, key_frame, moment, point_at, tracked_objects
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
@@ -54,7 +54,7 @@ def write_picture(description: Description, path: Path | str, segment: int = 0, 
 def write_video(description: Description, path: Path | str, *, overwrite: bool = False) -> None:
     """Write the video as an MP4, with its sound, its boxes, and each sentence below the picture.
 
-    A tracked object's box follows it. A word with no track shows its box for a moment around its frame.
+    A tracked object's box, and any mask, follow it. A word with no track shows its box for a moment around its frame.
 
     Args:
         description: Of a video.
@@ -101,9 +101,9 @@ def _tracked_boxes(objects: list[TrackedObject], segments: list[SegmentDescripti
     """Each visible object, under the word that the sentence has for it, or else under its own name."""
     words = {word.id: bare(word.word) for segment in segments for word in reversed(segment.groundings)}
     return [
-        LabelledBox(box, f"{words.get(item.id, item.label)} #{item.id}", object_colour(item.id))
+        LabelledBox(point.box, f"{words.get(item.id, item.label)} #{item.id}", object_colour(item.id), point.mask)
         for item in objects
-        if (box := box_at(item, time)) is not None
+        if (point := point_at(item, time))
     ]
 
 

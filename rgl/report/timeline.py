@@ -7,7 +7,7 @@ from graph_builders.scene_graph import Box
 from rgl.inference.description import Description, Grounding, SegmentDescription
 from rgl.inference.video_graph import TrackedObject
 from rgl.media import Span
-from rgl.report.objects import box_at, boxes_of, is_tracked, moment, tracked_objects
+from rgl.report.objects import boxes_of, is_tracked, moment, point_at, tracked_objects
 from rgl.report.words import bare, frame_of, frame_times, object_colour, word_colours
 
 
@@ -99,7 +99,7 @@ class PageTimeline:
         if grounding.id is not None and is_tracked(grounding):
             item = self.tracked[place := self._places[grounding.id]]
             nearest = min(item.track, key=lambda point: abs(point.time - grounding.time))
-            time = grounding.time if box_at(item, grounding.time) else nearest.time
+            time = grounding.time if point_at(item, grounding.time) else nearest.time
             return GroundedWord(place, time, label, grounding.score, colour, grounding.phrase or label)
         time = frame_times(segment)[frame_of(segment, grounding.time)]
         around = _around(boxes_of(grounding))

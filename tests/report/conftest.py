@@ -1,11 +1,13 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.inference.description import Absence, Description, Grounding, SegmentDescription, WeightedGraph
+from rgl.inference.masks import Mask
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject, TrackPoint, VideoGraph
 from rgl.media import sample_times
 from tests.numbered_videos import write_numbered
@@ -54,6 +56,19 @@ def tracked(clip):
         for word, item in zip(second.groundings, graph.objects, strict=True)
     )
     return replace(clip, segments=(first, replace(second, groundings=groundings)), graph=graph)
+
+
+@pytest.fixture(scope="session")
+def masked(tracked):
+    """The tracks, with the left half of each box as its mask."""
+
+    def with_mask(point):
+        (x1, y1, x2, y2), pixels = point.box, np.zeros((48, 80), bool)
+        pixels[y1:y2, x1 : (x1 + x2) // 2] = True
+        return replace(point, mask=Mask.from_array(pixels))
+
+    objects = tuple(replace(item, track=tuple(map(with_mask, item.track))) for item in tracked.graph.objects)
+    return replace(tracked, graph=replace(tracked.graph, objects=objects))
 
 
 @pytest.fixture(scope="package")

@@ -114,6 +114,22 @@ def test_supervision_gets_tracks_and_draws_them(sv, tracked, clip):
     assert len(to_supervision(SceneGraph())) == 0
 
 
+def test_masks_reach_coco_and_supervision(sv, coco, masked, tracked, tmp_path):
+    dog, ball = np.zeros((2, 48, 80), bool)
+    dog[12:36, 22:38], ball[6:24, 48:60] = True, True
+    data = coco(masked, images=tmp_path)
+    last = list(data.anns.values())[-2:]
+    np.testing.assert_array_equal([data.annToMask(annotation) for annotation in last], [dog, ball])
+    assert [annotation["area"] for annotation in last] == [dog.sum(), ball.sum()]
+    _, _, loaded = list(sv.DetectionDataset.from_coco(str(tmp_path), str(tmp_path / "coco.json"), force_masks=True))[-1]
+    np.testing.assert_array_equal(loaded.mask, [dog, ball])
+    found = to_supervision(masked)
+    np.testing.assert_array_equal((last := found[found["frame"] == 39]).mask, [dog, ball])
+    drawn = sv.MaskAnnotator().annotate(np.zeros((48, 80, 3), np.uint8), last)
+    np.testing.assert_array_equal(drawn.any(axis=2), dog | ball)
+    assert to_supervision(tracked).mask is None and "segmentation" not in coco(tracked).anns[1]
+
+
 def test_without_supervision_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "supervision", None)
     with pytest.raises(InputError, match=r"pip install 'rgl-scenegraph\[supervision\]'"):

@@ -30,6 +30,16 @@ def test_a_tracked_box_is_on_every_frame_that_shows_its_object(tracked, tmp_path
         assert amber_columns(image) == [35 - 17, 35 + 15]  # The first frame that shows both objects.
 
 
+def test_a_mask_is_tinted_on_each_frame_that_has_one(tracked, masked, tmp_path):
+    def row(description, name):
+        write_video(description, path := tmp_path / name)
+        return np.array([np.asarray(image, int)[30 * 9, 4::9] for _, image in all_frames(path)])
+
+    changed = np.abs(row(masked, "masks.mp4") - row(tracked, "boxes.mp4")).max(axis=2) > 25
+    expected = [[] if n < 20 or 30 <= n <= 32 else list(range(n - 16, n - 1)) for n in range(40)]
+    assert [[x for x in np.flatnonzero(columns) if x != n - 17] for n, columns in enumerate(changed)] == expected
+
+
 @pytest.mark.parametrize("box", [(0, 0, 200, 100), (190, 90, 200, 100), (50, 50, 60, 60)])
 def test_labels_of_one_box_stay_in_the_picture_and_apart(box):
     covered, taken = np.zeros((100, 200), int), []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from graph_builders.scene_graph import Box, SceneGraph
 from rgl.core.errors import InputError
 from rgl.inference.description import Description, Grounding
+from rgl.inference.masks import Mask
 from rgl.inference.video_graph import TrackedObject, VideoGraph
 from rgl.media import Media
 from rgl.media.info import ROUNDING
@@ -24,7 +25,7 @@ class ExportedFrame(NamedTuple):
 
 
 class ExportedBox(NamedTuple):
-    """One object's box on one frame."""
+    """One object's box, and any mask, on one frame."""
 
     frame: ExportedFrame
     box: Box
@@ -32,6 +33,7 @@ class ExportedBox(NamedTuple):
     score: float
     phrase: str
     id: int | None = None
+    mask: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ def _of_track(item: TrackedObject, description: Description) -> Iterator[Exporte
     for point in item.track:
         word = word_at(point.time + ROUNDING) if words else None
         score, phrase = (word.score, word.phrase or item.label) if word else (item.score, item.label)
-        yield ExportedBox(ExportedFrame(point.time, point.frame), point.box, item.label, score, phrase, item.id)
+        frame = ExportedFrame(point.time, point.frame)
+        yield ExportedBox(frame, point.box, item.label, score, phrase, item.id, point.mask)
 
 
 def _frame(starts: list[float], time: float) -> ExportedFrame:

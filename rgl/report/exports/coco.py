@@ -39,7 +39,7 @@ def write_coco(
     time: float | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write boxes as COCO JSON, with an image for each photo and for each video frame that was searched.
+    """Write boxes and masks as COCO JSON, with an image for each photo and for each video frame that was searched.
 
     Only one file's boxes are in memory at once. Files that were given by absolute paths are named from the deepest
     folder that they share.
@@ -179,7 +179,8 @@ def _annotation(detection: ExportedBox) -> dict[str, Any]:
     x1, y1, x2, y2 = map(float, detection.box)
     return {
         "bbox": [round(value, 2) for value in (x1, y1, x2 - x1, y2 - y1)],
-        "area": round((x2 - x1) * (y2 - y1), 2),
+        **({} if detection.mask is None else {"segmentation": detection.mask.to_dict()}),
+        "area": round((x2 - x1) * (y2 - y1), 2) if detection.mask is None else detection.mask.area,
         "iscrowd": 0,
         "score": round(float(detection.score), 4),
         "phrase": detection.phrase,

@@ -19,7 +19,8 @@ def to_supervision(result: Exportable) -> Any:
     Returns:
         The boxes in order of time. `class_id` numbers the result's labels in alphabetical order. `tracker_id` is None
         without tracks, and -1 for a box that belongs to none. `data` holds `class_name`, `phrase`, `time` in seconds,
-        and `frame`, which counts from 0 and is -1 where the video is gone.
+        and `frame`, which counts from 0 and is -1 where the video is gone. Where the boxes have masks, `mask` is a
+        `supervision.CompactMask`, which is indexed like an array but does not hold a whole frame for each box.
 
     Example:
         >>> from graph_builders import SceneGraph, SceneObject
@@ -38,8 +39,11 @@ def to_supervision(result: Exportable) -> Any:
     labels = np.array([box.label for box in boxes], str)
     ids = np.array([-1 if box.id is None else box.id for box in boxes], int)
     frames = [0 if box.frame.time is None else box.frame.number for box in boxes]
+    masks = [box.mask.to_dict() for box in boxes if box.mask]
+    has_masks = 0 < len(masks) == len(boxes)
     return supervision.Detections(
         xyxy=np.array([box.box for box in boxes], np.float32).reshape(-1, 4),
+        mask=supervision.CompactMask.from_coco_rle(masks, image_shape=tuple(masks[0]["size"])) if has_masks else None,
         confidence=np.array([box.score for box in boxes], np.float32),
         class_id=np.unique(labels, return_inverse=True)[1],
         tracker_id=ids if (ids >= 0).any() else None,
