@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +33,18 @@ Like = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N of each split.", metavar="N")]
 Splits = Annotated[str | None, typer.Option(help="Only these splits, as train,val. Others can be added later.")]
-SplitFile = Annotated[Path | None, _path("A JSON file of {split: [ids]}.", metavar="FILE")]
+SplitFile = Annotated[
+    Path | None, _path("A JSON file of {split: [ids]}, or Karpathy's dataset_flickr30k.json.", metavar="FILE")
+]
+Images = Annotated[Path | None, _path("The photos' folder, if it is elsewhere.", metavar="DIR")]
+Annotation = Annotated[list[Path] | None, _path("An annotation file elsewhere. May be repeated.", metavar="FILE")]
+Vectors = Annotated[
+    Path | None, _path("GloVe's text file, to match classes with the detector's by meaning.", metavar="FILE")
+]
+MinCount = Annotated[
+    int | None,
+    typer.Option(min=1, help="How often train has a class, at least.  [default: Flickr 30, MSR-VTT 3, otherwise 1]"),
+]
 Ids = Annotated[Path | None, _path("Another list of this split's ids, one a line.", metavar="FILE")]
 Classes = Annotated[Path | None, _path("The object classes, one a line.", metavar="FILE")]
 Model = Annotated[
@@ -61,7 +73,7 @@ LabelBoxes = Annotated[
     ),
 ]
 BoxThreshold = Annotated[float | None, typer.Option(help="The least score of such a box.  [default: 0.2]")]
-Folder = Annotated[Path | None, _path("Where the videos lie, if not beside the annotation.", "--videos", metavar="DIR")]
+Folder = Annotated[Path | None, _path("Where the videos lie, if not beside the annotation.", metavar="DIR")]
 Size = Annotated[int | None, typer.Option(min=1, help="The detector's input side. By default, 512; DETR's is 800.")]
 Regions = Annotated[int | None, typer.Option(min=1, help="The most regions a frame.  [default: 36]")]
 Nms = Annotated[float | None, typer.Option(help="The IoU above which the worse box is dropped.  [default: 0.7]")]
@@ -79,246 +91,69 @@ Learn = Annotated[
     typer.Option("--relations/--no-relations", help="Learn a relation head from train, or keep to geometry."),
 ]
 
-
-@commands.command("flickr30k-entities")
-def flickr30k_entities(
-    source: Annotated[Path, typer.Argument(help="The folder with Sentences, Annotations and flickr30k-images.")],
-    out: Out,
-    like: Like = None,
-    limit: Limit = None,
-    splits: Splits = None,
-    split_file: Annotated[
-        Path | None, _path("Karpathy's dataset_flickr30k.json, or a JSON file of {split: [ids]}.", metavar="FILE")
-    ] = None,
-    train_ids: Ids = None,
-    val_ids: Ids = None,
-    test_ids: Ids = None,
-    images: Annotated[Path | None, _path("The photos' folder, if it is elsewhere.", metavar="DIR")] = None,
-    classes: Classes = None,
-    min_count: Annotated[
-        int | None, typer.Option(min=1, help="How often a class is boxed in train, at least.  [default: 30]")
-    ] = None,
-    model: Model = None,
-    size: Size = None,
-    regions: Regions = None,
-    nms: Nms = None,
-    grid: Grid = None,
-    frame_encoder: FrameEncoder = None,
-    add_classes: AddClasses = False,
-    cache: Cache = None,
-    device: Device = None,
-    precision: Precision = None,
-    relations: Learn = True,
-    imported: Import = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Photos whose captions' phrases are linked to boxes."""
-    ids = {split: path for split, path in (("train", train_ids), ("val", val_ids), ("test", test_ids)) if path}
-    _prepare(
-        "flickr30k-entities",
-        source,
-        out,
-        like=like,
-        limit=limit,
-        splits=splits,
-        split_file=split_file,
-        split_ids=ids,
-        images=images,
-        detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
-        frame_encoder=frame_encoder,
-        add_classes=add_classes,
-        classes=classes,
-        min_count=min_count,
-        relations=relations,
-        imported=imported,
-        cache=cache,
-        device=device,
-        precision=precision,
-        overwrite=overwrite,
-    )
+# Groups of options, by the names of `prepare`'s arguments.
+_SELECTION = {"like": Like, "limit": Limit, "splits": Splits, "split_file": SplitFile}
+_DETECTOR = {"model": Model, "size": Size, "regions": Regions, "nms": Nms, "grid": Grid}
+_PIXELS = {"classes": Classes, "min_count": MinCount, "add_classes": AddClasses, **_DETECTOR}
+_PIXELS |= {"frame_encoder": FrameEncoder, "cache": Cache, "device": Device, "precision": Precision}
+_CLIPS = {"videos": Folder, "key_frames": KeyFrames, "detector_frames": DetectorFrames, "vocabulary": Vocabulary}
+_CLIPS |= {"label_boxes": LabelBoxes, "box_threshold": BoxThreshold}
+_GRAPHS = {"relations": Learn, "imported": Import}
 
 
-@commands.command("anet-entities")
-def anet_entities(
-    source: Annotated[Path, typer.Argument(help="The folder in or under which GVD's release lies.")],
-    out: Out,
-    like: Like = None,
-    limit: Limit = None,
-    splits: Splits = None,
-    split_file: SplitFile = None,
-    annotation: Annotated[
-        list[Path] | None, _path("An annotation file that lies elsewhere. May be repeated.", metavar="FILE")
-    ] = None,
-    classes: Classes = None,
-    word_vectors: Annotated[
-        Path | None, _path("GloVe's text file, to match classes with the detector's by meaning.", metavar="FILE")
-    ] = None,
-    device: Device = None,
-    relations: Learn = True,
-    imported: Import = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """GVD's release of ActivityNet-Entities, read in place."""
-    _prepare(
-        "anet-entities",
-        source,
-        out,
-        like=like,
-        limit=limit,
-        splits=splits,
-        split_file=split_file,
-        annotation=annotation,
-        classes=classes,
-        word_vectors=word_vectors,
-        relations=relations,
-        imported=imported,
-        device=device,
-        overwrite=overwrite,
-    )
+def _add_data_set(name: str, summary: str, source: str, options: dict[str, Any]) -> None:
+    """Add the command `rgl prepare NAME SOURCE --out STORE`. Only the toy videos need no source."""
+
+    def command(**given: Any) -> None:
+        _prepare(name, **given)
+
+    declared = {"source": Annotated[Path | None, typer.Argument(help=source)], "out": Out}
+    declared |= options | {"overwrite": Overwrite}
+    defaults = {"out": ..., "source": None if name == "toy" else ..., "add_classes": False, "overwrite": False}
+    parameters = [
+        Parameter(key, Parameter.KEYWORD_ONLY, default=defaults.get(key), annotation=kind)
+        for key, kind in declared.items()
+    ]
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    commands.command(name, help=summary)(command)
 
 
-@commands.command("msr-vtt")
-def msr_vtt(
-    source: Annotated[Path, typer.Argument(help="The folder in or under which the annotation and the videos lie.")],
-    out: Out,
-    like: Like = None,
-    limit: Limit = None,
-    splits: Splits = None,
-    split_file: SplitFile = None,
-    folder: Folder = None,
-    classes: Classes = None,
-    min_count: Annotated[
-        int | None, typer.Option(min=1, help="How often the captions name a class, at least.  [default: 3]")
-    ] = None,
-    model: Model = None,
-    size: Size = None,
-    regions: Regions = None,
-    nms: Nms = None,
-    frame_encoder: FrameEncoder = None,
-    key_frames: KeyFrames = None,
-    detector_frames: DetectorFrames = None,
-    add_classes: AddClasses = False,
-    label_boxes: LabelBoxes = None,
-    box_threshold: BoxThreshold = None,
-    cache: Cache = None,
-    device: Device = None,
-    precision: Precision = None,
-    vocabulary: Vocabulary = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """MSR-VTT's clips and captions. By default, SigLIP sees four key frames of a clip, and the detector one."""
-    _prepare(
-        "msr-vtt",
-        source,
-        out,
-        like=like,
-        limit=limit,
-        splits=splits,
-        split_file=split_file,
-        videos=folder,
-        detector=_detector(model=model, size=size, regions=regions, nms=nms),
-        frame_encoder=frame_encoder,
-        key_frames=key_frames,
-        detector_frames=detector_frames,
-        add_classes=add_classes,
-        label_boxes=label_boxes,
-        box_threshold=box_threshold,
-        classes=classes,
-        min_count=min_count,
-        vocabulary=vocabulary,
-        cache=cache,
-        device=device,
-        precision=precision,
-        overwrite=overwrite,
-    )
-
-
-@commands.command()
-def videos(
-    source: Annotated[Path, typer.Argument(help="ActivityNet-style JSON or a table, or the folder that holds it.")],
-    out: Out,
-    like: Like = None,
-    limit: Limit = None,
-    splits: Splits = None,
-    split_file: SplitFile = None,
-    folder: Folder = None,
-    classes: Classes = None,
-    min_count: Annotated[
-        int | None, typer.Option(min=1, help="How often a class occurs in train, at least.  [default: 1]")
-    ] = None,
-    model: Model = None,
-    size: Size = None,
-    regions: Regions = None,
-    nms: Nms = None,
-    grid: Grid = None,
-    frame_encoder: FrameEncoder = None,
-    key_frames: KeyFrames = None,
-    detector_frames: DetectorFrames = None,
-    add_classes: AddClasses = False,
-    label_boxes: LabelBoxes = None,
-    box_threshold: BoxThreshold = None,
-    cache: Cache = None,
-    device: Device = None,
-    precision: Precision = None,
-    relations: Learn = None,
-    vocabulary: Vocabulary = None,
-    imported: Import = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Your own video files, with or without boxes."""
-    _prepare(
-        "videos",
-        source,
-        out,
-        like=like,
-        limit=limit,
-        splits=splits,
-        split_file=split_file,
-        videos=folder,
-        detector=_detector(model=model, size=size, regions=regions, nms=nms, grid=grid),
-        frame_encoder=frame_encoder,
-        key_frames=key_frames,
-        detector_frames=detector_frames,
-        add_classes=add_classes,
-        label_boxes=label_boxes,
-        box_threshold=box_threshold,
-        classes=classes,
-        min_count=min_count,
-        relations=relations,
-        vocabulary=vocabulary,
-        imported=imported,
-        cache=cache,
-        device=device,
-        precision=precision,
-        overwrite=overwrite,
-    )
-
-
-@commands.command()
-def captions(
-    source: Annotated[Path, typer.Argument(help="A sentence or a paragraph a line, JSON, a table, or a folder.")],
-    out: Out,
-    like: Annotated[Path | None, _path("Text with no split is then all test, for this run.", metavar="RUN")] = None,
-    limit: Limit = None,
-    splits: Splits = None,
-    split_file: SplitFile = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Sentences or paragraphs alone, for the first stage."""
-    _prepare("captions", source, out, like=like, limit=limit, splits=splits, split_file=split_file, overwrite=overwrite)
-
-
-@commands.command()
-def toy(
-    out: Out,
-    source: Annotated[Path | None, typer.Argument(help="Where to draw the videos; by default in the store.")] = None,
-    like: Like = None,
-    limit: Limit = None,
-    device: Device = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Drawn videos of moving shapes, which need no download."""
-    _prepare("toy", source, out, like=like, limit=limit, device=device, overwrite=overwrite)
+_add_data_set(
+    "flickr30k-entities",
+    "Photos whose captions' phrases are linked to boxes.",
+    "The folder with Sentences, Annotations and flickr30k-images.",
+    _SELECTION | {"train_ids": Ids, "val_ids": Ids, "test_ids": Ids, "images": Images} | _PIXELS | _GRAPHS,
+)
+_add_data_set(
+    "anet-entities",
+    "GVD's release of ActivityNet-Entities, read in place.",
+    "The folder in or under which GVD's release lies.",
+    _SELECTION | {"annotation": Annotation, "classes": Classes, "word_vectors": Vectors, "device": Device} | _GRAPHS,
+)
+_add_data_set(
+    "msr-vtt",
+    "MSR-VTT's clips and captions. By default, SigLIP sees four key frames of a clip, and the detector one.",
+    "The folder in or under which the annotation and the videos lie.",
+    {name: kind for name, kind in (_SELECTION | _PIXELS | _CLIPS).items() if name != "grid"},
+)
+_add_data_set(
+    "videos",
+    "Your own videos or photos, with or without boxes.",
+    "ActivityNet-style JSON or a table, or the folder that holds it.",
+    _SELECTION | _PIXELS | _CLIPS | _GRAPHS,
+)
+_add_data_set(
+    "captions",
+    "Sentences or paragraphs alone, for the first stage. With --like, text that has no split is all test.",
+    "A sentence or a paragraph a line, JSON, a table, or a folder.",
+    _SELECTION,
+)
+_add_data_set(
+    "toy",
+    "Drawn videos of moving shapes, which need no download.",
+    "Where to draw the videos; by default in the store.",
+    {"like": Like, "limit": Limit, "device": Device},
+)
 
 
 @commands.command()
@@ -367,18 +202,16 @@ def relocate(store: StoreArgument, source: Annotated[Path, typer.Argument(help="
     _report(store)
 
 
-def _detector(**options: Any) -> Any:
-    """The detector's settings, if any of their options was given."""
+def _prepare(dataset: str, source: Path | None, out: Path, **options: Any) -> None:
     from graph_builders.frames import DetectorSettings
     from rgl.core.config import build
-
-    given = {name: value for name, value in options.items() if value is not None}
-    return build(DetectorSettings, given, "the detector's options") if given else None
-
-
-def _prepare(dataset: str, source: Path | None, out: Path, **options: Any) -> None:
     from rgl.data.preparation.pipeline import SkippedFilesError, prepare
 
+    options = {name: value for name, value in options.items() if value is not None}
+    if detector := {name: options.pop(name) for name in _DETECTOR if name in options}:
+        options["detector"] = build(DetectorSettings, detector, "the detector's options")
+    if ids := {name.removesuffix("_ids"): options.pop(name) for name in list(options) if name.endswith("_ids")}:
+        options["split_ids"] = ids
     try:
         with _resumable():
             prepare(dataset, source, out, **options)
