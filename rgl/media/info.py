@@ -27,16 +27,7 @@ MEDIA_SUFFIXES = frozenset(f"{_PHOTO_SUFFIXES} {_VIDEO_SUFFIXES}".split())
 class MediaInfo:
     """A file's size as displayed, after rotation and pixel aspect. A photo has no duration and no frame rate.
 
-    Attributes:
-        width: In pixels.
-        height: In pixels.
-        duration: In seconds.
-        rate: Frames a second, on average.
-
-    Example:
-        >>> from rgl.media import MediaInfo
-        >>> MediaInfo(640, 480).is_photo
-        True
+    `duration` is in seconds, and `rate` is the average number of frames a second.
     """
 
     width: int
@@ -51,21 +42,7 @@ class MediaInfo:
 
 
 def media_files(folder: Path) -> list[Path]:
-    """Find the files that are named like photos or videos, except hidden ones.
-
-    Args:
-        folder: Where to look. Its subfolders are searched too.
-
-    Returns:
-        Their paths, sorted.
-
-    Example:
-        >>> from pathlib import Path
-        >>> from rgl.media import media_files
-        >>> Path("clips").mkdir(); Path("clips/a.MP4").touch(); Path("clips/notes.txt").touch()
-        >>> [path.name for path in media_files(Path("clips"))]
-        ['a.MP4']
-    """
+    """The files in and under a folder that are named like photos or videos, except hidden ones, in order."""
     return sorted(
         path
         for path in folder.rglob("*")

@@ -31,23 +31,8 @@ _UNTAGGED = (0, 0)
 
 
 def read_photo(path: Path) -> Image.Image:
-    """Read a photo.
-
-    Args:
-        path: Its file, whose contents decide the format.
-
-    Returns:
-        The photo as upright 8-bit sRGB, with any transparency laid over white, and with none of the file's metadata.
-
-    Example:
-        >>> from pathlib import Path
-        >>> from PIL import Image
-        >>> from rgl.media import read_photo
-        >>> Image.new("LA", (4, 3)).save("clear.png")
-        >>> read_photo(Path("clear.png")).getpixel((0, 0))
-        (255, 255, 255)
-    """
-    with _opened(path) as image:
+    """A photo as upright 8-bit sRGB, with any transparency laid over white, and with none of its file's metadata."""
+    with _opened(path) as image, warnings.catch_warnings(action="ignore"):
         if image is None:
             raise InputError(f"{path}: is not a photo in a format that is read; save it as JPEG or PNG")
         tags = _colour_tags(path, image)
@@ -79,7 +64,8 @@ class PictureReader:
     def info(self) -> MediaInfo:
         image, edges = self._image, self._edges
         # Pillow turns a TIFF by itself, and its size is already the upright one.
-        sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+        with warnings.catch_warnings(action="ignore"):
+            sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
         width, height = image.size[:: -1 if sideways else 1]
         return MediaInfo(width, height, edges[-1], edges[-1] and (len(edges) - 1) / edges[-1])
 
@@ -103,7 +89,10 @@ class PictureReader:
         for frame in ImageSequence.Iterator(self._image):
             frame.load()  # WebP and AVIF give a frame's delay only then.
             delay = frame.info.get("duration", 0)
-            delays.append(delay if delay > 10 else 100)  # In milliseconds, as browsers play them.
+            is_poster = not delays and frame.info.get(
+                "default_image"
+            )  # A PNG's picture for viewers that cannot play it.
+            delays.append(0 if is_poster else delay if delay > 10 else 100)  # In milliseconds, as browsers play them.
         return [edge / 1000 for edge in accumulate(delays, initial=0)]
 
     @cached_property
@@ -133,7 +122,7 @@ def open_picture(path: Path) -> Iterator[PictureReader | None]:
 def _opened(path: Path) -> Iterator[Image.Image | None]:
     with open_local(path) as file:
         try:
-            # Pillow warns of damaged EXIF fields that we do not use, and of sizes that are below our own limit.
+            # Here and above, Pillow warns of damaged EXIF fields that we do not use, and of sizes below our own limit.
             with warnings.catch_warnings(action="ignore"):
                 try:
                     image: Image.Image | None = Image.open(file, formats=_FORMATS)
@@ -143,8 +132,6 @@ def _opened(path: Path) -> Iterator[Image.Image | None]:
                     image = read_deep_tiff(path, start + file.read()) if start in TIFF_STARTS else None
                 if image is not None:
                     check_pixels(path, *image.size)
-                    if image.format != "PNG":  # Looking for a PNG's EXIF decodes it.
-                        image.getexif()
             yield image
         except InputError:
             raise

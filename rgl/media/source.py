@@ -28,11 +28,7 @@ Source = str | os.PathLike[str] | IO[bytes] | Image.Image | np.ndarray | Sequenc
 
 
 class Media(ABC):
-    """A photo or a video whose frames can be read, upright and in sRGB.
-
-    Attributes:
-        name: What results and messages call it.
-    """
+    """A photo or a video whose frames can be read, upright and in sRGB. Results and messages call it `name`."""
 
     name: str
 

@@ -35,14 +35,6 @@ def write_frames(
         rate: Frames a second, which sets how long the last frame lasts.
         sound: The file whose sound plays with the frames, until the last one ends. By default, the video is silent.
         **options: The encoder's own options, such as `crf="18"`.
-
-    Example:
-        >>> from pathlib import Path
-        >>> from PIL import Image
-        >>> from rgl.media import probe, write_frames
-        >>> write_frames(Path("a.mp4"), [(n / 10, Image.new("RGB", (32, 32))) for n in range(20)], (32, 32), 10)
-        >>> probe(Path("a.mp4")).duration
-        2.0
     """
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options=dict(options))

@@ -90,6 +90,12 @@ def test_an_animation_is_a_video_with_its_own_delays(tmp_path, name):
     assert [(time, number_of(image)) for time, image in all_frames(path)][1:3] == [(0.2, 1), (0.8, 2)]
 
 
+def test_an_animated_pngs_poster_is_not_played(tmp_path):
+    poster, *frames = (Image.fromarray(numbered(number)) for number in (99, 0, 1))
+    poster.save(path := tmp_path / "a.png", save_all=True, append_images=frames, default_image=True, duration=500)
+    assert [(time, number_of(image)) for time, image in all_frames(path)] == [(0, 0), (0.5, 1)]
+
+
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
 @pytest.mark.parametrize("cover_first", [False, True])
 def test_a_larger_cover_picture_is_not_the_video(tmp_path, name, cover_first):

@@ -105,9 +105,11 @@ def test_a_tiff_that_is_not_read_is_refused_for_its_real_cause(tmp_path):
             probe(tmp_path / "a.tif")
 
 
-def test_a_phones_tiled_heic_is_read_whole(tmp_path):
+@pytest.mark.parametrize("brand", [b"heic", b"mif1"])
+def test_a_phones_tiled_heic_is_read_whole(tmp_path, brand):
     photo = Image.fromarray(numbered(37, (320, 192)))
     photo.save(tmp_path / "a.heic", tile_size=128)
+    (tmp_path / "a.heic").write_bytes((tmp_path / "a.heic").read_bytes().replace(b"ftypheic", b"ftyp" + brand))
     assert probe(tmp_path / "a.heic").is_photo and distance(read_photo(tmp_path / "a.heic"), photo) < 6
 
 

@@ -16,7 +16,7 @@ from rgl.report import write_page, write_picture, write_subtitles, write_video
 from rgl.report.concepts import concepts, weigh
 from rgl.report.diagram import lay_out
 from rgl.report.words import pieces
-from tests.numbered_videos import number_of, write_numbered
+from tests.numbered_videos import number_of, numbered, write_numbered
 
 AMBER = (255, 197, 61)
 
@@ -68,6 +68,16 @@ def test_the_annotated_video_keeps_a_variable_frame_rate(tmp_path):
     source = write_numbered(tmp_path / "a.mkv", times=[0, 0.02, 0.5, 2], size=(81, 47), codec="ffv1")
     write_video(Description(str(source), 81, 47, (SegmentDescription(0, 2, "Word " * 400),)), tmp_path / "out.mp4")
     assert [time for time, _ in all_frames(tmp_path / "out.mp4")] == pytest.approx([0, 0.02, 0.5, 2])
+
+
+def test_an_animation_gets_an_annotated_video_and_plays_in_the_page(tmp_path):
+    first, *rest = (Image.fromarray(numbered(number)) for number in range(4))
+    first.save(source := tmp_path / "a.webp", save_all=True, append_images=rest, duration=250)
+    description = Description(str(source), 80, 48, (SegmentDescription(0, 1, "Bars."),))
+    write_video(description, tmp_path / "a.mp4")
+    assert [number_of(image.crop((0, 380, 720, 432))) for _, image in all_frames(tmp_path / "a.mp4")] == [0, 1, 2, 3]
+    write_page([description], tmp_path / "a.html")
+    assert all(embedded_videos(tmp_path / "a.html"))
 
 
 def test_the_picture_shows_the_boxes_own_frame(clip, tmp_path):
