@@ -9,11 +9,11 @@ from typing import NamedTuple, Self, cast
 import av
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 
 from rgl.core.errors import InputError
-from rgl.media.colour import VIDEO_GAMMA, apply_tags, is_high_definition, over_white
+from rgl.media.colour import HLG, PQ, VIDEO_GAMMA, apply_tags, is_high_definition, over_white
 from rgl.media.container import format_name, frame_rate, lead_in, measure_duration, open_video, tick
 from rgl.media.info import ROUNDING, LazyFrame, MediaInfo, check_pixels
 
@@ -23,6 +23,8 @@ _SEEK_MARGINS = (0, 1, 8, 64)
 _DAMAGED_SECONDS_ALLOWED = 1.0
 _PIXELS_WORTH_THREADS = 320 * 240
 _NO_MATRIX = 2
+# FFmpeg's quick conversion is a level too dark, which tone mapping would make three.
+_EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # The colour matrices that FFmpeg decodes but cannot convert, by their numbers in ITU-T H.273.
 _RARE_MATRICES = {8: "YCgCo", 10: "BT.2020 with constant luminance", 11: "SMPTE 2085", 14: "ICtCp"}
 # By the signs of the display matrix's a, b, c and d, which take (x, y) to (ax + cy, bx + dy).
@@ -112,7 +114,7 @@ class VideoReader:
                 height,
                 "rgba" if has_alpha else "rgb24",
                 src_colorspace=Colorspace.ITU709 if assumes_709 else None,
-                interpolation="AREA",
+                interpolation=_EXACT if frame.color_trc in (PQ, HLG) else Interpolation.AREA,
                 threads=1,
             )
         except av.FFmpegError as error:

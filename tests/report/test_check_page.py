@@ -123,12 +123,30 @@ def test_denials_read_as_denials_and_a_claim_that_is_not_judged_has_no_verdict(s
         guess,
         CheckedClaim("object", ("cat",), 4, 0.97, True, denied=True),
         CheckedClaim("object", ("dog",), 6, 0.1, False, DOG, 2.5, denied=True),
+        CheckedClaim("count", ("ball", "2"), 7, 0.7, True, BALL, 2.5),
     )
-    captions = [("Possibly wolves, but no cat, no dog.", 0.3, claims), ("Possibly wolves.", None, (guess,))]
+    captions = [("Possibly wolves, but no cat, no dog, two balls.", 0.3, claims), ("Possibly wolves.", None, (guess,))]
     page = show([CheckedCaption(clip.file, *caption, 80, 48) for caption in captions], size)
     assert page.locator(".span").all_inner_texts() == ["Support 0.30", "Not judged"]
     listed = page.locator(".verdicts :is(h3, b)").all_text_contents()
-    assert listed == ["Unsupported", "no dog", "Supported", "no cat", "Not judged", "wolf", "Not judged", "wolf"]
+    assert listed == [
+        "Unsupported",
+        "no dog",
+        "Supported",
+        "no cat",
+        "2 ball",
+        "Not judged",
+        "wolf",
+        "Not judged",
+        "wolf",
+    ]
+    assert page.locator(".scores dd").all_text_contents() == [
+        "100.0% 1 of 1",
+        "33.3% 1 of 3",
+        "0.0% 0 of 1",
+        "50.0% 1 of 2",
+        "2",
+    ]
     assert page.locator(".unjudged:is(.supported, .doubted)").count() == 0
     for text, notice in (("wolves", "wolf: not judged"), ("cat", "no cat: supported (0.97)")):
         word(page, 1, text).first.click()

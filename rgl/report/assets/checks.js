@@ -125,7 +125,7 @@ function filter() {
   for (const article of articles) {
     const captions = all(article, ".segment");
     for (const caption of captions) {
-      const doubted = all(caption, ".claim.doubted").map(({ dataset }) => dataset.tuple);
+      const doubted = all(caption, ".claim.doubted").map(claimText);
       const texts = [article.querySelector("h2"), ...all(caption, ".sentence, .claim b")].map((part) => part.textContent.toLowerCase());
       const isDoubted = common ? doubted.includes(claimText(common)) : doubted.length > 0;
       caption.hidden = !texts.some((text) => text.includes(wanted)) || (Boolean(common || onlyDoubted.checked) && !isDoubted);
