@@ -73,8 +73,9 @@ def _table(transfer: int, primaries: int, gamma: float) -> ImageFilter.Color3DLU
     FFmpeg's own conversions take seconds to set up, and either turn every highlight white or darken the whole picture.
     """
     signal = np.array(list(product(np.linspace(0, 1, _TABLE_SIDE), repeat=3)))[:, ::-1]
-    light = _nits(signal, transfer) / _NITS_OF_WHITE if transfer in (PQ, HLG) else signal**gamma
-    light = (light @ np.linalg.solve(_to_xyz(_BT_709), _to_xyz(primaries)).T).clip(0)
+    to_xyz = _to_xyz(primaries)
+    light = _nits(signal, transfer, to_xyz[1]) / _NITS_OF_WHITE if transfer in (PQ, HLG) else signal**gamma
+    light = (light @ np.linalg.solve(_to_xyz(_BT_709), to_xyz).T).clip(0)
     if transfer in (PQ, HLG):
         # Reinhard's curve above the knee. All three channels are scaled alike, so a bright colour keeps its hue.
         excess = (light.max(axis=1, keepdims=True) - _KNEE).clip(0)
@@ -82,16 +83,16 @@ def _table(transfer: int, primaries: int, gamma: float) -> ImageFilter.Color3DLU
     return ImageFilter.Color3DLUT(_TABLE_SIDE, (light.clip(0, 1) ** (1 / gamma)).astype(np.float32))
 
 
-def _nits(signal: np.ndarray, transfer: int) -> np.ndarray:
-    """The light that a signal stands for, by the EOTFs of ITU-R BT.2100.
+def _nits(signal: np.ndarray, transfer: int, luminance: np.ndarray) -> np.ndarray:
+    """The light that a signal stands for, by the EOTFs of ITU-R BT.2100. HLG's is for a display of 1,000 nits.
 
-    HLG's is for a display of 1,000 nits that applies its gamma to each channel.
+    Its gamma acts on luminance. On each channel, as in some converters, it would make colours a fifth too strong.
     """
     if transfer == PQ:
         root = signal ** (1 / 78.84375)
         return 10_000 * ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
     scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-    return 1000 * scene**1.2
+    return 1000 * (scene @ luminance)[:, None] ** 0.2 * scene
 
 
 def _to_xyz(primaries: int) -> np.ndarray:

@@ -45,7 +45,7 @@ def signal(light, transfer):
     if transfer == PQ:
         power = (light * 203 / 10_000) ** (2610 / 16384)
         return ((3424 / 4096 + 2413 / 128 * power) / (1 + 2392 / 128 * power)) ** (2523 / 32)
-    scene = (light * 0.203) ** (1 / 1.2)
+    scene = light * 0.203 * np.dot(light * 0.203, (0.2627, 0.678, 0.0593)) ** (-1 / 6)
     return np.where(scene < 1 / 12, np.sqrt(3 * scene), 0.178833 * np.log(abs(12 * scene - 0.284669)) + 0.559911)
 
 
