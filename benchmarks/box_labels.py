@@ -39,11 +39,11 @@ def count(store: Store, split: str, match: Matcher, threshold: float) -> Counter
     videos, classes = store.videos(split), set(store.recipe.classes)
     for video, other in zip(videos, [*videos[1:], videos[0]], strict=True):
         blind, graphs = unannotated(video), store.language_graphs(video)[:1]
-        (own,), (elsewhere,) = (
+        (here,), (elsewhere,) = (
             label_video(blind, graphs, store.features(shown, graphs=False), classes, match, threshold)
             for shown in (video, other)
         )
-        for sentence, found in zip(video.segments[0].sentences, own, strict=True):
+        for sentence, found in zip(video.segments[0].sentences, here, strict=True):
             boxed = {mention.index: mention for mention in found if mention.boxes}
             for true in (mention for mention in sentence.mentions if mention.boxes and mention.label in classes):
                 right = true.index in boxed and is_right(boxed[true.index], true)

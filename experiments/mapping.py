@@ -39,7 +39,7 @@ def graph_vectors(run: str, store: Store, split: str) -> dict[str, np.ndarray]:
         parts["mapped"].append(model.encode(batch).graph.pooled[batch.order.segments])
         with patch.object(model.frame_encoder, "mappings", None):
             parts["visual"].append(model.encode(batch).graph.pooled[batch.order.segments])
-    return {name: torch.cat(own).flatten(1).numpy() for name, own in parts.items()}
+    return {name: torch.cat(rows).flatten(1).numpy() for name, rows in parts.items()}
 
 
 def cider(run: str, store: Store, split: str, shift: int) -> float:
@@ -68,14 +68,14 @@ def main() -> None:
     for name in ("visual", "mapped"):
         found = ranks(vectors[name], vectors["language"])
         print(name, *(f"R@{k} {100 * (found <= k).mean():.1f}" for k in (1, 5, 10)), f"of {len(found)}", sep="  ")
-    own, other = (cider(options.run, Store(options.store), options.split, shift) for shift in (0, 1))
-    print(f"CIDEr {own:.1f}; with another segment's graph {other:.1f}")
+    matched, other = (cider(options.run, Store(options.store), options.split, shift) for shift in (0, 1))
+    print(f"CIDEr {matched:.1f}; with another segment's graph {other:.1f}")
 
     projection = PCA(2, random_state=0).fit(np.concatenate(list(vectors.values())))
     figure = Figure(figsize=(6, 4.2), layout="constrained")
     axes = figure.subplots()
-    for name, own in reversed(vectors.items()):
-        axes.scatter(*projection.transform(own).T, s=7, alpha=0.6, linewidths=0, label=name)
+    for name, rows in reversed(vectors.items()):
+        axes.scatter(*projection.transform(rows).T, s=7, alpha=0.6, linewidths=0, label=name)
     axes.set(title=f"Graph vectors of {options.split}", xlabel="first principal component", ylabel="second")
     axes.legend(markerscale=2)
     figure.savefig(options.picture, dpi=110)

@@ -92,7 +92,9 @@ def trained(study: Study, system: str, seed: int, store: Path, out: Path, overri
 def epochs_of_both_stages(config: Config, store: Path) -> int:
     """Counted in passes over the videos that have pixels. Stage 1 also reads the captions of those that have none."""
     data = Mixture(store)
-    read, seen = (sum(len(own.store.videos(own.split)) for own in some) for some in (data.sources, data.with_pixels))
+    read, seen = (
+        sum(len(source.store.videos(source.split)) for source in some) for some in (data.sources, data.with_pixels)
+    )
     return round(config.epochs("language") * read / seen) + config.epochs("captioning")
 
 
@@ -111,9 +113,9 @@ def scored(run: Path, store: Path, split: str, *, oracle: bool) -> Row:
     sentences = (folder / f"{prefix}captions.json", folder / "caption_references.json")
     objects = Store(store).synonyms or list(Store(store).recipe.classes)
     row = {
-        name: (own, name)
-        for own in (score_captions(*sentences), score_hallucination(*sentences, objects))
-        for name in own
+        name: (result, name)
+        for result in (score_captions(*sentences), score_hallucination(*sentences, objects))
+        for name in result
     }
     for column, file, name in (
         ("Attn", "attention_gt.json", "accuracy"),
@@ -130,7 +132,7 @@ def over_seeds(rows: Sequence[Row]) -> Row:
 
 
 def print_table(heading: str, columns: Sequence[str], rows: dict[str, list[str]]) -> None:
-    for cells in ([heading, *columns], ["---"] * (1 + len(columns)), *([name, *own] for name, own in rows.items())):
+    for cells in ([heading, *columns], ["---"] * (1 + len(columns)), *([name, *row] for name, row in rows.items())):
         print("| " + " | ".join(cells) + " |")
     print()
 
@@ -150,15 +152,17 @@ def by_seed(rows: Sequence[Row], column: str) -> str:
 
 
 def print_tables(split: str, seeds: dict[str, list[Row]]) -> None:
-    rows = {system: over_seeds(own) for system, own in seeds.items()}
+    rows = {system: over_seeds(trials) for system, trials in seeds.items()}
     columns = list(next(iter(rows.values())))
     print_table(split.title(), columns, {name: [with_interval(*row[c]) for c in columns] for name, row in rows.items()})
     if "rgl" in rows and len(rows) > 1:
         others = [system for system in rows if system != "rgl"]
         gains = {f"rgl − {name}": [difference(rows[name][c][0], *rows["rgl"][c]) for c in columns] for name in others}
         print_table("Paired bootstrap", columns, gains)
-    if several := {system: own for system, own in seeds.items() if len(own) > 1}:
-        print_table("By seed", columns, {name: [by_seed(own, c) for c in columns] for name, own in several.items()})
+    if several := {system: trials for system, trials in seeds.items() if len(trials) > 1}:
+        print_table(
+            "By seed", columns, {name: [by_seed(trials, c) for c in columns] for name, trials in several.items()}
+        )
 
 
 def main() -> None:
@@ -183,7 +187,8 @@ def main() -> None:
     }
     for split in options.split:
         rows = {
-            name: [scored(run, store, split, oracle=name == "rgl-oracle") for run in own] for name, own in runs.items()
+            name: [scored(run, store, split, oracle=name == "rgl-oracle") for run in folders]
+            for name, folders in runs.items()
         }
         print_tables(split, rows)
 

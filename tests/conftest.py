@@ -74,7 +74,7 @@ def toy_runs(toy_store):
 @pytest.fixture(scope="session")
 def photo_run(tmp_path_factory):
     """A store of drawn photos, and a run of both stages on it. Tests must not change them."""
-    from rgl.data.preparation import write_store
+    from rgl.data.preparation.writer import write_store
     from rgl.training import train
     from tests.data import small_flickr
 

@@ -63,12 +63,12 @@ def example(seed, segments=2, sentences=1, frames=3):
     chance = np.random.default_rng(seed)
     seen = [regions(chance, frames) for _ in range(segments)]
     parts = [
-        Segment(str(rank), rank, rank + 1.5, tuple(sentence(chance, own.boxes) for _ in range(sentences)))
-        for rank, own in enumerate(seen)
+        Segment(str(rank), rank, rank + 1.5, tuple(sentence(chance, found.boxes) for _ in range(sentences)))
+        for rank, found in enumerate(seen)
     ]
     features = VideoFeatures(
         tuple(seen),
-        tuple(tuple(graph(chance, boxes) for boxes in own.boxes) for own in seen),
+        tuple(tuple(graph(chance, boxes) for boxes in found.boxes) for found in seen),
         chance.normal(size=(3 * segments + 2, TEMPORAL_DIM)).astype(np.float32),
         tuple((3 * rank, 3 * rank + 3 + rank % 2) for rank in range(segments)),
     )

@@ -47,7 +47,7 @@ def test_the_study_on_video_has_its_four_systems_and_no_score_of_boxes(tmp_path,
     store = prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "store", **small_msr_vtt.OPTIONS)
     arguments = [store.path, "--out", tmp_path, "--study", "video", "--split", "val", "test", "--seeds", 1]
     settings = [*small_msr_vtt.NARROW, "train={epochs: 1, pretrain_epochs: 2}"]
-    run(monkeypatch, "experiments/study.py", *arguments, *(part for own in settings for part in ("--set", own)))
+    run(monkeypatch, "experiments/study.py", *arguments, *(part for setting in settings for part in ("--set", setting)))
     printed = capsys.readouterr().out
     assert all(printed.count(f"| rgl − rgl-{name} |") == 2 for name in ("no-sg", "unrefined", "bag"))
     assert "| Test | BLEU-4 | CIDEr | CHAIR_i |" in printed
@@ -72,7 +72,7 @@ def test_the_mapping_is_drawn_and_scored(photo_run, tmp_path, monkeypatch, capsy
 def test_a_vectors_rank_is_its_own_sentences_place_among_all():
     ranks = runpy.run_path(str(Path(__file__).parents[1] / "experiments/mapping.py"))["ranks"]
     angles = np.radians(np.arange(0, 360, 45))
-    sentences, queries = (np.column_stack([np.cos(own), np.sin(own)]) for own in (angles, angles + np.radians(50)))
+    sentences, queries = (np.column_stack([np.cos(turn), np.sin(turn)]) for turn in (angles, angles + np.radians(50)))
     assert ranks(sentences + 7, sentences).tolist() == [1] * 8
     assert ranks(queries, sentences).tolist() == [3] * 8  # Two other sentences are 5° and 40° away.
     assert ranks(-sentences, sentences).tolist() == [8] * 8

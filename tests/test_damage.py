@@ -18,8 +18,8 @@ from rgl.core.runs import config_file, read_manifest, writing_run
 from rgl.data import Store
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.features import load_head
-from rgl.data.preparation import write_store
 from rgl.data.preparation.graphs import Heads
+from rgl.data.preparation.writer import write_store
 from rgl.data.relations.trainer import RelationsConfig
 from rgl.data.store.lines import LineFile, write_lines
 from rgl.data.store.regions import RegionFile, write_regions

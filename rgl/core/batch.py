@@ -88,7 +88,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Words:
+class WordIds:
     """Sentences to feed to the decoder: `ids` [B, T] is what to predict at each of a sentence's `steps`."""
 
     ids: Tensor
@@ -96,7 +96,7 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Targets:
+class GroundingTargets:
     """The grounding supervision: W annotated words that some proposal matches, and P matching regions.
 
     Attributes:
@@ -134,8 +134,8 @@ class Batch:
     sizes: tuple[int, ...]
     order: Order
     visual: Visual | None
-    words: Words | None = None
-    targets: Targets | None = None
+    words: WordIds | None = None
+    targets: GroundingTargets | None = None
     language: GraphBatch | None = None
     counts: dict[str, int] = field(default_factory=dict)
     references: dict[tuple[int, int], list[list[int]]] | None = None

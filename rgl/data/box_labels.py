@@ -42,9 +42,9 @@ def label_video(
     labelled = []
     for rank, (segment, graphs) in enumerate(zip(video.segments, language, strict=True)):
         words = [_object_words(*pair, classes) for pair in zip(segment.sentences, graphs, strict=True)]
-        names = sorted({name for own in words for name in own.values()})
+        names = sorted({name for placed in words for name in placed.values()})
         boxes = _sure_boxes(features, rank, names, match, threshold)
-        labelled.append(tuple(tuple(Mention(at, name, boxes[name]) for at, name in own.items()) for own in words))
+        labelled.append(tuple(tuple(Mention(at, name, boxes[name]) for at, name in placed.items()) for placed in words))
     return tuple(labelled)
 
 
@@ -67,10 +67,10 @@ def _sure_boxes(
     for frame, (sample, kept) in enumerate(zip(samples, regions.mask, strict=True)):
         if not (names and kept.any()):
             continue
-        own = Regions(*(getattr(regions, name)[frame, kept] for name in ("boxes", "features", "labels", "scores")))
-        for name, scores in zip(names, match(own, names).T, strict=True):
+        seen = Regions(*(getattr(regions, name)[frame, kept] for name in ("boxes", "features", "labels", "scores")))
+        for name, scores in zip(names, match(seen, names).T, strict=True):
             if scores.max() >= threshold:
-                x1, y1, x2, y2 = (round(edge, 4) for edge in own.boxes[scores.argmax()].tolist())
+                x1, y1, x2, y2 = (round(edge, 4) for edge in seen.boxes[scores.argmax()].tolist())
                 boxes[name] += (FrameBox(sample, (x1, y1, x2, y2)),)
     return boxes
 
@@ -80,6 +80,6 @@ def with_mentions(video: Video, mentions: VideoMentions) -> Video:
 
     def joined(segment: Segment, labelled: Sequence[tuple[Mention, ...]]) -> Segment:
         pairs = zip(segment.sentences, labelled, strict=True)
-        return replace(segment, sentences=tuple(replace(own, mentions=own.mentions + more) for own, more in pairs))
+        return replace(segment, sentences=tuple(replace(old, mentions=old.mentions + more) for old, more in pairs))
 
     return replace(video, segments=tuple(map(joined, video.segments, mentions))) if mentions else video

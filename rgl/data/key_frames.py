@@ -66,7 +66,7 @@ def on_key_frames(segment: Segment, key_frames: KeyFrames) -> Segment:
     """A segment whose boxes count key frames, as its regions do. A box on a frame that is like none is dropped."""
 
     def moved(mention: Mention) -> Mention:
-        boxes = (FrameBox(key, own.box) for own in mention.boxes if (key := key_frames.twins[own.frame]) is not None)
+        boxes = (FrameBox(key, box.box) for box in mention.boxes if (key := key_frames.twins[box.frame]) is not None)
         return replace(mention, boxes=tuple(boxes))
 
     sentences = (replace(sentence, mentions=tuple(map(moved, sentence.mentions))) for sentence in segment.sentences)

@@ -21,7 +21,7 @@ _HEAVIEST = 1000
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingSplit:
     """A split to train on. An epoch passes over it `weight` times, which may be a fraction."""
 
     store: Store
@@ -69,14 +69,14 @@ class Mixture:
         self.stores = [(Store(path), float(weight)) for path, weight in zip(paths, weights, strict=True)]
         self.main = next((store for store, _ in self.stores if store.recipe.kind != "captions"), self.stores[0][0])
         self.sources = [
-            Source(store, split, weight)
+            TrainingSplit(store, split, weight)
             for store, weight in self.stores
             for split in ("train", TEXT_SPLIT)
             if split == "train" or split in store.splits
         ]
 
     @property
-    def with_pixels(self) -> list[Source]:
+    def with_pixels(self) -> list[TrainingSplit]:
         """The sources that the stages after the first train on."""
         return [source for source in self.sources if source.has_pixels]
 
@@ -103,8 +103,8 @@ class Mixture:
         """The detector's class head for these classes. One that no store has weights for gets zeros."""
         if not (head := self.main.class_transfer()):
             return {}
-        own = [(source.store.recipe.classes, source.store.class_transfer()) for source in reversed(self.with_pixels)]
+        heads = [(source.store.recipe.classes, source.store.class_transfer()) for source in reversed(self.with_pixels)]
         for name in ("class_weight", "class_bias"):
-            rows = {key: row for keys, theirs in own for key, row in zip(keys, theirs.get(name, ()), strict=False)}
+            rows = {key: row for keys, theirs in heads for key, row in zip(keys, theirs.get(name, ()), strict=False)}
             head[name] = np.stack([rows.get(key, np.zeros_like(head[name][0])) for key in classes])
         return head

@@ -78,7 +78,9 @@ def test_sentences_are_printed_as_they_come(photo_run, toy_store, monkeypatch, c
     from rgl.data import Store
 
     printed, detect = [], ShapeDetector.detect
-    monkeypatch.setattr(ShapeDetector, "detect", lambda *own: printed.append(capsys.readouterr().out) or detect(*own))
+    monkeypatch.setattr(
+        ShapeDetector, "detect", lambda *given: printed.append(capsys.readouterr().out) or detect(*given)
+    )
     with pytest.raises(SystemExit):
         main(
             [

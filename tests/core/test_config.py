@@ -23,8 +23,8 @@ def test_presets_have_the_papers_settings(preset, attention, grounding, classifi
 
 
 def test_gvds_rate_falls_by_a_fifth_every_three_epochs():
-    train = load_config(Config, "gvd").train
-    assert [train.rate(epoch, 40) for epoch in (0.1, 2.9, 3.1, 6.5)] == pytest.approx([1, 1, 0.8, 0.64])
+    schedule = load_config(Config, "gvd").schedule("captioning")
+    assert [schedule.share(epoch) for epoch in (0.1, 2.9, 3.1, 6.5)] == pytest.approx([1, 1, 0.8, 0.64])
 
 
 def test_the_defaults_are_the_rgl_preset_and_no_two_presets_are_the_same():

@@ -4,7 +4,7 @@ import numpy as np
 
 from rgl.core.batch import END
 from rgl.data.batch.collator import arrange
-from rgl.data.batch.schedule import Schedule
+from rgl.data.batch.schedule import Batcher
 from rgl.data.batch.visual import Proposals
 from rgl.data.records import FrameBox, Mention, Segment, Sentence, Video
 from tests import synthetic
@@ -46,9 +46,9 @@ def test_a_cap_keeps_each_frames_best_unmasked_proposals():
 def test_an_epoch_has_each_video_with_sentences_once_in_batches_of_like_length():
     counts = [1, 2, 3, 0, 9] * 20
     videos = [Video("", "", (Segment("", 0, 1, (Sentence("", ()),)),) * count) for count in counts]
-    schedule = Schedule(videos, batch_size=6, seed=0)
+    schedule = Batcher(videos, batch_size=6, seed=0)
     batches = schedule.epoch(0)
     assert sorted(place for batch in batches for place in batch) == [p for p, count in enumerate(counts) if count]
     assert all(len(batch) == 1 or sum(counts[place] for place in batch) <= 6 for batch in batches)
     assert sum(len({counts[place] for place in batch}) > 1 for batch in batches) <= 2
-    assert batches == Schedule(videos, 6, 0).epoch(0) != schedule.epoch(1)
+    assert batches == Batcher(videos, 6, 0).epoch(0) != schedule.epoch(1)

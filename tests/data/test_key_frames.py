@@ -76,7 +76,7 @@ def test_a_run_sees_from_pixels_what_its_store_holds(trained, tmp_path):
     assert segment.sentence == json.loads((tmp_path / "captions.json").read_text())[video.id]
     assert segment.times == pytest.approx([(sample + 0.5) * video.duration / 10 for sample in keys.samples])
     (segment,) = model.ground(video.path, "A square and a triangle.").segments
-    assert {own.time for own in segment.groundings} == {segment.times[keys.detected[0]]}
+    assert {grounding.time for grounding in segment.groundings} == {segment.times[keys.detected[0]]}
     assert model.ground(video.path, "A square.", track=True).segments[0].groundings[0].track
     assert len(model.describe(MOVING[0]).segments[0].graphs) == 1
     write_split_page(run, store.path, "val", tmp_path / "page.html", scores=scores)

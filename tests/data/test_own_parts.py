@@ -27,7 +27,7 @@ class Halves(Detector):
     def detect(self, images):
         boxes = np.array([[0, 0, 1, 0.5], [0, 0.5, 1, 1]])
         colours = [np.asarray(image.resize((1, 2)))[:, 0] / 255 for image in images]
-        return [Regions(boxes, own, np.array([0, 1]), np.array([0.9, 0.8])) for own in colours]
+        return [Regions(boxes, features, np.array([0, 1]), np.array([0.9, 0.8])) for features in colours]
 
 
 class Size(FrameEncoder):

@@ -20,9 +20,10 @@ from graph_builders.frames.detectors.shapes import ShapeDetector
 from rgl.core.errors import InputError
 from rgl.core.files import sole_writer
 from rgl.core.recipe import check_fit, copy_recipe
-from rgl.data import Store
+from rgl.data import Store, prepare_graphs
 from rgl.data.features import frame_graphs, load_head
-from rgl.data.preparation import prepare_graphs, shards, write_store
+from rgl.data.preparation import shards
+from rgl.data.preparation.writer import write_store
 from rgl.data.relations import stage as relations
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 

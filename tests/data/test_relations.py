@@ -10,7 +10,7 @@ from rgl.core.recipe import Recipe
 from rgl.data import Store
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.features import frame_graphs
-from rgl.data.preparation import write_store
+from rgl.data.preparation.writer import write_store
 from rgl.data.records import FrameBox, Mention, Sentence
 from rgl.data.relations import stage as relations
 from rgl.data.relations.examples import label_frame

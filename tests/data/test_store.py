@@ -17,9 +17,10 @@ from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.data import Store
 from rgl.data.features import video_features
-from rgl.data.preparation import shards, write_store
+from rgl.data.preparation import shards
 from rgl.data.preparation.regions import sampled_frames
 from rgl.data.preparation.toy import prepare_toy
+from rgl.data.preparation.writer import write_store
 from rgl.data.store import paths
 from rgl.media import read_photo
 from tests.data.small_flickr import OPTIONS, read, write_flickr

@@ -8,8 +8,8 @@ import torch
 from graph_builders.frames import DetectorSettings, load_detector
 from rgl.core.errors import InputError
 from rgl.data import Store
-from rgl.data.mixture import Source
-from rgl.data.preparation import write_store
+from rgl.data.mixture import TrainingSplit
+from rgl.data.preparation.writer import write_store
 from rgl.inference.captioner import Captioner
 from rgl.training import train
 from rgl.training.captioner.logs import Log
@@ -33,8 +33,8 @@ def test_the_detectors_word_vectors_are_fetched_once_and_last_through_every_stag
 
     captioner = Captioner.load(third)
     words, vectors = captioner.vocabulary.words, captioner.model.decoder.detector_words.vectors
-    own = torch.from_numpy(load_detector(detector, words).class_transfer()["class_weight"])
-    assert torch.cosine_similarity(vectors, own - own.mean(0))[2:].min() > 0.999
+    embedded = torch.from_numpy(load_detector(detector, words).class_transfer()["class_weight"])
+    assert torch.cosine_similarity(vectors, embedded - embedded.mean(0))[2:].min() > 0.999
     assert '"concepts"' in (second / "log.jsonl").read_text()
 
 
@@ -51,5 +51,5 @@ def test_full_balance_gives_every_class_the_same_total_weight(toy_store):
     boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)
     counts = torch.tensor([max(boxed[name], 1) for name in store.recipe.classes])
     assert len(set(counts.tolist())) > 1
-    totals = Likelihood(captioner, captioner.config, [Source(store)]).class_weights * counts
+    totals = Likelihood(captioner, captioner.config, [TrainingSplit(store)]).class_weights * counts
     torch.testing.assert_close(totals, counts.float().mean().expand(len(counts)))

@@ -9,7 +9,7 @@ import torch
 from rgl.core.config import load_config
 from rgl.data import prepare
 from rgl.data.batch.loader import load_example
-from rgl.data.batch.schedule import MixedSchedule
+from rgl.data.batch.schedule import MixedBatcher
 from rgl.data.mixture import Mixture
 from rgl.metrics.ngrams import CiderD, consensus
 from rgl.training.captioner.config import Config
@@ -38,7 +38,7 @@ def test_a_sentences_consensus_is_its_cider_against_the_others():
 
 def test_sentences_that_the_others_agree_with_are_read_most(data):
     def reads(**options):
-        schedule = MixedSchedule(data.with_pixels, batch_size=9, seed=0, sentences=1, **options)
+        schedule = MixedBatcher(data.with_pixels, batch_size=9, seed=0, sentences=1, **options)
         return Counter(place for number in range(300) for place in schedule.epoch(number)[0].choose(3, 0, 0))
 
     assert reads() == {0: 100, 1: 100, 2: 100}
@@ -57,5 +57,5 @@ def test_features_get_noise_in_training_only(data):
     expected = plain.train().encode(batch)
     for training in (True, False):
         found = noisy.train(training).encode(batch)
-        same = [torch.equal(found.memories[name].values, own.values) for name, own in expected.memories.items()]
+        same = [torch.equal(found.memories[name].values, memory.values) for name, memory in expected.memories.items()]
         assert [torch.equal(found.summary, expected.summary), *same] == [not training] * 3

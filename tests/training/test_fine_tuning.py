@@ -29,7 +29,7 @@ def no_plots(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def own(tmp_path_factory):
+def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     for number in range(6):
         picture("triangle", "green", 5 + 15 * number).save(folder / f"{number}.png")
@@ -41,13 +41,13 @@ def own(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def store(own, photo_run):
-    return prepare("videos", own / "coco.json", own / "store", like=photo_run[1], add_classes=True)
+def store(files, photo_run):
+    return prepare("videos", files / "coco.json", files / "store", like=photo_run[1], add_classes=True)
 
 
-def test_a_few_files_teach_a_new_word_and_its_box(own, store, photo_run, cli, tmp_path):
+def test_a_few_files_teach_a_new_word_and_its_box(files, store, photo_run, cli, tmp_path):
     (old, before), data, run = photo_run, tmp_path / "store", tmp_path / "run"
-    done = cli("prepare", "videos", own / "table.csv", "--like", before, "--add-classes", "--out", data)
+    done = cli("prepare", "videos", files / "table.csv", "--like", before, "--add-classes", "--out", data)
     assert "new classes: triangle" in done.err and Store(data).fingerprint == store.fingerprint
     options = ("--init", before, "--data", data, "--data", old, "--weight", 3, "--weight", 1, "--epochs", 4)
     assert (
@@ -89,9 +89,9 @@ def test_frozen_parts_keep_their_weights(store, photo_run, tmp_path):
         train("fine-tuning", None, store.path, tmp_path, init=photo_run[1], overrides=["fine_tuning.frozen=[decoders]"])
 
 
-def test_a_store_for_evaluation_is_refused_with_the_way_to_make_one_for_training(own, photo_run, tmp_path):
-    prepare("videos", own / "table.csv", tmp_path / "store", like=photo_run[1], limit=1)
+def test_a_store_for_evaluation_is_refused_with_the_way_to_make_one_for_training(files, photo_run, tmp_path):
+    prepare("videos", files / "table.csv", tmp_path / "store", like=photo_run[1], limit=1)
     with pytest.raises(InputError, match=r"has no train split; prepare it with --like .* --add-classes"):
         train("fine-tuning", None, tmp_path / "store", tmp_path / "run", init=photo_run[1])
     with pytest.raises(InputError, match="give --like RUN too"):
-        prepare("videos", own / "table.csv", tmp_path / "other", add_classes=True)
+        prepare("videos", files / "table.csv", tmp_path / "other", add_classes=True)

@@ -11,7 +11,7 @@ import rgl
 from rgl.evaluation import evaluate
 from rgl.training import Loss, train
 from rgl.training.captioner.logs import Log
-from rgl.training.captioner.objectives import Likelihood, Piece
+from rgl.training.captioner.objectives import BatchPiece, Likelihood
 from tests import synthetic
 
 STORE, RUN = (Path(__file__).parents[1] / "fixtures" / name for name in ("store-v1", "run-v1"))
@@ -44,7 +44,7 @@ def test_the_tensors_that_a_loss_reads_give_the_built_in_losses():
     captioner = synthetic.captioner()
     batch = captioner.collator.for_reading(synthetic.examples())
     objective = Likelihood(captioner, captioner.config, custom={"mine": Loss(sentence, 2, per="sentences")})
-    means = objective.means(Piece(batch, batch.counts))
+    means = objective.means(BatchPiece(batch, batch.counts))
     torch.testing.assert_close(means["mine"] * 10, means["sentence"] * batch.counts["words"])
 
 
@@ -58,7 +58,7 @@ def test_a_custom_loss_is_logged_weighted_and_minimised(tmp_path):
 
 def test_a_custom_loss_takes_the_same_step_however_the_batch_is_split(tmp_path):
     losses = {"entropy": Loss(entropy, per="sentences")}
-    whole, split = (tune(tmp_path / own, f"train.accumulate={own}", epochs=2, losses=losses) for own in "12")
+    whole, split = (tune(tmp_path / passes, f"train.accumulate={passes}", epochs=2, losses=losses) for passes in "12")
     assert [line["entropy"] for line in split] == pytest.approx([line["entropy"] for line in whole], rel=1e-4)
 
 

@@ -13,8 +13,8 @@ from rgl.core.errors import InputError
 from rgl.core.recipe import Recipe
 from rgl.core.runs import read_manifest
 from rgl.data import prepare
-from rgl.data.batch.schedule import MixedSchedule, Step
-from rgl.data.mixture import Mixture, Source
+from rgl.data.batch.schedule import MixedBatcher, Step
+from rgl.data.mixture import Mixture, TrainingSplit
 from rgl.evaluation import evaluate
 from rgl.metrics import CiderD
 from rgl.training import train
@@ -98,18 +98,18 @@ def test_the_reward_is_against_all_captions_of_a_clip_though_a_step_reads_few(cl
     )
     counts, score = [], CiderD.score
     monkeypatch.setattr(
-        CiderD, "score", lambda own, said, true: counts.extend(map(len, true)) or score(own, said, true)
+        CiderD, "score", lambda cider, said, true: counts.extend(map(len, true)) or score(cider, said, true)
     )
     train("self-critical", None, clips.path, tmp_path / "b", init=tmp_path / "a", epochs=1)
     assert counts == [3] * 6 * 5 and all(line["reward"] > 0 for line in log(tmp_path / "b"))
 
 
 def test_a_weight_is_the_passes_over_a_store_in_an_epoch(clips, photos):
-    schedule = MixedSchedule([Source(clips, weight=0.5), Source(photos, weight=2)], batch_size=1, seed=0)
+    schedule = MixedBatcher([TrainingSplit(clips, weight=0.5), TrainingSplit(photos, weight=2)], batch_size=1, seed=0)
     first, second = (Counter((s.source.store, *s.places) for s in schedule.epoch(number)) for number in (0, 1))
     assert sum(count for (store, _), count in first.items() if store is clips) == 3
     assert first + second == {(clips, n): 1 for n in range(6)} | {(photos, n): 4 for n in range(4)}
-    turns = (Step(Source(clips), [], sentences=2, passes=passes).choose(3) for passes in range(3))
+    turns = (Step(TrainingSplit(clips), [], sentences=2, passes=passes).choose(3) for passes in range(3))
     assert Counter(place for places in turns for place in places) == {0: 2, 1: 2, 2: 2}
 
 
@@ -124,7 +124,7 @@ def test_photos_and_clips_train_one_model_which_records_them_and_resumes(
     assert command("whole").status == 0
     recipe, stores = Recipe.load(tmp_path / "whole"), read_manifest(tmp_path / "whole").stores
     assert recipe.classes == ("circle", "dog", "square", "dark") and recipe.key_frames == clips.recipe.key_frames
-    assert [(own.dataset, own.videos, own.weight) for own in stores] == [
+    assert [(store.dataset, store.videos, store.weight) for store in stores] == [
         ("flickr30k-entities", 4, 0.5),
         ("msr-vtt", 6, 1),
     ]

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from rgl.data import Store
-from rgl.data.batch.schedule import Schedule
+from rgl.data.batch.schedule import Batcher
 from tests.training import two_processes
 
 
@@ -33,7 +33,7 @@ def assert_same_steps(first, second):
 
 
 def test_two_processes_take_the_same_steps_and_evaluate_each_segment_once(toy_store, toy_runs, alone, tmp_path):
-    schedule = Schedule(Store(toy_store).videos("train"), batch_size=5, seed=0)
+    schedule = Batcher(Store(toy_store).videos("train"), batch_size=5, seed=0)
     assert {1, 2} <= {len(batch) for epoch in (0, 1) for batch in schedule.epoch(epoch)}
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     script = ["--nproc-per-node=2", Path(two_processes.__file__), toy_store, toy_runs[0], tmp_path]

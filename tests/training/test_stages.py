@@ -10,7 +10,7 @@ from graph_builders import parse
 from rgl.core.batch import END
 from rgl.core.config import load_config, presets
 from rgl.data.datasets.anet_entities import read_anet
-from rgl.data.preparation import write_store
+from rgl.data.preparation.writer import write_store
 from rgl.graphs import SceneGraphEncoder, to_batch
 from rgl.metrics import CiderD
 from rgl.training import train
@@ -142,7 +142,7 @@ def test_self_critical_training_raises_the_reward_and_keeps_the_grounding_losses
     word = json.loads((toy_runs[1] / "vocabulary.json").read_text())["words"].index("red")
 
     def share(_, samples, references):
-        assert all(own[-1] == END for own in [*samples, *(one for several in references for one in several)])
+        assert all(ids[-1] == END for ids in [*samples, *(one for several in references for one in several)])
         return [sample.count(word) / len(sample) for sample in samples]
 
     monkeypatch.setattr(CiderD, "score", share)

@@ -9,7 +9,7 @@ import torch
 from torch_geometric.data import Batch as GraphBatch
 
 from graph_builders import SceneGraph
-from rgl.core.batch import END, Batch, Order, Visual, Words
+from rgl.core.batch import END, Batch, Order, Visual, WordIds
 from rgl.data.batch.targets import Matches, collate_targets
 from rgl.data.batch.visual import Proposals, collate_visual
 from rgl.data.key_frames import on_key_frames
@@ -86,7 +86,7 @@ class Collator:
             for k, sentence in enumerate(segment.sentences)
         }
         words = {key: words_of(sentence.tokens) for key, sentence in sentences.items()}
-        ids = {key: self._encode(list(own.values()), max_words) for key, own in words.items()}
+        ids = {key: self._encode(list(placed.values()), max_words) for key, placed in words.items()}
         order, tensors = arrange_words(_sizes(examples), ids, self.config.context)
         language, proposals = _language(examples, order), self.proposals(examples)
         counts = {"words": sum(tensors.steps), "node types": sum(map(_node_types, language))}
@@ -161,12 +161,12 @@ def arrange(sizes: Sequence[int], steps: Mapping[Key, int], chained: bool) -> Or
     )
 
 
-def arrange_words(sizes: Sequence[int], ids: Mapping[Key, Sequence[int]], chained: bool) -> tuple[Order, Words]:
+def arrange_words(sizes: Sequence[int], ids: Mapping[Key, Sequence[int]], chained: bool) -> tuple[Order, WordIds]:
     """Sentences of these word ids in rounds, and as a tensor in that order."""
-    order = arrange(sizes, {key: len(own) for key, own in ids.items()}, chained)
+    order = arrange(sizes, {key: len(sentence) for key, sentence in ids.items()}, chained)
     steps = tuple(len(ids[key]) for key in order.keys)
     longest = max(steps)
-    return order, Words(torch.tensor([[*ids[key], *[END] * (longest - len(ids[key]))] for key in order.keys]), steps)
+    return order, WordIds(torch.tensor([[*ids[key], *[END] * (longest - len(ids[key]))] for key in order.keys]), steps)
 
 
 def _ids(examples: Sequence[Example]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rgl.data.mixture import Source
+from rgl.data.mixture import TrainingSplit
 from rgl.data.records import Video
 
 _POOL = 2000
@@ -14,7 +14,7 @@ Chances = Sequence[Sequence[np.ndarray]]
 """The chances of a source's sentences to be read, by [video][segment]. A segment's add up to 1."""
 
 
-class Schedule:
+class Batcher:
     """Divides the training videos into global batches, the same for any number of processes.
 
     A batch holds whole videos, with at most `batch_size` sentences unless one video has more. Videos with as many
@@ -56,7 +56,7 @@ class Step:
         chances: If the sentences are drawn, and do not take turns.
     """
 
-    source: Source
+    source: TrainingSplit
     places: Sequence[int]
     sentences: int | None = None
     passes: int = 0
@@ -71,7 +71,7 @@ class Step:
         return sorted((self.passes * taken + place) % count for place in range(taken))
 
 
-class MixedSchedule:
+class MixedBatcher:
     """Shuffles the batches of several sources together.
 
     An epoch takes `weight` passes' worth of each source's batches, and the next epoch continues where it stopped.
@@ -79,15 +79,17 @@ class MixedSchedule:
 
     def __init__(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[TrainingSplit],
         batch_size: int,
         seed: int,
         sentences: int | None = None,
-        chances: Callable[[Source], Chances] | None = None,
+        chances: Callable[[TrainingSplit], Chances] | None = None,
     ) -> None:
         self._seed, self._sentences = seed, sentences
-        self._chances = {own: chances(own) for own in sources} if chances and sentences else {}
-        self._schedules = [(own, Schedule(own.store.videos(own.split), batch_size, seed, sentences)) for own in sources]
+        self._chances = {source: chances(source) for source in sources} if chances and sentences else {}
+        self._schedules = [
+            (source, Batcher(source.store.videos(source.split), batch_size, seed, sentences)) for source in sources
+        ]
 
     def epoch(self, number: int) -> list[Step]:
         """An epoch's steps."""

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from graph_builders.frames.boxes import box_iou
-from rgl.core.batch import Targets
+from rgl.core.batch import GroundingTargets
 from rgl.data.batch.visual import Proposals
 from rgl.data.records import Mention, Segment
 
@@ -52,7 +52,7 @@ class Matches:
 
 def collate_targets(
     matches: Sequence[Matches], sizes: Sequence[int], words: Iterable[tuple[int, int, int, Mention]]
-) -> Targets:
+) -> GroundingTargets:
     """Targets for segments of `sizes` proposals, and annotated words given as (segment, sentence, step, mention)."""
     found = [
         (sentence, step, *match)
@@ -65,12 +65,12 @@ def collate_targets(
     sentences, steps, classes = torch.tensor([word[:3] for word in found], dtype=torch.long).view(-1, 3).T
     regions, region_classes = zip(*(segment.of_regions() for segment in matches), strict=True)
     firsts = np.cumsum([0, *sizes[:-1]])
-    return Targets(
+    return GroundingTargets(
         sentences,
         steps,
         classes,
         torch.from_numpy(positive),
         torch.from_numpy(candidates),
-        torch.from_numpy(np.concatenate([own + first for own, first in zip(regions, firsts, strict=True)])),
+        torch.from_numpy(np.concatenate([places + first for places, first in zip(regions, firsts, strict=True)])),
         torch.from_numpy(np.concatenate(region_classes)),
     )

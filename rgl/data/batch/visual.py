@@ -94,7 +94,7 @@ def _frame_graphs(
     features, places = [], []
     for regions, frames in zip(segments, graphs, strict=True):
         found = [(frame, item.region) for frame, graph in enumerate(frames) for item in graph.objects]
-        frame, slot = np.array([(own, -1 if at is None else at) for own, at in found], np.int64).reshape(-1, 2).T
+        frame, slot = np.array([(rank, -1 if at is None else at) for rank, at in found], np.int64).reshape(-1, 2).T
         # A whole-frame concept has no region, so it has no features, and its box is the frame.
         boxed = slot[:, None] >= 0
         features.append(regions.features[frame, slot] * boxed)

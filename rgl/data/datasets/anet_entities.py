@@ -19,7 +19,7 @@ from rgl.data.datasets.annotation import annotated_classes, read_annotation
 from rgl.data.datasets.class_transfer import class_transfer, nearest_rows
 from rgl.data.datasets.dataset import EVERYTHING, Dataset, Selection, by_split
 from rgl.data.datasets.repairs import Repairs
-from rgl.data.datasets.splits import assign_splits, read_splits, split_name
+from rgl.data.datasets.splits import assign_splits, checked_split, read_splits
 from rgl.data.records import FrameBox, Segment, Video
 from rgl.data.store.paths import path_from
 from rgl.data.store.released import FRAMES, Links, load_array, load_features, open_detections, read_proposals
@@ -144,7 +144,7 @@ class _Release:
         splits: dict[str, str] = {}
         for entry in self._entries:
             place = f"{self.found[_INDEX]}, {entry['id']}"
-            split = split_name(str(entry.get("split")), place)
+            split = checked_split(str(entry.get("split")), place)
             if splits.setdefault(entry["vid_id"], split) != split:
                 raise InputError(f"{place}: its video is in both {splits[entry['vid_id']]} and {split}; keep it in one")
         return splits

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rgl.captions import CaptionRecord
 from rgl.captions.entities import BOX_WIDTH
 from rgl.core.errors import InputError
-from rgl.data.datasets.splits import split_name
+from rgl.data.datasets.splits import checked_split
 
 
 @dataclass
@@ -36,7 +36,7 @@ def drafts_from_captions(records: Iterable[CaptionRecord]) -> list[Draft]:
         name = (record.file or record.require_id()).replace("\\", "/")
         draft = drafts.setdefault(name, Draft(name, duration=record.duration, alias=record.id))
         if record.split.strip():
-            split = split_name(record.split, record.place)
+            split = checked_split(record.split, record.place)
             if draft.split not in ("", split):
                 raise InputError(
                     f"{record.place}: {name} is in both {draft.split} and {split}; keep a video in one split"

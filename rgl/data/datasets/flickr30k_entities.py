@@ -32,7 +32,7 @@ _Listed = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Phrase:
+class ChainSpan:
     """The tokens [start, end) of a caption that belong to a coreference chain."""
 
     chain: int
@@ -40,7 +40,7 @@ class Phrase:
     end: int
 
 
-def read_markup(line: str) -> tuple[tuple[str, ...], tuple[Phrase, ...]]:
+def read_markup(line: str) -> tuple[tuple[str, ...], tuple[ChainSpan, ...]]:
     """A caption's tokens, and its phrases, which are written `[/EN#chain/type words]`."""
     tokens: list[str] = []
     phrases = []
@@ -50,7 +50,7 @@ def read_markup(line: str) -> tuple[tuple[str, ...], tuple[Phrase, ...]]:
             raise InputError(f"{before[broken.start() :][:40]!r} is no phrase; write it as [/EN#chain/type words]")
         tokens += before.split()
         if chain is not None and words.split():
-            phrases.append(Phrase(int(chain), len(tokens), len(tokens) + len(words.split())))
+            phrases.append(ChainSpan(int(chain), len(tokens), len(tokens) + len(words.split())))
             tokens += words.split()
     if len(tokens) > MAX_TOKENS:
         raise InputError(f"the caption has over {MAX_TOKENS} tokens; divide it")

@@ -58,15 +58,15 @@ def read_samples(samples: Iterable[Sample], repairs: Repairs) -> tuple[Path, lis
     root = Path(os.path.commonpath([file.parent for file in by_file]))
     stems = Counter(file.with_suffix("") for file in by_file)
     videos, failures = [], []
-    for file, own in by_file.items():
+    for file, of_file in by_file.items():
         try:
             info = probe(file)
         except InputError as error:
             failures.append(str(error))
             continue
         name = (file if stems[file.with_suffix("")] > 1 else file.with_suffix("")).relative_to(root).as_posix()
-        segments = _segments(file, info, own, repairs)
-        videos.append(Video(name, _split(file, own), segments, info.duration, info.width, info.height, file))
+        segments = _segments(file, info, of_file, repairs)
+        videos.append(Video(name, _split(file, of_file), segments, info.duration, info.width, info.height, file))
     return root, videos, failures
 
 

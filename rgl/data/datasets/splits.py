@@ -9,24 +9,17 @@ from rgl.captions import plain_id
 from rgl.captions.record import OnRepair
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
+from rgl.data.store.manifest import SPLITS, split_name
 
-_SPLITS = {
-    "train": ("train", "training", "restval"),  # Karpathy's "restval" is trained on by convention.
-    "val": ("val", "valid", "validate", "validation", "dev"),
-    "test": ("test", "testing"),
-    "hidden_test": ("hidden_test",),
-}
 _ONE_IN = 10
 _NO_SPLIT_FILE = 'is not a split file; give {"train": [ids], "val": [ids]}, or Karpathy\'s dataset_*.json'
 
 
-def split_name(name: str, place: str) -> str:
-    """The project's name for a split: train, val, test or hidden_test."""
-    plain = "_".join(name.lower().replace("-", " ").split())
-    for split, names in _SPLITS.items():
-        if plain in names:
-            return split
-    raise InputError(f"{place}: {name[:40]!r} is not a split; write train, val, test or hidden_test")
+def checked_split(name: str, place: str) -> str:
+    """The store's name for a split that annotation gives."""
+    if (split := split_name(name)) not in SPLITS:
+        raise InputError(f"{place}: {name[:40]!r} is not a split; write train, val, test or hidden_test")
+    return split
 
 
 def find_split_file(folder: Path, annotation: Path) -> Path | None:
@@ -62,7 +55,7 @@ def read_splits(path: Path) -> dict[str, str]:
         for name, ids in _karpathy_lists(path, part["images"]) if "images" in part else part.items():
             if not isinstance(ids, list) or not all(isinstance(video, str | int | float) for video in ids):
                 raise InputError(f"{path}: {_NO_SPLIT_FILE} ({name[:40]!r} is not a list of ids)")
-            split = split_name(name, str(path))
+            split = checked_split(name, str(path))
             for video in map(plain_id, ids):
                 if splits.setdefault(video, split) != split:
                     raise InputError(f"{path}: {video[:80]} is in both {splits[video]} and {split}; keep it in one")

@@ -24,7 +24,7 @@ def make_boxes(store: Path, manifest: Manifest, recipe: Recipe, labels: BoxLabel
         made_by = labels and fingerprint(labels.model_dump(), recipe.classes, shard.regions, shard.language)
         return shard.model_copy(update={"boxes": made_by and f"boxes-{made_by}.jsonl"})
 
-    shards = {own.boxes or own.records: own for own in map(named, train.shards)}
+    shards = {shard.boxes or shard.records: shard for shard in map(named, train.shards)}
     if labels is not None:
         files = {store / SHARDS_FOLDER / name: shard.ids for name, shard in shards.items()}
         label = partial(_label, classes=set(recipe.classes), match=match, threshold=labels.threshold)

@@ -20,7 +20,7 @@ _INFO, _PREDICTIONS = "custom_data_info.json", "custom_prediction.json"
 _FRAME = re.compile(r"([^/]+)_segment_([^/_]+)[/_](\d{1,2})$")
 
 # A video's id, a segment's key and a frame's place.
-Frame = tuple[str, str, int]
+_FrameKey = tuple[str, str, int]
 
 
 class ImportedGraphs:
@@ -31,7 +31,7 @@ class ImportedGraphs:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._places: dict[Frame, tuple[Path, int]] = {}
+        self._places: dict[_FrameKey, tuple[Path, int]] = {}
         for path in sorted(folder.rglob(_INFO)):
             files = info.get("idx_to_files") if isinstance(info := read_json(path), dict) else None
             if not isinstance(files, list):
@@ -80,7 +80,7 @@ class ImportedGraphs:
         return replace(graph, objects=tuple(replace(item, box=box, region=region) for item, box, region in objects))
 
 
-def _frame_of(file: str) -> Frame:
+def _frame_of(file: str) -> _FrameKey:
     path = PureWindowsPath(file)  # which splits at both kinds of slash
     if match := _FRAME.search(f"{path.parent.name}/{path.stem}"):
         return match[1], _key(match[2]), int(match[3]) - 1

@@ -60,14 +60,14 @@ def read_dataset(
     classes: str | Path | Sequence[str] | None,
     min_count: int | None,
     add_classes: bool,
-    own: dict[str, Any],
+    paths: dict[str, Any],
 ) -> Dataset:
     """Read a data set. Its parts and classes are those of `like`, or else those that the other options name."""
     takes = signature(layout.read).parameters
     common = {"detector": detector, "classes": classes, "min_count": min_count}
     unused = [name for name, value in common.items() if value is not None and name not in takes]
     unused += ["frame_encoder"] * (frame_encoder is not None and "detector" not in takes)
-    if unused := unused + [name for name in own if name not in layout.options]:
+    if unused := unused + [name for name in paths if name not in layout.options]:
         known = f"; its own options are {', '.join(layout.options)}" if layout.options else ""
         raise InputError(f"this kind of data set has no option {unused[0]!r}{known}")
 
@@ -75,7 +75,7 @@ def read_dataset(
         raise InputError("--add-classes adds to a run's classes, for photos or videos; give --like RUN too")
 
     theirs = Recipe.load(like) if like else None
-    options = {layout.options[name]: _paths(value) for name, value in own.items() if value}
+    options = {layout.options[name]: _paths(value) for name, value in paths.items() if value}
     if "classes" in takes:
         options["classes"] = _classes(None if add_classes else theirs, detector, classes, min_count)
     if "detector" in takes:

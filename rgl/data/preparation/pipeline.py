@@ -133,7 +133,7 @@ def prepare(
         like=like,
         min_count=min_count,
         add_classes=add_classes,
-        own=options,
+        paths=options,
         **chosen,
     )
     if isinstance(dataset, str) and dataset not in LAYOUTS:

@@ -49,7 +49,9 @@ def add_shards(
         workers.make_missing(files, partial(_write_links, dataset=dataset), "Linking features")
     added, failures = _write_records(store, dataset, groups)
     processes.wait_for_all()
-    splits = {name: own for name, own in manifest.splits.items() if name != TEXT_SPLIT or "train" not in added} | added
+    splits = {
+        name: split for name, split in manifest.splits.items() if name != TEXT_SPLIT or "train" not in added
+    } | added
     return manifest.model_copy(update={"splits": {name: splits[name] for name in in_split_order(splits)}}), failures
 
 

@@ -42,10 +42,10 @@ def make_missing(files: Mapping[Path, Batch], make: Callable[[Path, Batch], Iter
     """
     missing = [path for path in files if not path.exists()]
     wait_for_all()  # so that all have seen the same list
-    own = missing[process_index() :: process_count()]
-    steps: Iterator[None] = chain.from_iterable(make(path, files[path]) for path in own)
-    if own and is_first():
-        steps = track(steps, description, sum(len(files[path]) for path in own))
+    share = missing[process_index() :: process_count()]
+    steps: Iterator[None] = chain.from_iterable(make(path, files[path]) for path in share)
+    if share and is_first():
+        steps = track(steps, description, sum(len(files[path]) for path in share))
     for _ in steps:
         pass
     wait_for_all()

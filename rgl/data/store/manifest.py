@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from rgl.core.commit import current
+from rgl.core.config import Settings
 from rgl.core.errors import InputError
 from rgl.core.files import read_json
 from rgl.core.recipe import parse_versioned, write_versioned
@@ -24,23 +23,23 @@ SHARDS_FOLDER = "shards"
 SPLITS = ("train", "val", "test", "hidden_test")
 TEXT_SPLIT = "train_text"
 """The training videos that have no file, and so only sentences."""
-_ALIASES = {"training": "train", "validation": "val", "testing": "test"}
+# Karpathy's "restval" is trained on by convention.
+_ALIASES = {"training": "train", "restval": "train", "testing": "test"}
+_ALIASES |= dict.fromkeys(("valid", "validate", "validation", "dev"), "val")
 
 
 def split_name(name: str) -> str:
     """A split's one name in a store, for the names that data sets give it."""
-    name = name.strip().lower()
+    name = "_".join(name.lower().replace("-", " ").split())
     return _ALIASES.get(name, name)
 
 
-class Shard(BaseModel):
+class Shard(Settings):
     """A few videos, and the files in `shards/` that hold a row for each.
 
     A file is named after all that decides its contents, and never changes. So an intact file is up to date, which is
     how work is resumed, shared among processes and kept when a split is added.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     ids: tuple[str, ...]
     records: str
@@ -54,7 +53,7 @@ class Shard(BaseModel):
         return self.model_dump(exclude=set() if self.boxes else {"boxes"})
 
 
-class BoxLabels(BaseModel):
+class BoxLabels(Settings):
     """How a store's model-labelled boxes were made.
 
     Attributes:
@@ -62,22 +61,18 @@ class BoxLabels(BaseModel):
         threshold: The least score of a box.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
     labeller: str
     threshold: float
 
 
-class Split(BaseModel):
+class Split(Settings):
     """A split's shards. Its videos' paths start at `source`, which may itself start at the store."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     source: str
     shards: tuple[Shard, ...]
 
 
-class Manifest(BaseModel):
+class Manifest(Settings):
     """The contents of a store.
 
     Attributes:
@@ -87,14 +82,12 @@ class Manifest(BaseModel):
         box_labels: How train's model-labelled boxes were made, if it has any.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
     format_version: int = 2
     dataset: str
     regions_salt: str = ""
     graphs_salt: str = ""
     box_labels: BoxLabels | None = None
-    splits: dict[str, Split] = {}
+    splits: dict[str, Split] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     @classmethod
     def load(cls, folder: Path) -> Manifest:

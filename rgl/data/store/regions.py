@@ -32,8 +32,11 @@ def write_regions(path: Path, videos: Mapping[str, VideoFeatures], skipped: Mapp
     that the detector saw.
     """
     segments = [_rows(video, rank) for video in videos.values() for rank in range(len(video.regions))]
-    arrays = {name: np.concatenate([own[name] for own in segments]) for name in _ARRAYS if segments}
-    reasons, keys = json.dumps(dict(skipped)), [astuple(own) for video in videos.values() for own in video.key_frames]
+    arrays = {name: np.concatenate([segment[name] for segment in segments]) for name in _ARRAYS if segments}
+    reasons, keys = (
+        json.dumps(dict(skipped)),
+        [astuple(chosen) for video in videos.values() for chosen in video.key_frames],
+    )
     # The user block's size is a power of two, and is fixed before the index that must fit in it is known.
     block = 1 << (1024 + 32 * len(segments) + len(reasons) + (len(json.dumps(keys)) if keys else 0)).bit_length()
     # HDF5 does not recover from a full disk, so it only ever writes to memory.
@@ -43,7 +46,7 @@ def write_regions(path: Path, videos: Mapping[str, VideoFeatures], skipped: Mapp
         file.update(arrays | ({"key_frames": json.dumps(keys)} if keys else {}))
         index = _index_of(file)
     body = image.getbuffer()[block:]
-    rows = [crc32(*(array.tobytes() for array in own.values())) for own in segments]
+    rows = [crc32(*(array.tobytes() for array in segment.values())) for segment in segments]
     line = json.dumps(with_checksum(index | {"rows": rows, "block": block, "body": crc32(body)})).encode() + b"\n"
     assert len(line) <= block
     image.getbuffer()[: len(line)] = line
@@ -104,7 +107,7 @@ class RegionFile:
         self._layout = {name: (at, np.dtype(kind), shape) for name, (at, kind, shape) in index["datasets"].items()}
         self._rows = np.array([int(row, 16) for row in index["rows"]], np.uint32) if "rows" in index else None
         self._block, self._body = index.get("block"), index.get("body")
-        self._keys = [KeyFrames(*map(tuple, own)) for own in index.get("key_frames", ())]
+        self._keys = [KeyFrames(*map(tuple, keys)) for keys in index.get("key_frames", ())]
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -131,16 +134,16 @@ class RegionFile:
                 file.seek(offset + starts[0] * math.prod(shape) * dtype.itemsize)
                 if file.readinto(array.data) != array.nbytes:
                     raise ValueError("it is cut short")
-                for own, (start, end) in zip(segments, pairwise(starts), strict=True):
-                    own[name] = array[start - starts[0] : end - starts[0]]
+                for rows, (start, end) in zip(segments, pairwise(starts), strict=True):
+                    rows[name] = array[start - starts[0] : end - starts[0]]
         if self._rows is not None:
-            found = [int(crc32(*own.values()), 16) for own in segments]
+            found = [int(crc32(*rows.values()), 16) for rows in segments]
             if found != self._rows[first : first + count].tolist():
                 raise ValueError("a segment does not match its checksum")
         keys = tuple(self._keys[first : first + count])
-        temporal = [own.pop("temporal").reshape(-1, self.sizes[1]) for own in segments]
+        temporal = [rows.pop("temporal").reshape(-1, self.sizes[1]) for rows in segments]
         return VideoFeatures(
-            regions=tuple(_as_regions(own, keys[rank] if keys else None) for rank, own in enumerate(segments)),
+            regions=tuple(_as_regions(rows, keys[rank] if keys else None) for rank, rows in enumerate(segments)),
             frame_graphs=(),
             temporal=np.concatenate(temporal),
             spans=tuple(pairwise(accumulate(map(len, temporal), initial=0))),
@@ -151,7 +154,7 @@ class RegionFile:
         """Each segment's first row in a dataset, and then the number of rows."""
         if not self._keys:
             return range(self._starts[-1] + 1)
-        return [0, *accumulate(len(own.samples if dataset == "temporal" else own.detected) for own in self._keys)]
+        return [0, *accumulate(len(keys.samples if dataset == "temporal" else keys.detected) for keys in self._keys)]
 
 
 def _as_regions(rows: Mapping[str, np.ndarray], keys: KeyFrames | None) -> SegmentRegions:

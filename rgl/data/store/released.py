@@ -120,8 +120,8 @@ def _regions(
     rows = np.full((FRAMES, most), -1)
     order = np.argsort(-proposals[:, 6], kind="stable") if by_score else np.arange(len(proposals))
     for frame in range(FRAMES):
-        own = order[proposals[order, 4] == frame][:most]
-        rows[frame, : len(own)] = own
+        kept = order[proposals[order, 4] == frame][:most]
+        rows[frame, : len(kept)] = kept
     proposals = np.concatenate([proposals, np.zeros((1, 7), np.float32)])[rows]
     features = np.empty((FRAMES, most, 0), np.float16) if features is None else features[rows]
     features[rows < 0] = 0

@@ -41,13 +41,7 @@ class Attention(nn.Module):
 
     def forward(self, hidden: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         """The attended vectors [n, Q, H] and the scores [n, Q, R], for `hidden` [n, Q, any] on the first n groups."""
-        scores = self.scores(self.query(hidden), memory.keys).masked_fill(~memory.mask[: len(hidden), None], MASKED)
-        return self.weighted_sum(scores.softmax(-1), memory.values), scores
-
-    def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """[n, Q, A] on the first n groups of [G, R, A], to [n, Q, R]."""
-        return (keys[: len(queries), None] + queries[:, :, None]).tanh_() @ self.vector
-
-    def weighted_sum(self, weights: Tensor, values: Tensor) -> Tensor:
-        """[n, Q, R] on the first n groups of [G, R, H], to [n, Q, H]."""
-        return weights @ values[: len(weights)]
+        count = len(hidden)
+        scores = (memory.keys[:count, None] + self.query(hidden)[:, :, None]).tanh_() @ self.vector
+        scores = scores.masked_fill(~memory.mask[:count, None], MASKED)
+        return scores.softmax(-1) @ memory.values[:count], scores

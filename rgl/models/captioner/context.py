@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from rgl.models.captioner.config import ModelConfig
 from rgl.models.captioner.regions import normalize
 
-Context = tuple[Tensor, Tensor]
+ContextState = tuple[Tensor, Tensor]
 """The context LSTM's hidden and cell state, a row a paragraph."""
 
 
@@ -24,12 +24,12 @@ class ContextGenerator(nn.Module):
         self.from_graph = nn.Linear(3 * config.graph.dim, config.word_dim, bias=False) if has_graph else None
         self.bias = nn.Parameter(torch.zeros(config.word_dim))
 
-    def advance(self, last_h2: Tensor, context: Context | None) -> Context:
+    def advance(self, last_h2: Tensor, context: ContextState | None) -> ContextState:
         """Read the sentences just written."""
         assert self.lstm is not None
         return self.lstm(last_h2, context)
 
-    def forward(self, sentences: int, context: Context | None, pooled: Tensor | None) -> Tensor:
+    def forward(self, sentences: int, context: ContextState | None, pooled: Tensor | None) -> Tensor:
         """x₀ [sentences, word_dim], from the context (None stands for zero) and the graph vectors [sentences, 3, U]."""
         total = self.bias.expand(sentences, -1)
         if context is not None and self.from_context is not None:

@@ -24,7 +24,7 @@ class State(NamedTuple):
     summary: Tensor
 
 
-class Step(NamedTuple):
+class DecoderStep(NamedTuple):
     """One word's outcome.
 
     Attributes:
@@ -63,7 +63,7 @@ def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
     return leave.sigmoid() * cell.tanh(), cell
 
 
-class Selection(nn.Module):
+class SourceSelection(nn.Module):
     """How much to take from the regions and from the graph: a softmax over a score for each attended vector."""
 
     def __init__(self, hidden: int, graph_dim: int, dim: int) -> None:
@@ -100,7 +100,7 @@ class Decoder(nn.Module):
         self.first_states = nn.Linear(2 * hidden, gates, bias=False)
         self.attentions = nn.ModuleDict({k: Attention(dim, hidden, config.attention_dim) for k, dim in sources.items()})
         selects = REGIONS in sources and GRAPH in sources
-        self.selection = Selection(hidden, sources[GRAPH], config.attention_dim) if selects else None
+        self.selection = SourceSelection(hidden, sources[GRAPH], config.attention_dim) if selects else None
         self.second_states = nn.Linear(2 * hidden, gates)
         self.second_sources = nn.ModuleDict({k: nn.Linear(dim, gates, bias=False) for k, dim in sources.items()})
         self.output = nn.Linear(hidden, words)
@@ -129,7 +129,7 @@ class Decoder(nn.Module):
             summary = self.first_summary(evidence.summary)
         return State(*(part.repeat_interleave(width, dim=0) for part in (zeros, zeros, zeros, zeros, summary)))
 
-    def forward(self, word_gates: Tensor, state: State, evidence: Evidence, width: int = 1) -> Step:
+    def forward(self, word_gates: Tensor, state: State, evidence: Evidence, width: int = 1) -> DecoderStep:
         """Read a word. With fewer rows than the state has, the sentences at its end are over and are dropped."""
         rows = len(word_gates)
         h1, c1, h2, c2, summary = state if rows == len(state.h1) else (part[:rows] for part in state)
@@ -137,8 +137,8 @@ class Decoder(nn.Module):
 
         attended, scores = {}, {}
         for name, memory in evidence.memories.items():
-            vectors, own = self.attention(name)(h1.unflatten(0, (-1, width)), memory)
-            attended[name], scores[name] = vectors.flatten(0, 1), own.flatten(0, 1)
+            vectors, logits = self.attention(name)(h1.unflatten(0, (-1, width)), memory)
+            attended[name], scores[name] = vectors.flatten(0, 1), logits.flatten(0, 1)
         selection = h1.new_zeros(rows, 0)
         if self.selection is not None and REGIONS in attended:
             selection = self.selection(h1, attended[REGIONS], attended[GRAPH])
@@ -154,7 +154,9 @@ class Decoder(nn.Module):
             weights = scores[REGIONS if self.frame_words is None else FRAMES].softmax(-1)
             embedded = weights.unflatten(0, (-1, width)) @ evidence.embeddings[: rows // width]
             output = torch.cat([h2, embedded.flatten(0, 1).to(h2.dtype)], dim=-1)
-        return Step(State(h1, c1, h2, c2, summary), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection)
+        return DecoderStep(
+            State(h1, c1, h2, c2, summary), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection
+        )
 
     def h2(self, outputs: Tensor) -> Tensor:
         """The second LSTM's part of steps' outputs."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rgl.core.batch import Targets
+from rgl.core.batch import GroundingTargets
 
 
 def grounding_scores(class_logits: Tensor, attention: Tensor, segments: Tensor, classes: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ def grounding_scores(class_logits: Tensor, attention: Tensor, segments: Tensor, 
 
 
 def localization_loss(
-    scores: Tensor, targets: Targets, positives: Literal["each", "any"], class_weights: Tensor | None = None
+    scores: Tensor, targets: GroundingTargets, positives: Literal["each", "any"], class_weights: Tensor | None = None
 ) -> Tensor:
     """−Σ γᵢ log softmax(scores)ᵢ, over the annotated frame's proposals: Eq. 10 on attention, Eq. 12 on Eq. 11."""
     log_weights = scores.float().masked_fill(~targets.candidates, -torch.inf).log_softmax(-1)
@@ -35,7 +35,7 @@ def localization_loss(
     return (losses if class_weights is None else losses * class_weights[targets.classes]).sum()
 
 
-def classification_loss(class_logits: Tensor, targets: Targets) -> Tensor:
+def classification_loss(class_logits: Tensor, targets: GroundingTargets) -> Tensor:
     """GVD Eq. 7, over the positive regions among `class_logits` [N, K]."""
     logits = class_logits.index_select(0, targets.regions).float()
     return functional.cross_entropy(logits, targets.region_classes, reduction="sum")

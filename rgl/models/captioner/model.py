@@ -18,7 +18,7 @@ from rgl.models.captioner import search
 from rgl.models.captioner.attention import Memory
 from rgl.models.captioner.bag import BagEncoder
 from rgl.models.captioner.config import ModelConfig, SearchConfig
-from rgl.models.captioner.context import Context, ContextGenerator
+from rgl.models.captioner.context import ContextGenerator, ContextState
 from rgl.models.captioner.decoder import FRAMES, GRAPH, REGIONS, Decoder, Evidence
 from rgl.models.captioner.lexical import ConceptHead
 from rgl.models.captioner.regions import RegionEncoder, normalize
@@ -176,9 +176,9 @@ class Model(nn.Module):
 
     def _graph_memory(self, graph: GraphEncoding) -> Memory:
         """ũ: the three pooled vectors first, and then, as an option, the nodes."""
-        count, own = len(graph.pooled), self.config.graph
+        count, settings = len(graph.pooled), self.config.graph
         values, mask = [graph.pooled], [torch.ones_like(graph.present)]
-        if own.attend == "nodes":
+        if settings.attend == "nodes":
             for nodes, owners in (
                 (graph.objects, graph.object_graph),
                 (graph.attributes, graph.attribute_graph),
@@ -191,8 +191,8 @@ class Model(nn.Module):
         vectors = torch.cat(values, dim=1)
         if self.training and self.reads_language and not self._language_frozen:
             # A decoder that is fed perfect graphs learns to copy them, and to ignore the regions.
-            shown = torch.rand(count, 1, 1, device=vectors.device) >= own.hide
-            vectors = (vectors + own.noise * torch.randn_like(vectors)) * shown
+            shown = torch.rand(count, 1, 1, device=vectors.device) >= settings.hide
+            vectors = (vectors + settings.noise * torch.randn_like(vectors)) * shown
             mask[1:] = [real & shown[:, 0] for real in mask[1:]]
         return Memory(self.decoder.attention(GRAPH).key(vectors), vectors, torch.cat(mask, dim=1))
 
@@ -201,9 +201,11 @@ class Model(nn.Module):
         traces, first = list[Trace](), 0
         taken = {name: memory.take(order.segments, order.rounds) for name, memory in encoded.memories.items()}
         if encoded.graph is not None:
-            own = torch.arange(len(order.keys), device=order.segments.device) if self.reads_language else order.segments
-            taken[GRAPH] = self._graph_memory(encoded.graph).take(own, order.rounds)
-        context: Context | None = None
+            graphs = (
+                torch.arange(len(order.keys), device=order.segments.device) if self.reads_language else order.segments
+            )
+            taken[GRAPH] = self._graph_memory(encoded.graph).take(graphs, order.rounds)
+        context: ContextState | None = None
         for number, count in enumerate(order.rounds):
             rows = slice(first, first := first + count)
             segments, previous = order.segments[rows], order.previous[rows]
@@ -213,7 +215,8 @@ class Model(nn.Module):
             memories = {name: rounds[number] for name, rounds in taken.items()}
             start = self.context(count, context, memories[GRAPH].values[:, :3] if GRAPH in memories else None)
             summary, embeddings = (
-                None if own is None else own.index_select(0, segments) for own in (encoded.summary, encoded.embeddings)
+                None if part is None else part.index_select(0, segments)
+                for part in (encoded.summary, encoded.embeddings)
             )
             traces.append(run(Evidence(start, summary, memories, embeddings), rows))
         return traces

@@ -166,7 +166,7 @@ class RegionEncoder(nn.Module):
         """The encodings [N, hidden] and the class logits [N, K], for features in any precision."""
         features, places = (part.to(self.standardize.mean.dtype) for part in (features, places))
         regions, logits = self.classifier(features) if self.classifier else (features, features[:, :0])
-        scaled = self.standardize(regions) if regions is features else regions  # fc7 has a scale of its regions.
+        scaled = self.standardize(regions) if regions is features else regions  # fc7 has a scale of its own.
         parts = [self.noise(normalize(scaled))]
         if self.location is not None:
             parts += [normalize(part) for part in (logits.softmax(-1), self.location(places)) if part.shape[1]]

@@ -26,7 +26,7 @@ class Trace:
 
     Attributes:
         ids: [n, T], the word of each step, padded with END.
-        outputs: [n, T, any], each step's `Step.output`.
+        outputs: [n, T, any], each step's `DecoderStep.output`.
         attention: [n, T, R], the region scores before their softmax.
         selection: [n, T, 2], s_r and s_sg; [n, T, 0] for a model with no selection.
         last: [n, any], the output of each sentence's last step.

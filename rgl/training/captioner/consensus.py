@@ -6,14 +6,14 @@ They weight each sentence's loss by its CIDEr. Drawing by it has the same effect
 import numpy as np
 
 from rgl.data.batch.schedule import Chances
-from rgl.data.mixture import Source
+from rgl.data.mixture import TrainingSplit
 from rgl.data.text import words_of
 from rgl.metrics.ngrams import consensus
 
 _FLOOR = 0.1  # Of the segment's mean, so that every sentence has a chance.
 
 
-def sentence_chances(source: Source, power: float) -> Chances:
+def sentence_chances(source: TrainingSplit, power: float) -> Chances:
     """The chance of each of a source's sentences to be drawn from its segment."""
     videos = [
         [[list(words_of(sentence.tokens).values()) for sentence in segment.sentences] for segment in video.segments]

@@ -54,9 +54,9 @@ def _shuffle_frames(example: Example, generator: np.random.Generator) -> Example
     features = example.features
     assert features is not None
     regions, graphs, temporal = [], [], features.temporal.copy()
-    for own, frames, (start, end) in zip(features.regions, features.frame_graphs, features.spans, strict=True):
+    for segment, frames, (start, end) in zip(features.regions, features.frame_graphs, features.spans, strict=True):
         order = generator.permutation(len(frames))
-        regions.append(SegmentRegions(**{name: array[order] for name, array in vars(own).items()}))
+        regions.append(SegmentRegions(**{name: array[order] for name, array in vars(segment).items()}))
         graphs.append(tuple(frames[place] for place in order))
         temporal[start:end] = temporal[start:end][order]
     mixed = replace(features, regions=tuple(regions), frame_graphs=tuple(graphs), temporal=temporal)

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from rgl.core.batch import Batch, Words, to_device
+from rgl.core.batch import Batch, WordIds, to_device
 from rgl.core.ragged import Ragged
 from rgl.models.captioner.config import LossConfig
 from rgl.models.captioner.model import Encoded, Model
@@ -83,7 +83,7 @@ class ForwardPass:
 
     @cached_property
     def _steps(self) -> Ragged:
-        assert isinstance(self.batch.words, Words)
+        assert isinstance(self.batch.words, WordIds)
         return to_device(Ragged.of(self.batch.words.steps), self.words.device)
 
     @cached_property

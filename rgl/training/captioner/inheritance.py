@@ -26,11 +26,13 @@ def inherit(captioner: Captioner, earlier: Captioner, *, whole: bool, source: st
 
     With `whole`, a model that has other parts than the earlier one is refused.
     """
-    own, theirs = captioner.model.state_dict(), earlier.model.state_dict()
-    if _PROJECTION in own and _PROJECTION in theirs:
+    ours, theirs = captioner.model.state_dict(), earlier.model.state_dict()
+    if _PROJECTION in ours and _PROJECTION in theirs:
         theirs[_PROJECTION] = _with_new_classes(theirs[_PROJECTION], earlier, len(captioner.recipe.classes))
-    shared = {name: own[name][: len(theirs[name])] if name in _GROWING else own[name] for name in own if name in theirs}
-    unshared = own.keys() ^ theirs.keys()
+    shared = {
+        name: ours[name][: len(theirs[name])] if name in _GROWING else ours[name] for name in ours if name in theirs
+    }
+    unshared = ours.keys() ^ theirs.keys()
     misfits = [name for name, weight in shared.items() if weight.shape != theirs[name].shape]
     if misfits := misfits + sorted(name for name in unshared if whole or name.startswith("language_encoder.")):
         new, old = (flatten(model.config.model.model_dump(), "model.") for model in (captioner, earlier))
@@ -39,7 +41,7 @@ def inherit(captioner: Captioner, earlier: Captioner, *, whole: bool, source: st
     for name, weight in shared.items():
         weight.copy_(theirs[name])
         if name in _LABELS:  # The earlier model took a new label as unknown, and this one starts as it ended.
-            own[name][len(weight) :] = weight[UNKNOWN_ID]
+            ours[name][len(weight) :] = weight[UNKNOWN_ID]
 
 
 def _with_new_classes(weight: Tensor, earlier: Captioner, classes: int) -> Tensor:

@@ -52,16 +52,16 @@ class Loss:
 
 def _built_in(config: Config, self_critical: bool) -> dict[str, Loss]:
     """RGL Eq. 9 and 12 and GVD Eq. 1, and the losses that neither paper has."""
-    own = config.loss
+    weights = config.loss
     # GVD's λ go with a mean over the pairs of a word and a matching proposal, which is what its code takes.
-    boxed = "matches" if own.positives == "each" else "boxed"
+    boxed = "matches" if weights.positives == "each" else "boxed"
     return {
         "sentence": Loss(_sentence, config.self_critical.sentence if self_critical else 1.0, "words"),
-        "mapping": Loss(_mapping, own.mapping, "node types"),
-        "concepts": Loss(_concepts, own.concepts, "words"),
-        "attention": Loss(_attention, own.attention, boxed),
-        "grounding": Loss(_grounding, own.grounding, boxed),
-        "classification": Loss(_classification, own.classification, "regions"),
+        "mapping": Loss(_mapping, weights.mapping, "node types"),
+        "concepts": Loss(_concepts, weights.concepts, "words"),
+        "attention": Loss(_attention, weights.attention, boxed),
+        "grounding": Loss(_grounding, weights.grounding, boxed),
+        "classification": Loss(_classification, weights.classification, "regions"),
         "policy": Loss(_policy, 1.0, "words"),
         "reward": Loss(_reward, 0.0, "segments"),
     }

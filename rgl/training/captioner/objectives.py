@@ -14,7 +14,7 @@ from rgl.core.batch import COUNTS, END, Batch, to_device
 from rgl.core.errors import InputError
 from rgl.core.loop import TOTAL
 from rgl.data.batch.collator import arrange, arrange_words
-from rgl.data.mixture import Source
+from rgl.data.mixture import TrainingSplit
 from rgl.data.text import words_of
 from rgl.graphs import SceneGraphEncoder
 from rgl.inference.captioner import Captioner
@@ -27,7 +27,7 @@ from rgl.training.captioner.losses import Loss, loss_table
 
 
 @dataclass(frozen=True)
-class Piece:
+class BatchPiece:
     """The videos of one forward pass, and how many there are of each thing in `COUNTS` in their whole batch."""
 
     batch: Batch
@@ -55,7 +55,7 @@ class Likelihood(nn.Module):
         self,
         captioner: Captioner,
         config: Config,
-        sources: Sequence[Source] = (),
+        sources: Sequence[TrainingSplit] = (),
         custom: Mapping[str, Loss] | None = None,
     ) -> None:
         super().__init__()
@@ -77,7 +77,7 @@ class Likelihood(nn.Module):
                 raise InputError(f"the loss {name} did not return a scalar tensor; return the sum of its terms")
         return sums
 
-    def means(self, piece: Piece) -> dict[str, Tensor]:
+    def means(self, piece: BatchPiece) -> dict[str, Tensor]:
         """A piece's part in each loss's mean over the whole batch, and in their weighted total."""
         sums = self(to_device(piece.batch, self.model.decoder.output.weight.device))
         real = float(bool(piece.batch.counts))  # A process with no video repeats another's, which must count for 0.
@@ -97,7 +97,11 @@ class SelfCritical(Likelihood):
     _self_critical = True
 
     def __init__(
-        self, captioner: Captioner, config: Config, sources: Sequence[Source], custom: Mapping[str, Loss] | None = None
+        self,
+        captioner: Captioner,
+        config: Config,
+        sources: Sequence[TrainingSplit],
+        custom: Mapping[str, Loss] | None = None,
     ) -> None:
         super().__init__(captioner, config, sources, custom)
         self._dangling, encode = captioner.dangling, captioner.vocabulary.encode
@@ -160,7 +164,7 @@ def make_optimizer(model: Model, config: TrainConfig, lr: float, *, transferred:
     return torch.optim.AdamW(settings, fused=True)
 
 
-def _class_weights(sources: Sequence[Source], classes: Sequence[str], power: float) -> Tensor:
+def _class_weights(sources: Sequence[TrainingSplit], classes: Sequence[str], power: float) -> Tensor:
     """Each class's frequency ** -power, scaled so that the mean over the boxed words of training is 1."""
     sentences = (sentence for source in sources for sentence in source.sentences())
     boxed = Counter(mention.label for sentence in sentences for mention in sentence.mentions if mention.boxes)

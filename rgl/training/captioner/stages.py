@@ -15,7 +15,7 @@ from rgl.core.errors import InputError
 from rgl.core.progress import note
 from rgl.core.recipe import Recipe, check_fit
 from rgl.core.runs import open_run
-from rgl.data.mixture import Mixture, Source
+from rgl.data.mixture import Mixture, TrainingSplit
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
 from rgl.graphs.vocabulary import KINDS
@@ -62,7 +62,7 @@ def _recipe(stage: Stage, data: Mixture, earlier: Captioner | None) -> Recipe:
     if recipe.kind == "captions":
         return recipe
     recipes += [earlier.recipe] if earlier and (stage in STAGE_SECTIONS or len(data.stores) > 1) else []
-    videos = next((own for own in recipes if own.kind == "videos"), recipe)
+    videos = next((other for other in recipes if other.kind == "videos"), recipe)
     classes = tuple(dict.fromkeys((*(earlier.recipe.classes if earlier else ()), *data.classes)))
     sampling = {name: getattr(videos, name) for name in ("kind", "frames", "key_frames")}
     return recipe.model_copy(update={"classes": classes, **sampling})
@@ -75,7 +75,9 @@ def _freeze(model: Model, parts: Sequence[str]) -> None:
             known = ", ".join(name for name, _ in model.named_children())
             raise InputError(f"fine_tuning.frozen names {part!r}, which the model lacks; choose from {known}")
         modules[part].requires_grad_(False)
-    if not any(own.requires_grad for name, own in model.named_parameters() if not name.startswith("language_encoder")):
+    if not any(
+        weight.requires_grad for name, weight in model.named_parameters() if not name.startswith("language_encoder")
+    ):
         raise InputError("fine_tuning.frozen leaves nothing to train; remove a part from it")
 
 
@@ -99,17 +101,17 @@ def _fit_statistics(captioner: Captioner, data: Mixture, earlier: Captioner | No
             frames.append(_some(features.temporal))
     model.region_encoder.standardize.fit(torch.from_numpy(np.concatenate(regions)))
     model.global_encoder.standardize.fit(torch.from_numpy(np.concatenate(frames)))
-    if (own := model.decoder.detector_words) is not None:
+    if (scorer := model.decoder.detector_words) is not None:
         assert model.region_encoder.classifier is not None
         seen = model.region_encoder.classifier.embed(torch.from_numpy(np.concatenate(regions)).float())
-        _fit_word_scores(own, "detector_words", _detector_vectors, seen, captioner, earlier)
-    if (own := model.decoder.frame_words) is not None:
+        _fit_word_scores(scorer, "detector_words", _detector_vectors, seen, captioner, earlier)
+    if (scorer := model.decoder.frame_words) is not None:
         seen = torch.from_numpy(np.concatenate(frames))
-        _fit_word_scores(own, "frame_words", _frame_encoder_vectors, seen, captioner, earlier)
+        _fit_word_scores(scorer, "frame_words", _frame_encoder_vectors, seen, captioner, earlier)
 
 
 def _fit_word_scores(
-    own: DetectorWords,
+    scorer: DetectorWords,
     name: str,
     embed: Callable[[Recipe, Sequence[str]], np.ndarray],
     seen: torch.Tensor,
@@ -119,10 +121,10 @@ def _fit_word_scores(
     """Ask a text encoder for the embeddings of the words that the earlier stage lacks."""
     words, recipe = captioner.vocabulary.words, captioner.recipe
     if earlier is None or (theirs := getattr(earlier.model.decoder, name)) is None:
-        own.fit(torch.from_numpy(embed(recipe, words)), seen)
+        scorer.fit(torch.from_numpy(embed(recipe, words)), seen)
     elif new := words[len(earlier.vocabulary.words) :]:
         vectors = embed(recipe, [*earlier.vocabulary.words[_WORDS_FOR_SCALE], *new])
-        own.extend(theirs, _WORDS_FOR_SCALE, torch.from_numpy(vectors))
+        scorer.extend(theirs, _WORDS_FOR_SCALE, torch.from_numpy(vectors))
 
 
 def _detector_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
@@ -196,12 +198,12 @@ def _words(stage: Stage, config: Config, data: Mixture, recipe: Recipe, earlier:
         for sources in (labelled, [source for source in data.sources if source not in labelled])
     )
     least = config.fine_tuning.min_count if stage == "fine-tuning" else config.text.min_count
-    own = WordVocabulary.from_sentences(sentences, recipe.classes, least, others)
+    vocabulary = WordVocabulary.from_sentences(sentences, recipe.classes, least, others)
     if earlier is not None:
-        return own.after(earlier.vocabulary)
-    if own.empty:
+        return vocabulary.after(earlier.vocabulary)
+    if vocabulary.empty:
         raise InputError(f"{data.main.path}: no training word occurs {least} times; add --set text.min_count=1")
-    return own
+    return vocabulary
 
 
 def _graph_labels(
@@ -209,12 +211,12 @@ def _graph_labels(
 ) -> tuple[GraphVocabulary | None, GraphVocabulary | None]:
     graph, known = config.model.graph, earlier.model.shapes if earlier else None
 
-    def count(sources: Sequence[Source], side: str) -> GraphVocabulary:
+    def count(sources: Sequence[TrainingSplit], side: str) -> GraphVocabulary:
         graphs = (
             item
-            for own in sources
-            for video in own.store.videos(own.split)
-            for segment in (own.store.language_graphs if side == "language" else own.store.frame_graphs)(video)
+            for source in sources
+            for video in source.store.videos(source.split)
+            for segment in (source.store.language_graphs if side == "language" else source.store.frame_graphs)(video)
             for item in segment
         )
         return GraphVocabulary.from_graphs(graphs, min_count=graph.min_count)

@@ -18,7 +18,7 @@ from rgl.core.devices import autocast
 from rgl.core.loop import Progress, Task, fit
 from rgl.core.progress import note
 from rgl.data.batch.loader import Share, load_steps
-from rgl.data.batch.schedule import MixedSchedule, Step
+from rgl.data.batch.schedule import MixedBatcher, Step
 from rgl.data.mixture import Mixture
 from rgl.evaluation.evaluator import describe_split
 from rgl.evaluation.predictions import BoxesWanted
@@ -28,7 +28,7 @@ from rgl.training.captioner.config import Config, Stage
 from rgl.training.captioner.consensus import sentence_chances
 from rgl.training.captioner.logs import Log
 from rgl.training.captioner.losses import Loss
-from rgl.training.captioner.objectives import Likelihood, Piece, SelfCritical, make_optimizer
+from rgl.training.captioner.objectives import BatchPiece, Likelihood, SelfCritical, make_optimizer
 
 _LOGGED = ("BLEU-4", "CIDEr")
 # On a handful of validation videos, the best CIDEr is luck, and may fall on an epoch that has learnt nothing new.
@@ -63,7 +63,7 @@ class CaptionerTask(Task):
 
         batch_size = config.fine_tuning.batch_size if fine_tuning else train.batch_size
         chances = partial(sentence_chances, power=train.consensus) if train.consensus else None
-        self._order = MixedSchedule(sources, batch_size, train.seed, train.sentences, chances)
+        self._order = MixedBatcher(sources, batch_size, train.seed, train.sentences, chances)
         self._val = data.main.videos("val") if "val" in data.main.splits else ()
         self._keeps_last = train.keep_last or (fine_tuning and len(self._val) < _FEWEST_TO_CHOOSE_BY)
         self._log: Log | None = None
@@ -89,15 +89,15 @@ class CaptionerTask(Task):
         """The same whole batches on every process."""
         return self._order.epoch(epoch)
 
-    def load(self, batches: Sequence[Step]) -> Generator[list[Piece], None, None]:
+    def load(self, batches: Sequence[Step]) -> Generator[list[BatchPiece], None, None]:
         """This process's pieces of each batch."""
         train = self._config.train
         share = Share(processes.process_index(), processes.process_count(), train.accumulate)
         steps = load_steps(batches, self._captioner.collator, self.objective.max_words, share, train.workers)
         with closing(steps):
-            yield from map(Piece.of, steps)
+            yield from map(BatchPiece.of, steps)
 
-    def forward(self, piece: Piece) -> dict[str, Tensor]:
+    def forward(self, piece: BatchPiece) -> dict[str, Tensor]:
         """A piece's part in each loss's mean over its batch."""
         return self.objective.means(piece)
 

@@ -15,7 +15,7 @@ from rgl.data import Store
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.datasets.class_transfer import nearest_rows, read_array_pickle
 from rgl.data.datasets.dataset import Selection
-from rgl.data.preparation import write_store
+from rgl.data.preparation.writer import write_store
 from rgl.data.relations import stage as relations
 from tests.data import miniature
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rgl.core.errors import InputError
 from rgl.data.datasets.dataset import Selection
-from rgl.data.datasets.flickr30k_entities import Phrase, read_flickr, read_markup
+from rgl.data.datasets.flickr30k_entities import ChainSpan, read_flickr, read_markup
 from tests.data.small_flickr import annotation, read, write_flickr
 
 WORDS = st.lists(st.text(st.characters(categories=["L", "N", "Po"], exclude_characters="/"), min_size=1), max_size=4)
@@ -30,7 +30,7 @@ def test_markup_gives_back_what_was_written(parts):
     for chain, words in parts:
         line.append(" ".join(words) if chain is None else f"[/EN#{chain}/people/other {' '.join(words)}]")
         if chain is not None and words:
-            phrases.append(Phrase(chain, len(tokens), len(tokens) + len(words)))
+            phrases.append(ChainSpan(chain, len(tokens), len(tokens) + len(words)))
         tokens += words
     assert read_markup(" ".join(line)) == (tuple(tokens), tuple(phrases))
 

@@ -4,11 +4,11 @@ import shutil
 import pytest
 
 from rgl.core.errors import InputError
-from rgl.data import Store, prepare
+from rgl.data import Store, prepare, relocate
 from rgl.data.datasets.dataset import Selection
 from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.extractor import RegionExtractor
-from rgl.data.preparation import defaults, relocate, shards
+from rgl.data.preparation import defaults, shards
 from tests.data import small_msr_vtt as small
 
 
@@ -39,8 +39,8 @@ def test_the_other_layouts_give_the_same_clips(release, tmp_path, name):
     for folder in release.glob("*Video"):
         shutil.copytree(folder, root / "videos/all", dirs_exist_ok=True)
     if "MSR_VTT" in name:  # It is in COCO's layout, and names no split.
-        captions = [{"image_id": own["video_id"], "caption": own["caption"]} for own in values["sentences"]]
-        values = {"images": [{"id": own["video_id"]} for own in values["videos"]], "annotations": captions}
+        captions = [{"image_id": entry["video_id"], "caption": entry["caption"]} for entry in values["sentences"]]
+        values = {"images": [{"id": entry["video_id"]} for entry in values["videos"]], "annotations": captions}
     (root / name).parent.mkdir(exist_ok=True)
     (root / name).write_text(json.dumps(values))
     assert contents(read_msr_vtt(tmp_path)) == contents(read_msr_vtt(release))

@@ -41,8 +41,8 @@ def self_attend(layer, rows):
     outputs = []
     for row, query in zip(rows, queries, strict=True):
         heads = []
-        for head, own in enumerate(query):
-            weights = torch.stack([own @ key[head] / math.sqrt(len(own)) for key in keys]).softmax(0)
+        for head, asked in enumerate(query):
+            weights = torch.stack([asked @ key[head] / math.sqrt(len(asked)) for key in keys]).softmax(0)
             heads.append(sum(weight * value[head] for weight, value in zip(weights, values, strict=True)))
         row = layer.norm1(row + attention.out_proj(torch.cat(heads)))
         outputs.append(layer.norm2(row + layer.linear2(layer.linear1(row).relu())))
@@ -100,19 +100,21 @@ def decode(decoder, start, summary, regions, frames, graph, ids):
 
 def localization(scores, frames, boxes, annotated):
     """RGL Eq. 10, over the annotated frame's proposals."""
-    own = [i for i, frame in enumerate(frames) if frame == annotated.frame]
-    weights = scores[own].softmax(0)
-    return sum(-torch.log(weight) for i, weight in zip(own, weights, strict=True) if iou(boxes[i], annotated.box) > 0.5)
+    on_frame = [i for i, frame in enumerate(frames) if frame == annotated.frame]
+    weights = scores[on_frame].softmax(0)
+    return sum(
+        -torch.log(weight) for i, weight in zip(on_frame, weights, strict=True) if iou(boxes[i], annotated.box) > 0.5
+    )
 
 
 def classification(segment, frames, boxes, logits, classes):
     """GVD Eq. 7. Of the classes that share a region's best box, the one named most often, and then first, counts."""
     mentions, total = [mention for sentence in segment.sentences for mention in sentence.mentions], 0
-    for frame, box, own in zip(frames, boxes, logits, strict=True):
+    for frame, box, row in zip(frames, boxes, logits, strict=True):
         overlaps = [round(float(iou(box, m.boxes[0].box)), 5) * (m.boxes[0].frame == frame) for m in mentions]
         if max(overlaps) > 0.5:
             best = [m.label for m, overlap in zip(mentions, overlaps, strict=True) if overlap == max(overlaps)]
-            total = total - own.log_softmax(0)[classes.index(max((m.label for m in mentions), key=best.count))]
+            total = total - row.log_softmax(0)[classes.index(max((m.label for m in mentions), key=best.count))]
     return total
 
 
@@ -149,7 +151,7 @@ def losses(captioner, example):
             total["sentence"] -= sum(log_p[target] for (log_p, _), target in zip(steps, ids, strict=True))  # Eq. 9
             for mention in sentence.mentions:
                 scores, annotated = steps[positions.index(mention.index)][1], mention.boxes[0]
-                similarity = torch.stack([own[classes.index(mention.label)] for own in logits])
+                similarity = torch.stack([row[classes.index(mention.label)] for row in logits])
                 total["attention"] += localization(scores, frames, boxes, annotated)
                 total["grounding"] += localization(similarity + scores, frames, boxes, annotated)  # Eq. 11 and 12
     return total

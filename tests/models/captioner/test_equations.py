@@ -7,7 +7,7 @@ from torch.nn.utils import get_total_norm
 
 from rgl.data.records import Sentence
 from rgl.models.captioner import regions
-from rgl.training.captioner.objectives import Likelihood, Piece
+from rgl.training.captioner.objectives import BatchPiece, Likelihood
 from tests import synthetic
 from tests.models.captioner import naive
 
@@ -28,7 +28,7 @@ def sums(captioner, examples):
 def by_the_papers():
     captioner = synthetic.captioner()
     each = [naive.losses(captioner, example) for example in synthetic.examples()]
-    losses = {name: sum(own[name] for own in each) for name in LOSSES}
+    losses = {name: sum(part[name] for part in each) for name in LOSSES}
     return captioner, losses, gradients(captioner.model, sum(losses.values()))
 
 
@@ -54,10 +54,12 @@ def test_bfloat16_gives_each_layer_nearly_the_gradient_of_float32():
     with torch.autocast("cpu", torch.bfloat16):
         loss = sum(sums(captioner, synthetic.examples()).values())
     rounded = gradients(captioner.model, loss)
-    whole, error = (get_total_norm(own) for own in (exact.values(), [rounded[name] - exact[name] for name in exact]))
+    whole, error = (
+        get_total_norm(values) for values in (exact.values(), [rounded[name] - exact[name] for name in exact])
+    )
     assert 0 < error < 0.05 * whole  # That is a cosine above 0.998.
-    for name, own in exact.items():  # A gradient whose terms all but cancel is held to the size of the others.
-        assert (rounded[name] - own).norm() < 0.1 * own.norm() + 1e-4 * whole, name
+    for name, gradient in exact.items():  # A gradient whose terms all but cancel is held to the size of the others.
+        assert (rounded[name] - gradient).norm() < 0.1 * gradient.norm() + 1e-4 * whole, name
 
 
 def test_self_attention_with_equal_groups_is_the_naive_one():
@@ -85,11 +87,11 @@ def test_the_classifier_is_owl_vits_class_head():
 def test_the_total_is_the_weighted_sum_of_means():
     captioner = synthetic.captioner("loss={attention: 0.2, grounding: 0.3, classification: 0.5, mapping: 0.7}")
     objective, batch = Likelihood(captioner, captioner.config), captioner.collator.for_reading(synthetic.examples())
-    own, count = objective(batch), batch.counts
-    expected = own["sentence"] / count["words"] + 0.7 * own["mapping"] / count["node types"]
-    expected += (0.2 * own["attention"] + 0.3 * own["grounding"]) / count["matches"]
+    sums, count = objective(batch), batch.counts
+    expected = sums["sentence"] / count["words"] + 0.7 * sums["mapping"] / count["node types"]
+    expected += (0.2 * sums["attention"] + 0.3 * sums["grounding"]) / count["matches"]
     torch.testing.assert_close(
-        objective.means(Piece(batch, count))["loss"], expected + 0.5 * own["classification"] / count["regions"]
+        objective.means(BatchPiece(batch, count))["loss"], expected + 0.5 * sums["classification"] / count["regions"]
     )
 
 
@@ -98,7 +100,7 @@ def test_any_positive_is_the_log_of_the_matching_regions_weight():
     batch = captioner.collator.for_reading(synthetic.examples())
     targets, trace = batch.targets, captioner.model.read(captioner.model.encode(batch), batch)
     words = zip(targets.sentences, targets.steps, targets.positive, targets.candidates, strict=True)
-    expected = sum(-trace.attention[s, t][own].softmax(0)[gamma[own]].sum().log() for s, t, gamma, own in words)
+    expected = sum(-trace.attention[s, t][seen].softmax(0)[gamma[seen]].sum().log() for s, t, gamma, seen in words)
     torch.testing.assert_close(sums(captioner, synthetic.examples())["attention"], expected)
 
 
@@ -112,4 +114,4 @@ def test_a_batch_with_no_matched_word_has_grounding_losses_of_zero(lacking):
         np.copyto(example.features.regions[0].mask, False)
     losses = sums(captioner, [example])
     assert [losses[name].item() for name in LOSSES[2:]] == [0, 0, 0]
-    assert all(own.isfinite().all() for own in gradients(captioner.model, sum(losses.values())).values())
+    assert all(gradient.isfinite().all() for gradient in gradients(captioner.model, sum(losses.values())).values())

@@ -29,7 +29,7 @@ def with_frames(example, frames):
 @pytest.mark.parametrize("ordered", [True, False])
 def test_a_model_with_no_order_cannot_count_frames(ordered):
     captioner, example = synthetic.captioner(f"model.ordered={ordered}"), synthetic.example(3, segments=1)
-    two, four, other = (likelihood(captioner, with_frames(example, own)) for own in ([0, 1], [1, 0, 0, 1], [0, 2]))
+    two, four, other = (likelihood(captioner, with_frames(example, kept)) for kept in ([0, 1], [1, 0, 0, 1], [0, 2]))
     assert np.isclose(two, four, rtol=0, atol=1e-5) != ordered and abs(two - other) > 1e-3
 
 

@@ -39,7 +39,7 @@ def test_each_words_logit_gains_the_detectors_score_of_the_attended_regions():
     words, features = decoder.detector_words, batch.visual.features.split(batch.visual.regions.sizes)
     for row, segment in enumerate(batch.order.segments.tolist()):
         embedded = [head["embed_weight"] @ region + head["embed_bias"] for region in features[segment]]
-        fits = torch.stack([words.vectors @ (own / own.norm() - words.centre) for own in embedded])
+        fits = torch.stack([words.vectors @ (region / region.norm() - words.centre) for region in embedded])
         for step in range(batch.words.steps[row]):
             h2, weights = trace.outputs[row, step, :12], trace.attention[row, step, : len(fits)].softmax(0)
             expected = decoder.output(h2) + words.gate(h2).sigmoid() * words.trust * (weights @ fits)
@@ -52,7 +52,8 @@ def test_searches_use_the_detectors_words_whatever_the_batch_mates(beam):
 
     def written(some):
         return [
-            [caption.words for caption in own] for own in captioner.write(some, SearchConfig(beam=beam, max_words=6))
+            [caption.words for caption in paragraph]
+            for paragraph in captioner.write(some, SearchConfig(beam=beam, max_words=6))
         ]
 
     together = written(examples)

@@ -23,8 +23,8 @@ MODELS = [(), ("model.graph.attend=nodes",), ("model.graph.kind=none", "model.co
 def with_sentences(example, sentences):
     """`sentences` has a list of word lists for each segment."""
     segments = [
-        replace(segment, sentences=tuple(Sentence(" ".join(words), tuple(words)) for words in own))
-        for segment, own in zip(example.video.segments, sentences, strict=True)
+        replace(segment, sentences=tuple(Sentence(" ".join(words), tuple(words)) for words in written))
+        for segment, written in zip(example.video.segments, sentences, strict=True)
     ]
     return Example(replace(example.video, segments=tuple(segments)), example.features)
 
@@ -52,7 +52,7 @@ def test_batch_mates_change_nothing(overrides, config):
 def test_other_references_change_no_written_sentence(config):
     captioner, example, other = synthetic.captioner(), synthetic.example(0), synthetic.example(5, sentences=2)
     swapped = Example(replace(other.video, id=example.video.id), example.features, other.language)
-    for first, second in zip(*(captioner.write([own], config)[0] for own in (example, swapped)), strict=True):
+    for first, second in zip(*(captioner.write([video], config)[0] for video in (example, swapped)), strict=True):
         assert_same(first, second)
 
 
@@ -65,7 +65,7 @@ def test_a_sentence_that_is_fed_brings_its_words_and_not_its_graph():
 def test_the_oracle_does_read_the_graph():
     captioner, example = synthetic.captioner("model.graph.kind=oracle"), synthetic.example(0)
     swapped = replace(example, language=synthetic.example(5).language)
-    first, second = (captioner.read([own])[0, 0, 0].attention for own in (example, swapped))
+    first, second = (captioner.read([video])[0, 0, 0].attention for video in (example, swapped))
     assert not np.allclose(first, second, atol=1e-3)
 
 
@@ -142,7 +142,7 @@ def sentence(shares, max_words=1, **settings):
 def test_specificity_favours_rare_words_and_leaves_common_ones_in_their_order(beam):
     # "dog" gains log 10 for each unit, and is log 20 behind: it leads from 1.3.
     shares = {"man": 0.02, "dog": 0.001}
-    assert [sentence(shares, beam=beam, specificity=own) for own in (0, 1.2, 1.4)] == ["man", "man", "dog"]
+    assert [sentence(shares, beam=beam, specificity=share) for share in (0, 1.2, 1.4)] == ["man", "man", "dog"]
     assert sentence({"man": 0.2, "dog": 0.02}, beam=beam, specificity=5) == "man"
 
 
