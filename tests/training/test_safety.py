@@ -16,6 +16,7 @@ from safetensors.torch import load_file
 
 from rgl.core.files import sole_writer
 from rgl.core.loop import Updater
+from rgl.data import Store
 from rgl.training.captioner.logs import Log
 
 SETTINGS = ["train.batch_size=6", "model.dropout=0.2", "model.hidden=16", "train.log_every=1", "search.max_words=4"]
@@ -64,10 +65,23 @@ def at_step(monkeypatch, number, action):
 def test_a_signal_saves_first(toy_store, unbroken, cli, tmp_path, monkeypatch, number):
     at_step(monkeypatch, 7, lambda _: [os.kill(each.pid, number) for each in (*active_children(), current_process())])
     stopped = cli(*command(toy_store, tmp_path, "train.workers=1"))
-    assert stopped.status == 128 + number and "saved at step 7" in stopped.err
+    assert stopped.status == 128 + number and "saved at step 7" in stopped.err and not active_children()
     assert not json.loads((tmp_path / "run.json").read_text())["finished"]
     assert cli(*command(toy_store, tmp_path)).status == 0
     assert_same_run(tmp_path, unbroken)
+
+
+def test_workers_end_with_a_failure_whose_traceback_is_still_held(toy_store, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(Store, "language_graphs", lambda *given, read=Store.language_graphs: _in_parent(read, *given))
+    with pytest.raises(RuntimeError, match="the worker broke") as held:
+        cli(*command(toy_store, tmp_path, "train.workers=1"))
+    assert held.tb and not active_children()
+
+
+def _in_parent(read, *given):
+    if torch.utils.data.get_worker_info():
+        raise RuntimeError("the worker broke")
+    return read(*given)
 
 
 @pytest.mark.parametrize("good_writes", [0, 1, 3, 6, 7, 8])

@@ -1,6 +1,7 @@
 """Reading videos for a model, and each training step's batches."""
 
 import signal
+import traceback
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
@@ -37,11 +38,13 @@ class _Steps(Dataset[list[Batch] | InputError]):
 
     def __getitem__(self, number: int) -> list[Batch] | InputError:
         step, share = self._steps[number], self._share
-        own = step.places[share.process :: share.processes]
+        places = step.places[share.process :: share.processes]
         try:
-            if not own:  # Every process must take part in a step, so one with no video repeats another's for nothing.
+            if (
+                not places
+            ):  # Every process must take part in a step, so one with no video repeats another's for nothing.
                 return [replace(self._batch(step, step.places[:1]), counts={})]
-            return [self._batch(step, own[piece :: share.pieces]) for piece in range(min(share.pieces, len(own)))]
+            return [self._batch(step, places[piece :: share.pieces]) for piece in range(min(share.pieces, len(places)))]
         except InputError as error:  # Raised in a worker, it would come back with a traceback for its message.
             return error
 
@@ -49,7 +52,7 @@ class _Steps(Dataset[list[Batch] | InputError]):
         source, collator = step.source, self._collator
         videos, language = [source.video(place) for place in places], collator.language_labels is not None
         examples = [
-            load_example(source.store, own, collator, language=language, sees=source.has_pixels) for own in videos
+            load_example(source.store, video, collator, language=language, sees=source.has_pixels) for video in videos
         ]
         if step.sentences is None:
             return collator.for_reading(examples, self._max_words)
@@ -84,15 +87,15 @@ def load_steps(
         worker_init_fn=_ignore_stops,
         generator=torch.Generator(),
     )
-    loaded = iter(loader)
     try:
-        for pieces in loaded:
+        for pieces in loader:
             if isinstance(pieces, InputError):
                 raise pieces
             yield pieces
-    finally:
-        if shut_down := getattr(loaded, "_shutdown_workers", None):  # At exit, SIGTERM could not end them.
-            shut_down()
+    except BaseException as error:
+        # The workers end when nothing holds the loader's iterator. At exit, SIGTERM could not end them.
+        traceback.clear_frames(error.__traceback__)
+        raise
 
 
 def _ignore_stops(_: int) -> None:
