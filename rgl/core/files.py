@@ -26,16 +26,19 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    binary = InputError(f"{path}: is not a text file, as it has NUL characters; save it as plain text in UTF-8")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
+        if error.encoding == "utf-8" and b"\0" in data:
+            raise binary from error
         line = len((error.object[: error.start].decode(error.encoding) + ".").splitlines())
         raise InputError(
             f"{path}, line {line}: is not UTF-8 text; correct that line, or save the file as UTF-8 "
             '(in Excel, as "CSV UTF-8")'
         ) from error
     if "\0" in text:
-        raise InputError(f"{path}: is not a text file, as it has NUL characters; save it as plain text in UTF-8")
+        raise binary
     if text.startswith("{\\rtf"):
         raise InputError(f"{path}: is RTF (rich text); save it as plain text in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
