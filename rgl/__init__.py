@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rgl.core.errors import InputError, TrainingError
+from rgl.core.version import __version__
 
 if TYPE_CHECKING:
     from graph_builders.frames import Detector, FrameEncoder
     from rgl.inference import Describer, GraphBuilder, Grounder, Tracker, Writer
 
 __all__ = ["InputError", "TrainingError", "__version__", "load"]
-__version__ = "0.2.0"
 
 
 def load(

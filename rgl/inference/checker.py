@@ -9,7 +9,7 @@ import numpy as np
 from graph_builders.checksums import fingerprint
 from graph_builders.devices import choose_device, choose_dtype
 from graph_builders.language import fingerprint as parser_fingerprint
-from rgl import __version__
+from rgl.core.version import __version__
 from rgl.data.extractor import Networks
 from rgl.inference.checks import SUPPORTED, CheckedCaption, CheckedClaim
 from rgl.inference.grounding.graph_grounder import EncodedShot, GraphGrounder, read_text

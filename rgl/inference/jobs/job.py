@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from graph_builders.checksums import fingerprint
-from rgl import __version__
 from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.files import check_writable, sole_writer
 from rgl.core.outputs import Inputs, check_apart, make_records_folder
 from rgl.core.progress import note, track
+from rgl.core.version import __version__
 from rgl.inference.jobs.journal import Journal, file_state
 from rgl.inference.jobs.lines import LinesFile
 from rgl.inference.jobs.results import LAYOUT, FailedFile, json_line
