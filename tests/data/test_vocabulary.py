@@ -111,11 +111,12 @@ def test_frame_words_score_as_siglip_does_and_fine_tuning_adds_new_ones(made, ru
     assert words[-1] == "zebra" and torch.cosine_similarity(ours, theirs, dim=0).min() > 0.98
 
 
-def test_a_later_run_embeds_no_word_again(made, tmp_path, monkeypatch, capsys):
+def test_a_later_run_embeds_no_word_again(made, tmp_path, monkeypatch):
     monkeypatch.setattr("rgl.training.captioner.stages.user_cache_path", lambda _: tmp_path)
     config = load_config(Config, "rgl-video", QUICK["overrides"])
-    first, second = (start("language", config, Mixture(made[0].path), None).model.decoder for _ in range(2))
-    assert capsys.readouterr().err.count("Embedding") == 1
+    first = start("language", config, Mixture(made[0].path), None).model.decoder
+    monkeypatch.setattr(TextTower, "_encode", None)
+    second = start("language", config, Mixture(made[0].path), None).model.decoder
     assert torch.equal(first.frame_words.vectors, second.frame_words.vectors)
 
 

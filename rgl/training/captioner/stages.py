@@ -141,7 +141,7 @@ def _frame_encoder_vectors(recipe: Recipe, words: Sequence[str]) -> np.ndarray:
             "model.frame_words needs a store of SigLIP's frame features; add --set model.frame_words=false"
         )
     prompts = [NOUN_PROMPT.format(word) for word in words]
-    note(f"Embedding {len(prompts):,} words")
+    note(f"Embedding {len(prompts):,} words, but for those in the cache")
     return TextTower(recipe.frame_encoder, cache=user_cache_path("rgl")).embed(prompts)
 
 
