@@ -7,8 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from rgl.data import preparation
 from rgl.data.datasets.anet_entities import read_anet
+from rgl.data.preparation import writer
 
 SEGMENTS, FRAMES, PROPOSALS, FEATURES, ROWS, CLASSES, LABELS = 4, 10, 100, 2048, 236, 431, 1600
 _WORDS = "a tall man is holding the red ball and a young woman rides a horse near the old wooden fence"
@@ -46,7 +46,7 @@ def write_store(store: Path, videos: int) -> None:
     (release / "vg_object_vocab.txt").write_text("\n".join(labels))
     (release / "dic_anet.json").write_text(json.dumps({"videos": entries}))
     (release / "anet_entities_cleaned.json").write_text(json.dumps({"annotations": annotations}))
-    preparation.write_store(read_anet(release, classes=tuple(labels[:CLASSES])), store)
+    writer.write_store(read_anet(release, classes=tuple(labels[:CLASSES])), store)
 
 
 def _proposals(chance: np.random.Generator) -> np.ndarray:
