@@ -3,7 +3,7 @@ BIN := .venv/bin
 WORKERS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 READY := .venv/.ready
 
-.PHONY: setup demo test test-lowest lint wheel-check
+.PHONY: setup demo test test-large test-lowest lint wheel-check
 
 setup: $(READY)
 
@@ -17,6 +17,10 @@ demo: $(READY)
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest $(WORKERS)
+
+# The tests of real models of more than 1 GB, which `make test` leaves out.
+test-large: $(READY)
+	$(BIN)/python -m pytest -m large
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows and that fits the others.
 test-lowest: $(READY)

@@ -1,54 +1,80 @@
-"""Build the wheel, install it away from the checkout, and use it there as a newcomer would.
+"""Install the library from its wheel and from its git URL, away from the checkout, and use it as a newcomer would.
 
-The dependencies are this environment's, so nothing large is downloaded again.
+The dependencies are this environment's, so nothing large is downloaded again. The git URL gives the last commit.
 """
 
+import argparse
 import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from PIL import Image
+
+from rgl.media import write_frames
+
+ROOT = Path(__file__).resolve().parents[1]
+LARGEST_WHEEL = 90e6  # PyPI takes 100 MB.
+
+
+def install(requirement: str | Path, site: Path) -> None:
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, requirement], check=True
+    )
+    assert run(site, "-c", "import rgl; print(rgl.__file__)").startswith(str(site))
+
+
+def run(site: Path, *arguments: str | Path) -> str:
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    return subprocess.check_output([sys.executable, *arguments], cwd=site.parent, env=environment, text=True)
+
+
+def check_contents(site: Path) -> None:
+    """Every file of the two packages and every preset is installed, and nothing else."""
+    listed = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "rgl", "graph_builders", "configs"]
+    names = subprocess.check_output(listed, cwd=ROOT, text=True).splitlines()
+    wanted = {re.sub("^configs/", "rgl/configs/", name) for name in names if (ROOT / name).exists()}
+    installed = {path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file()}
+    installed = {name for name in installed if not re.search(r"__pycache__|\.dist-info/|^bin/", name)}
+    assert installed == wanted, installed ^ wanted
+
+
+def check_describing(site: Path, *options: str) -> None:
+    clip, photo = site.parent / "clip.mp4", Image.open(ROOT / "docs/images/astronaut.jpg").convert("RGB")
+    write_frames(clip, [(time, photo.resize((256, 256))) for time in (0, 0.5)], (256, 256), 2)
+    described = json.loads(run(site, site / "bin/rgl", "describe", clip, "--json", *options))
+    print(described["paragraph"])
+    assert described["segments"][0]["groundings"]
+
+
+def check_demo(site: Path) -> None:
+    print(demo := run(site, site / "bin/rgl", "demo"))
+    right = {name: float(share) for name, share in re.findall(r"^(.+): ([\d.]+)% of", demo, re.MULTILINE)}
+    assert min(right["Direction"], right["Context"]) >= 90 and right["Direction, frames shuffled"] < 65
+    assert (site.parent / "demo/report.html").is_file()
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="leave out the demo and the default writer")
+    quick = parser.parse_args().quick
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+        folder = Path(name).resolve()
         subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
         (wheel,) = folder.glob("*.whl")
-        check_contents(wheel)
-        site = folder / "site"
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, wheel], check=True)
-
-        def run(*command: str | Path) -> str:
-            environment = os.environ | {"PYTHONPATH": str(site)}
-            return subprocess.check_output(command, cwd=folder, env=environment, text=True)
-
-        assert run(sys.executable, "-c", "import rgl; print(rgl.__file__)").startswith(str(site))
-        rgl = site / "bin" / "rgl"
-        print(demo := run(rgl, "demo"))
-        right = {name: float(share) for name, share in re.findall(r"^(.+): ([\d.]+)% of", demo, re.MULTILINE)}
-        assert min(right["Direction"], right["Context"]) >= 90 and right["Direction, frames shuffled"] < 65
-        assert (folder / "demo" / "report.html").is_file()
-        for model in ([], ["--model", "bundled-video"]):
-            described = json.loads(run(rgl, "describe", ROOT / "docs" / "images" / "astronaut.jpg", "--json", *model))
-            print(described["paragraph"])
-            assert described["segments"][0]["groundings"]
-
-
-def check_contents(wheel: Path) -> None:
-    with zipfile.ZipFile(wheel) as archive:
-        sizes = {item.filename: item.file_size for item in archive.infolist()}
-    assert {name.split("/")[0] for name in sizes if ".dist-info/" not in name} == {"rgl", "graph_builders"}
-    assert {f"rgl/configs/{path.name}" for path in (ROOT / "configs").iterdir()} <= sizes.keys()
-    assert {"rgl/metrics/coco_objects.txt", "graph_builders/language/noun_classes.json"} <= sizes.keys()
-    assert wheel.stat().st_size < 90e6 and any(re.fullmatch(r"rgl/graphs/.*\.safetensors", name) for name in sizes)
-    for run in ("bundled", "bundled-video"):
-        assert 0 < sum(size for name, size in sizes.items() if name.startswith(f"rgl/{run}/")) <= 30e6
+        assert wheel.stat().st_size < LARGEST_WHEEL
+        install(wheel, from_wheel := folder / "from-wheel")
+        check_contents(from_wheel)
+        check_describing(from_wheel, "--model", "bundled-video", "--report", "page.html")
+        assert (folder / "page.html").is_file()
+        install(f"git+{ROOT.as_uri()}", from_git := folder / "from-git")
+        check_describing(from_git, "--model", "bundled-video")
+        if not quick:
+            check_describing(from_wheel, "--track")
+            check_demo(from_wheel)
 
 
 if __name__ == "__main__":

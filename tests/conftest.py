@@ -28,6 +28,22 @@ def _registrations_end_with_their_test():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _only_large_tests_fetch_the_default_writer(request):
+    """Where its 2 GB are already cached, nothing else would show that `make test` has come to need them."""
+    from graph_builders import hub
+
+    def download(model, *, real=hub.snapshot_download, **options):
+        if "SmolVLM" in model and hub.WEIGHTS in options["allow_patterns"]:
+            pytest.fail(f"this test needs {model}, so mark it `large`")
+        return real(model, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("large"):
+            patch.setattr(hub, "snapshot_download", download)
+        yield
+
+
 @dataclass
 class Outcome:
     status: int
