@@ -3,8 +3,8 @@
     python experiments/study.py STORE --out DIR [--study video] [--split val test] [--systems rgl ...] [--seeds 2]
 
 In the study of `photos`, each system is the `rgl-small` preset with only its own change. So none is exactly its paper's
-model: docs/results.md lists the differences. `rgl-plus` and its self-critical stage go beyond the papers, and beyond
-the others' budget.
+model: docs/reproducing.md lists the differences. `rgl-plus` and its self-critical stage go beyond the papers, and
+beyond the others' budget.
 
 The study of `video` asks what the graph adds to the `rgl-video` preset. Every system has the same regions and frame
 features. `rgl-no-sg` has no graph, `rgl-unrefined` reads the frame graphs with no language side, and `rgl-bag`

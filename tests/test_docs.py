@@ -31,9 +31,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_setting_and_preset_is_documented():
-    page = (ROOT / "docs/training.md").read_text(encoding="utf-8")
-    assert [name for name in [*flatten(Config().model_dump()), *presets()] if f"`{name}`" not in page] == []
+def test_every_preset_is_documented_and_every_documented_setting_exists():
+    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("training.md", "reproducing.md"))
+    assert [name for name in presets() if f"`{name}`" not in text] == []
+    named = set(re.findall(rf"[` \"]((?:{'|'.join(Config.model_fields)})\.[a-z_.]+)[`=]", text))
+    assert named and named - {"model.safetensors"} <= flatten(Config().model_dump()).keys()
 
 
 def test_help_imports_nothing_heavy():

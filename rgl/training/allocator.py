@@ -11,6 +11,7 @@ def keep_freed_memory() -> None:
     """Have glibc keep what this process frees. It would give a batch's memory back, to be faulted in for the next.
 
     glibc cannot undo this, so only the commands call it. It is skipped for a user who has set `MALLOC_TRIM_THRESHOLD_`.
+    Another program gets the same from `MALLOC_TRIM_THRESHOLD_=2147483647 MALLOC_MMAP_THRESHOLD_=31457280`.
     """
     if platform.libc_ver()[0] != "glibc" or "MALLOC_TRIM_THRESHOLD_" in os.environ:
         return

@@ -5,6 +5,7 @@
 A path and its reverse are equally likely, so the direction word can be known only from the order of the frames. The
 first colour is that of the previous segment's mover, and is drawn apart from everything in the present segment. The
 grey shape is never named, and may have the same outline as one that is, so a shape's class alone does not ground it.
+The mover's colour ends its sentence and opens the next, which keeps the path through Eq. 8 short enough to learn soon.
 """
 
 import random

@@ -36,8 +36,8 @@ class GraphConfig(Settings):
         default="refined",
         description="What the decoder reads: the mapped frame graph, the unmapped one, the sentence's own",
     )
-    dim: PositiveInt = 1000
-    depth: PositiveInt = 1
+    dim: PositiveInt = Field(default=1000, description="Label embeddings and graph vectors")
+    depth: PositiveInt = Field(default=1, description="GCN layers")
     attend: Literal["pooled", "nodes"] = Field(
         default="pooled", description="The three pooled vectors, or the nodes as well"
     )
@@ -59,9 +59,9 @@ class ModelConfig(Settings):
     """One model, of which RGL, GVD, the baselines and the ablations are settings."""
 
     word_dim: PositiveInt = 512
-    hidden: PositiveInt = 1024
+    hidden: PositiveInt = Field(default=1024, description="The LSTMs, and the region and frame encodings")
     attention_dim: PositiveInt = 512
-    dropout: float = Field(default=0.5, ge=0, lt=1)
+    dropout: float = Field(default=0.5, ge=0, lt=1, description="After embedding layers, and before the output")
     feature_noise: NonNegativeFloat = Field(
         default=0.0, description="In training, the deviation of noise on the normalised region and frame features"
     )
@@ -90,10 +90,10 @@ class ModelConfig(Settings):
 class LossConfig(Settings):
     """The λ of each loss, beside the sentence's cross-entropy."""
 
-    attention: NonNegativeFloat = 0.1
-    grounding: NonNegativeFloat = 0.1
-    classification: NonNegativeFloat = 0.1
-    mapping: NonNegativeFloat = 1.0
+    attention: NonNegativeFloat = Field(default=0.1, description="RGL Eq. 10")
+    grounding: NonNegativeFloat = Field(default=0.1, description="RGL Eq. 12")
+    classification: NonNegativeFloat = Field(default=0.1, description="GVD Eq. 7")
+    mapping: NonNegativeFloat = Field(default=1.0, description="RGL Eq. 4")
     concepts: NonNegativeFloat = Field(default=1.0, description="For a model that has the concept head")
     balance: float = Field(
         default=0.0, ge=0, le=1, description="A boxed word counts as its class's frequency ** -this in Eq. 10 and 12"

@@ -48,7 +48,7 @@ class TrainConfig(Settings):
         default=None, description="By default the launcher's, or fp32"
     )
     half_products: bool = Field(
-        default=False, description="In fp32 on a CPU that has bfloat16 instructions, use them for the linear layers"
+        default=False, description="Train in bf16 on a CPU that has instructions for it, and nowhere else"
     )
     accumulate: PositiveInt = Field(default=1, description="Passes that a process's share of a batch is split into")
     compile: bool = Field(default=False, description="Run the region encoder through torch.compile")
@@ -77,7 +77,9 @@ class SelfCriticalConfig(Settings):
     samples: int = Field(
         default=5, ge=2, description="Sentences drawn for a segment; each one's baseline is the others' mean"
     )
-    temperature: PositiveFloat = Field(default=1.0, description="At which the sentences are drawn")
+    temperature: PositiveFloat = Field(
+        default=1.0, description="Of the samples. After label smoothing take about 0.7, or they hold stray words"
+    )
     sentence: NonNegativeFloat = Field(default=0.0, description="The λ of the references' cross-entropy")
 
 
