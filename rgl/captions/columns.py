@@ -12,8 +12,9 @@ def _word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_MEDIA = _word_set("video vid clip movie image img photo picture pic media")
-_PATHS = _word_set("file path fname fn")
+_VIDEOS = _word_set("video vid clip movie")
+_MEDIA = _VIDEOS | _word_set("image img photo picture pic media")
+_PATHS = _word_set("file path fname fn stem asset")
 _ID_OWNERS = _MEDIA | _word_set("coco flickr youtube yt")
 _IDS = _word_set("id uid key number no num index idx")
 _FOLDERS = _word_set("folder subfolder dir directory")
@@ -23,19 +24,22 @@ _TEXTS = _word_set(
 )
 # Prose that is there beside the captions. VATEX's chCap is Chinese.
 _ASIDES = _word_set(
-    "prompt question instruction input query system note remark comment title error reason explanation tag keyword "
-    "token label category class topic source author annotator user name model license licence ch"
+    "prompt question instruction input query note remark comment title error reason explanation tag keyword token "
+    "license licence ch"
 )
+# These usually hold a name of a few words, but some tables keep their references or a model's captions under them.
+_LABELS = _word_set("label category class topic source author annotator user name model system")
 _STARTS = _word_set("start begin beginning onset from in")
 _ENDS = _word_set("end stop finish offset until to out")
 _TIMES = _word_set("time timestamp stamp timecode tc ts t sec second")
 _SPANS = _word_set("segment seg span interval range window moment period")
 _OTHER_UNITS = _word_set("ms msec milli millisecond frame f min minute index idx")
 _NO_TIMES = _word_set("date day year char token word duration length len size shape resolution ratio created updated")
+_MEASURES = _word_set("unnamed id index idx number num count width height x y w h fps rate score rating view like")
 _SIDE_PICTURES = _word_set("mask thumbnail thumb depth preview poster")
 _WORDS = frozenset().union(
     *(_ID_OWNERS, _PATHS, _IDS, _FOLDERS, _TEXTS, _ASIDES, _STARTS, _ENDS, _TIMES, _SPANS, _OTHER_UNITS, _NO_TIMES),
-    _SIDE_PICTURES | {"s", "url", "split"},
+    _LABELS | _SIDE_PICTURES | {"s", "url", "split"},
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _CLOCK_UNIT = re.compile(r"[(\[]\s*(?:h+:)?m+:ss?[\w.:]*\s*[)\]]", re.IGNORECASE)
@@ -126,13 +130,13 @@ def _kind(name: str) -> str:
         return "clip id" if "clip" in words else "id"
     if words <= _MEDIA | _PATHS | {"name", "base", "relative", "rel", "local"} and words & (_MEDIA | _PATHS):
         return "other" if name[-1].isdecimal() else "file" if words & _PATHS else "media"
-    if ordered[-1] in _TEXTS and not words & (_ASIDES - {"model"} | _PATHS):
+    if ordered[-1] in _TEXTS and not words & (_ASIDES | _PATHS):
         return "text"
     if words <= _FOLDERS | _MEDIA | {"name"} and words & _FOLDERS:
         return "folder"
-    named = {"id": "row", "questionid": "question", "comment": "comment"} | dict.fromkeys(
-        ("split", "subset", "set"), "split"
-    )
+    if plain in ("split", "subset", "set"):
+        return "split"
+    named = {"id": "row", "questionid": "question", "comment": "comment", "system": "prompt"}
     return named.get(plain) or _time_kind(words)
 
 
@@ -169,5 +173,15 @@ def _divided(run: str) -> tuple[str, ...]:
 
 def may_hold(name: str, content: str) -> bool:
     """Whether a column's name leaves it open that it holds the "text", the "file" or the "times"."""
-    ruled_out = {"text": _ASIDES, "file": _SIDE_PICTURES, "times": _NO_TIMES | {"id"}}[content]
+    ruled_out = {"text": _ASIDES, "file": _SIDE_PICTURES, "times": _NO_TIMES | _MEASURES}[content]
     return ruled_out.isdisjoint(words_of(name))
+
+
+def is_label(name: str) -> bool:
+    """Whether a column is named for a class or a model, so that a few words in it are no caption."""
+    return not _LABELS.isdisjoint(words_of(name))
+
+
+def names_a_video(name: str) -> bool:
+    """Whether a column is named for a video or its id."""
+    return not _VIDEOS.isdisjoint(words_of(name))

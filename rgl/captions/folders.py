@@ -8,7 +8,7 @@ from pathlib import Path
 from rgl.captions.record import CaptionRecord, OnRepair, plain_id
 from rgl.captions.subtitles import SUBTITLE_SUFFIXES
 from rgl.core.errors import InputError
-from rgl.core.outputs import was_output
+from rgl.core.outputs import is_written_by_rgl, was_output
 from rgl.media import MEDIA_SUFFIXES, media_files
 
 _TABLE_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
@@ -52,6 +52,7 @@ def named_files(source: Path, on_repair: OnRepair = lambda kind, place: None) ->
     if files := tables or [path for path in paths if path.suffix.lower() in SUBTITLE_SUFFIXES]:
         return dict.fromkeys(files, "")
     texts = [path for path in paths if path.suffix.lower() in (*_SIDECAR_SUFFIXES, ".token") and path not in beside]
+    texts = [path for path in texts if not is_written_by_rgl(path)]
     if beside:
         for path in texts:
             on_repair("text files beside no photo or video of their name, left out", str(path))
@@ -71,7 +72,8 @@ def sidecars(folder: Path) -> dict[Path, str]:
             media[plain_id(name).casefold()].append(path)
     found = {}
     for path in sorted(path for path in folder.rglob("*") if path.suffix.lower() in _SIDECAR_SUFFIXES):
-        if files := media.get(plain_id(path.with_suffix("")).casefold()):
+        # What `--mot` wrote beside a file is no caption.
+        if (files := media.get(plain_id(path.with_suffix("")).casefold())) and not is_written_by_rgl(path):
             # Beside both dog.jpg and dog.mp4, the name is "dog", which is then found to be ambiguous.
             found[path] = (files[0] if len(files) == 1 else path.with_suffix("")).relative_to(folder).as_posix()
     return found

@@ -11,7 +11,7 @@ from typing import Any
 from rgl.captions.columns import Columns, find_columns
 from rgl.captions.entities import read_entities_segment
 from rgl.captions.record import LAYOUTS, CaptionRecord, checked_id, plain_id
-from rgl.captions.rows import read_names, read_record, texts_in
+from rgl.captions.rows import check_ignored_numbers, is_prose, read_names, read_record, texts_in
 from rgl.captions.times import to_seconds, to_span
 from rgl.core.errors import InputError
 
@@ -19,6 +19,7 @@ _WRAPPERS = ("annotations", "results", "imgToEval", "database")
 _CHATS = ("conversations", "conversation", "messages")
 # An object with one of these keys is a record, where any other is keyed by id.
 _RECORD_KEYS = ("caption", "sentence", "timestamps", "segments", "image_id", "video_id", "videoID", "id", "file")
+_QUOTED_FILE = re.compile(r"<img>([^<>]+)</img>")  # Qwen-VL's
 _PLACEHOLDER = re.compile(r"<(?:image|video)>")
 
 Records = Iterator[CaptionRecord]
@@ -62,7 +63,10 @@ def _karpathy(images: Sequence[Any], at: str) -> Records:
 
 def _coco(images: Sequence[Any], annotations: Sequence[Any], at: str) -> Records:
     """`{"images": [{"id", "file_name"}], "annotations": [{"image_id", "caption"}]}`."""
-    files = {plain_id(image.get("id")): image.get("file_name") for image, _ in _objects(images, f"{at}images/")}
+    files = {
+        plain_id(image.get("id")): image.get("file_name") or read_names(_columns(image), [*image.values()], place)[1]
+        for image, place in _objects(images, f"{at}images/")
+    }
     for record in _keyed_records(annotations, "image_id", f"{at}annotations/"):
         yield replace(record, file=str(files.get(record.id) or ""))
 
@@ -87,6 +91,7 @@ def _keyed_records(items: Sequence[Any], id_key: str, at: str) -> Records:
 def _entries(value: Any, at: str) -> Records:
     """An object keyed by id, or a list of texts, of records or of such objects, as JSON Lines give."""
     seen: set[str] = set()
+    untimed: list[Mapping[Any, Any]] = []
     listed = not isinstance(value, Mapping)
     for number, item in enumerate(value if listed else [value]):
         if isinstance(item, str):
@@ -96,9 +101,12 @@ def _entries(value: Any, at: str) -> Records:
         elif listed and isinstance(item.get("annotations"), Mapping):
             yield from _by_id(item["annotations"], f"{at}{number}/annotations/", seen)
         elif _is_record(item, listed):
-            yield from _record(item, f"{at}{number}")
+            yield from (records := list(_record(item, f"{at}{number}")))
+            untimed += [item] if records[0].end is None and (not untimed or list(item) == list(untimed[0])) else []
         else:
             yield from _by_id(item, at, seen)
+    if untimed:
+        check_ignored_numbers(_columns(untimed[0]), (list(item.values()) for item in untimed), f"{at}0")
 
 
 def _is_record(item: Mapping[Any, Any], listed: bool) -> bool:
@@ -194,6 +202,8 @@ def _parallel_lists(item: Mapping[Any, Any], key: Any, video: CaptionRecord) -> 
     """ActivityNet Captions' `{"timestamps": [[start, end]], "sentences": [...]}`. A test split has no sentences."""
     place, columns = video.place, _columns(item)
     names = [columns.names[at] for group in columns.texts for at in group]
+    lists = [(str(other), value) for other, value in item.items() if isinstance(value, list) and other not in names]
+    names += [other for other, value in lists if names and is_prose(other, value)]
     if len(names) > 1:
         raise InputError(f"{place}: has both {names[0]!r} and {names[1]!r}; keep only the one that holds the captions")
     if not names and (others := [other for other in item if other not in (key, "duration", *_RECORD_KEYS)]):
@@ -215,7 +225,7 @@ def _conversation(item: Mapping[Any, Any], key: str, place: str) -> CaptionRecor
     for turn, here in _objects(_list(item[key], f"{place}/{key}"), f"{place}/{key}/"):
         content = turn.get("value", turn.get("content"))
         parts = content if _are_objects(content) else [{"text": content}]
-        for kind, file in ((kind, part[kind]) for part in parts for kind in ("image", "video") if part.get(kind)):
+        for kind, file in (pair for part in parts for pair in _shown(part)):
             if row.setdefault(kind, file) != file:
                 raise InputError(f"{here}: names a second file; give each caption one photo or video")
         if str(turn.get("from", turn.get("role"))).lower() in ("gpt", "assistant", "model"):
@@ -226,6 +236,16 @@ def _conversation(item: Mapping[Any, Any], key: str, place: str) -> CaptionRecor
     if "answers" in row:
         raise InputError(f"{place}: has both 'answers' and {key!r}; keep only the one that holds the captions")
     return read_record(row | {"answers": answers}, place)
+
+
+def _shown(part: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
+    """The kind and the name of each file in a part of a message."""
+    for kind in ("image", "video"):
+        link = part.get(f"{kind}_url")
+        link = link.get("url") if isinstance(link, Mapping) else link
+        if file := part.get(kind) or (not str(link).startswith("data:") and link):
+            yield kind, file
+    yield from (("image", file) for file in _QUOTED_FILE.findall(str(part.get("text"))))
 
 
 def _are_objects(value: Any) -> bool:

@@ -63,4 +63,6 @@ def _has_more_columns(match: re.Match[str]) -> bool:
     delimiter, text = match["delimiter"], _QUOTED.sub("quoted", match["text"].strip())
     if delimiter in ",;":
         return bool(re.search(rf"^[\d.]+{delimiter}(?!\d{{3}}\b)|\D{delimiter}[^\s{delimiter}]", text))
+    if delimiter == " ":
+        return bool(re.match(r"\d[\d.:]* +\d[\d.:]*[ #]", text))  # A start and an end.
     return delimiter in "\t|" and delimiter in text.rstrip(delimiter)

@@ -146,7 +146,7 @@ def _is_named(path: Path, wanted: PurePosixPath, timed: bool) -> bool:
     return len(ours["digits"]) == len(theirs["digits"]) == _COCO_DIGITS and not (ours["release"] and theirs["release"])
 
 
-def pair_captions(captions: Any, media: str | Path | None = None) -> list[PairedCaption]:
+def pair_captions(captions: Any, media: str | os.PathLike[str] | None = None) -> list[PairedCaption]:
     """Read captions, and find the photo or video of each. It is an error if none is found.
 
     Args:
@@ -199,7 +199,8 @@ def _find_all(records: list[CaptionRecord], folder: MediaFolder) -> list[Path | 
         except InputError as error:
             found[name, timed] = str(error)
     if not any(isinstance(path, Path) for path in found.values()):
-        others = f" (none of the {len(found):,} files is found)" if len(found) > 1 else ""
+        more = ", ".join(name for name, _ in list(found)[1:3]) + ", ..." * (len(found) > 3)
+        others = f" (none of the {len(found):,} files is found: nor {more})" if more else ""
         raise InputError(f"{found[keys[0]]}{others}")
     return [found[key] for key in keys]
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from rgl.captions.record import CaptionRecord, OnRepair
 from rgl.captions.subtitles import is_subtitles, read_subtitles
 from rgl.captions.tables import find_header, read_table
 from rgl.core.errors import InputError
-from rgl.core.files import parse_json, read_text, read_zipped_json
+from rgl.core.files import COLOUR_CODE, parse_json, read_text, read_zipped_json
 
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{"])')
 # Text that was copied from a chat or a README together with its code fence.
@@ -58,9 +59,16 @@ def read_caption_records(
         [('b.jpg', 'A dog.'), ('a.jpg', 'A cat.')]
     """
     if not isinstance(source, str | os.PathLike):
-        return list(read_json_layout(source, name))
+        return list(map(_uncoloured, read_json_layout(source, name)))
     files = named_files(Path(source), on_repair)
-    return [record for path, media in files.items() for record in _read_file(path, media, on_repair)]
+    return [_uncoloured(record) for path, media in files.items() for record in _read_file(path, media, on_repair)]
+
+
+def _uncoloured(record: CaptionRecord) -> CaptionRecord:
+    """JSON escapes a terminal's colour codes, so they are still there once the file is read."""
+    if not any("\x1b" in text for text in record.texts):
+        return record
+    return replace(record, texts=tuple(COLOUR_CODE.sub("", text) for text in record.texts))
 
 
 def _read_file(path: Path, media: str, on_repair: OnRepair) -> Iterable[CaptionRecord]:

@@ -1,27 +1,23 @@
 """One row of a table, or one JSON record. A column that could be the text, the file or the times is never ignored."""
 
-import ast
-import json
 import re
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
-from rgl.captions.columns import Columns, find_columns, may_hold, words_of
+from rgl.captions.cells import written_list, written_records
+from rgl.captions.columns import Columns, find_columns, is_label, may_hold, names_a_video, words_of
 from rgl.captions.record import LAYOUTS, CaptionRecord, checked_id
 from rgl.captions.times import span_in, to_seconds
 from rgl.core.errors import InputError
 from rgl.media import MEDIA_SUFFIXES, PHOTO_SUFFIXES
 
-_STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-# As JSON, Python, NumPy (with no commas) and PostgreSQL write a list into a cell.
-_LIST = re.compile(rf"\[\s*(?:{_STRING}\s*+,?\s*+)*\]|[({{]\s*{_STRING}\s*,(?:\s*+{_STRING}\s*+,?)*\s*[)}}]", re.DOTALL)
-_BROKEN_LIST = re.compile(r"""\[\s*["'].*["'],\s*["']""")
 _PROSE = re.compile(r"[^\W\d]+,? [^\W\d]+,? [^\W\d]")
 _CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?")
 _CUT_AT = re.compile(r"_(\d+)_(\d+)(?:\.\w+)?$")
+_LONGEST_LABEL = 4  # words
 _LONGEST_VIDEO = 24 * 3600
 
 
@@ -47,11 +43,12 @@ def read_names(columns: Columns, values: Sequence[Any], place: str) -> tuple[str
     files = {at: _file_name(values[at], f"{place}/{columns.names[at]}") for at in columns.files}
     links = []
     for at in columns.others:
-        if isinstance(values[at], str) and _suffix(values[at]) and may_hold(columns.names[at], "file"):
-            if "://" in values[at]:
-                links.append(values[at])
-            else:
-                files[at] = values[at]
+        for name, value in _within(columns.names[at], values[at]):
+            if isinstance(value, str) and _suffix(value) and may_hold(name, "file"):
+                if "://" in value or value is not values[at]:
+                    links.append(value)
+                else:
+                    files[at] = value
     # Beside a file's name, a cell with no suffix is its folder or its title.
     named = {at: file for at, file in files.items() if _suffix(file)} or {at: f for at, f in files.items() if f}
     if len({_path(file).stem for file in named.values()}) > 1 and _suffix(next(iter(named.values()))):
@@ -67,6 +64,11 @@ def read_names(columns: Columns, values: Sequence[Any], place: str) -> tuple[str
     if name.isdecimal():  # It may be only the row's number.
         links += [str(values[at] or "") for at in columns.others if words_of(columns.names[at]) == ("name",)]
     return name, next(iter(links), "").strip()
+
+
+def _within(name: str, value: Any) -> Iterable[tuple[str, Any]]:
+    """A value with its column's name; or, of an object, each of its values, named by the column and the key."""
+    return ((f"{name} {key}", inner) for key, inner in value.items()) if isinstance(value, Mapping) else [(name, value)]
 
 
 def _file_name(value: Any, place: str) -> str:
@@ -97,7 +99,8 @@ def _texts(columns: Columns, values: Sequence[Any], place: str) -> tuple[str, ..
         raise InputError(f'{place}: needs a "caption" or a "sentence", and has only {names or "nothing"}; {LAYOUTS}')
     filled = [group for group in columns.texts if any(_has_letters(values[at]) for at in group)] or [columns.texts[0]]
     rivals = [group[0] for group in filled[1:]]
-    rivals += [at for at in columns.others if _is_prose(values[at]) and may_hold(columns.names[at], "text")]
+    unread = [*columns.others, *(group[0] for group in columns.texts if group not in filled)]
+    rivals += [at for at in unread if is_prose(columns.names[at], values[at])]
     if rivals := [at for at in rivals if values[at] != values[filled[0][0]]]:
         raise _in_doubt(place, columns, [filled[0][0], rivals[0]], "hold the captions")
     if len(filled) < len(columns.texts) and any(values[group[0]] == "" for group in columns.texts):
@@ -110,19 +113,24 @@ def _has_letters(value: Any) -> bool:
     return any(map(str.isalpha, value)) if isinstance(value, str) else isinstance(value, list | tuple) and bool(value)
 
 
-def _is_prose(value: Any) -> bool:
-    first = value[0] if isinstance(value, list | tuple) and value else value
-    return isinstance(first, str) and bool(_PROSE.search(first[:300])) and not _suffix(first)
+def is_prose(name: str, value: Any) -> bool:
+    """Whether a column's name and value both leave it open that it holds captions."""
+    if isinstance(value, Mapping):
+        return any(is_prose(*pair) for pair in _within(name, value) if not isinstance(pair[1], Mapping))
+    text = value[0] if isinstance(value, list | tuple) and value else value
+    if not (isinstance(text, str) and _PROSE.search(text[:300]) and may_hold(name, "text")) or _suffix(text):
+        return False
+    return not is_label(name) or text.rstrip().endswith(".") or len(text.split()) > _LONGEST_LABEL
 
 
 def texts_in(value: Any, place: str) -> tuple[str, ...]:
     """One text, a list that was written as text, or a list of texts or of records that each hold one."""
     if isinstance(value, str):
-        if _LIST.fullmatch(value.strip()):
-            return tuple(_unquoted(string, place) for string in re.findall(_STRING, value, re.DOTALL))
-        if _BROKEN_LIST.match(value):
-            raise InputError(f"{place}: begins as a list of captions, but is not one; check its quotation marks")
-        return (value,)
+        if records := written_records(value):
+            with suppress(InputError):  # A model may have answered in JSON.
+                return texts_in(records, place)
+            return (value,)
+        return (value,) if (strings := written_list(value, place)) is None else tuple(strings)
     if not isinstance(value, list | tuple):
         raise InputError(f"{place}: should be text; {LAYOUTS}")
     texts: list[str] = []
@@ -131,14 +139,6 @@ def texts_in(value: Any, place: str) -> tuple[str, ...]:
             raise InputError(f"{place}/{number}: should be text; {LAYOUTS}")
         texts += [item] if isinstance(item, str) else read_record(item, f"{place}/{number}").texts
     return tuple(texts)
-
-
-def _unquoted(string: str, place: str) -> str:
-    with suppress(ValueError):
-        return json.loads(string, strict=False)
-    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(string.replace("\n", "\\n"))
-    raise InputError(f"{place}: its list of captions cannot be read at {string[:40]}; check its backslashes")
 
 
 def _times(columns: Columns, values: Sequence[Any], place: str, is_photo: bool) -> tuple[float | None, float | None]:
@@ -163,12 +163,39 @@ def _times(columns: Columns, values: Sequence[Any], place: str, is_photo: bool) 
     unread = [at for at in columns.starts + columns.ends + columns.stray_times if _could_be_time(values[at])]
     unread += [at for at in columns.others if _looks_like_times(values[at]) and may_hold(names[at], "times")]
     if unread:
-        found, missing = " and ".join(repr(names[at][:40]) for at in unread[:2]), "end" if columns.starts else "start"
-        raise InputError(
-            f'{place}: has no column "{missing}", though {found} could give times; '
-            "give start and end in seconds, or remove what is not the caption's time"
-        )
+        raise _unread_times(place, columns, unread)
     return None, None
+
+
+def check_ignored_numbers(columns: Columns, rows: Iterable[Sequence[Any]], place: str) -> None:
+    """Refuse videos with no times, if two neighbouring columns of unknown names are a start and an end on every row."""
+    if (key := columns.key) is None or (columns.starts and columns.ends):
+        return
+    unknown = {at for at in columns.others if columns.names[at] and may_hold(columns.names[at], "times")}
+    pairs, seen = [pair for pair in pairwise(range(len(columns.names))) if unknown.issuperset(pair)], False
+    for values in rows if pairs else ():
+        suffixes = set(filter(None, (_suffix(str(values[at])) for at in (key, *columns.files))))
+        if suffixes <= PHOTO_SUFFIXES and (suffixes or not names_a_video(columns.names[key])):
+            continue
+        pairs, seen = [(first, second) for first, second in pairs if _rise(values[first], values[second])], True
+        if not pairs:
+            return
+    if seen:
+        raise _unread_times(place, columns, pairs[0])
+
+
+def _rise(first: Any, second: Any) -> bool:
+    with suppress(InputError):
+        return 0 <= to_seconds(first, "") < to_seconds(second, "") <= _LONGEST_VIDEO and to_seconds(second, "") > 1
+    return False
+
+
+def _unread_times(place: str, columns: Columns, unread: Sequence[int]) -> InputError:
+    found = " and ".join(repr(columns.names[at][:40]) for at in unread[:2])
+    return InputError(
+        f'{place}: has no column "{"end" if columns.starts else "start"}", though {found} could give times; '
+        "give start and end in seconds, or remove what is not the caption's time"
+    )
 
 
 def _could_be_time(value: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rgl.captions.columns import Columns, find_columns
 from rgl.captions.record import CaptionRecord, OnRepair, cell_id
-from rgl.captions.rows import read_row
+from rgl.captions.rows import check_ignored_numbers, read_row
 from rgl.core.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -21,6 +21,8 @@ _USUAL_ORDER = ["file", "start", "end", "sentence"]
 _TOTALS = ("total", "totals", "sum")
 _TIME_LIKE = re.compile(r"\s*[\d.,:]*\d\s*")
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=") +(?=[,;|\t]|$)')
+# A comma with no space after it, or one that follows an id or a file's name.
+_ROW_LIKE = r"\D,\S|^[\w-]*\d[\w-]*,(?!\d{3}\b)|\.\w\w\w\w? ?,"
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -53,7 +55,7 @@ def find_header(path: Path, text: str, fewest_columns: int) -> Header | None:
     return best if best is not None and best.columns.count >= fewest_columns else None
 
 
-def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> Iterator[CaptionRecord]:
+def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> list[CaptionRecord]:
     """A record for each row below the header."""
     columns, delimiter = header.columns, header.delimiter
     if not columns.texts:
@@ -61,6 +63,7 @@ def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> It
         raise InputError(
             f'{path}, line {header.line}: has no column "sentence" among {names}; rename the captions\' one'
         )
+    rows, records = [], []
     for line, cells in _rows(path, text, delimiter):
         if line <= header.line or cells == header.cells or _is_comment(cells, header):
             continue
@@ -78,7 +81,10 @@ def read_table(path: Path, text: str, header: Header, on_repair: OnRepair) -> It
         if columns.key is not None and not record.media:
             raise InputError(f"{place}: names no file; fill it in on every row")
         texts = tuple(filter(None, record.texts)) or ("",)
-        yield replace(record, id=cell_id(record.id), file=cell_id(record.file), texts=texts)
+        records.append(replace(record, id=cell_id(record.id), file=cell_id(record.file), texts=texts))
+        rows += [row] if record.end is None and columns.others[1:] else []
+    check_ignored_numbers(columns, rows, f"{path}, line {header.line}")
+    return records
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -112,9 +118,7 @@ def _quoted_row(lines: list[str], first: int, delimiter: str) -> tuple[list[str]
         return [], 0
     # A cell may hold line breaks, but not rows: two stray quotation marks would swallow all those between them.
     inner = (line for cell in cells for line in cell.split("\n")[1:])
-    row_like = (
-        r"\t" if delimiter == "\t" else rf"\D[{delimiter}]\S|^\d+[{delimiter}](?!\d{{3}}\b)|\.\w{{3,4}} ?[{delimiter}]"
-    )
+    row_like = rf"[{delimiter}]" if delimiter in "\t|" else _ROW_LIKE.replace(",", delimiter)
     swallows = any(re.search(row_like, line) and line.lstrip()[0] not in "\"'" for line in inner if line.strip())
     return cells, 0 if swallows else reader.line_num
 

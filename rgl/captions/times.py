@@ -16,7 +16,7 @@ _TIME = re.compile(
 # 1,234.5 and 1.234,5 and 1 234,5 have one meaning each.
 _GROUPED = re.compile(r"\d{1,3}(?:(,)\d{3}\.\d+|(\.)\d{3},\d+|([\s'’])\d{3}(?:[.,]\d+)?)")
 _DASH = re.compile(r"[-–—]")
-_BETWEEN = re.compile(r"\s*(?:[-–—]+>?|\bto\b)\s*")
+_BETWEEN = re.compile(r"\s*(?:[-–—]+>?|\bto\b|[~;]|,(?=\s|\d+[.:]))\s*|\s+(?=\d)")
 _LISTED = re.compile(r"[\[(]+([^\[\]()]*\d[^\[\]()]*)[\])]+")
 
 

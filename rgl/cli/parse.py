@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,8 +12,6 @@ from rgl.cli.options import Json
 from rgl.core.errors import InputError
 
 app = typer.Typer()
-
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in text saved from a terminal
 
 
 @app.command()
@@ -72,7 +69,7 @@ def _read_sentences(path: Path, limit: int) -> list[str]:
     from graph_builders.language.parser import check_sentence
     from rgl.core.files import read_text
 
-    lines = [" ".join(line.split()) for line in _COLOUR_CODE.sub("", read_text(path)).split("\n")]
+    lines = [" ".join(line.split()) for line in read_text(path).split("\n")]
     for number, line in enumerate(lines, 1):
         check_sentence(line, f"{path}, line {number}", limit)
     if not any(lines):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import zipfile
 import zlib
@@ -16,12 +17,14 @@ from filelock import FileLock, Timeout
 from rgl.core.errors import InputError
 
 LOCK_FILE = ".lock"
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+"""What colours text in a terminal, and stays in text that is saved from one."""
 _LONGEST_STEM = 232  # A name may have 255 bytes, and a number and a suffix such as `.boxes.mp4` are added.
 _MOST_ZIPPED_BYTES = 2 * 10**9
 
 
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, UTF-16 or UTF-32, with every line ending as `\\n`."""
+    """A text file in UTF-8, UTF-16 or UTF-32, with every line ending as `\\n` and with no colour codes."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -41,7 +44,7 @@ def read_text(path: Path) -> str:
         raise binary
     if text.startswith("{\\rtf"):
         raise InputError(f"{path}: is RTF (rich text); save it as plain text in UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -14,7 +14,6 @@ _LONGEST_PARAGRAPH = 100_000
 _MOST_SEGMENTS = 10_000
 _TIMED = "ActivityNet's JSON, subtitles, or a table with file, start, end and sentence"
 _FOLDER_AND_SUFFIX = re.compile(r"^.*[/\\]|\.[A-Za-z]\w{1,3}$")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in text saved from a terminal
 
 TimeSpan = tuple[float, float]
 
@@ -92,7 +91,7 @@ def _stem(name: str) -> str:
 def _texts(record: CaptionRecord, longest: int = _LONGEST_SENTENCE) -> list[str]:
     if any(len(text) > longest for text in record.texts):
         raise InputError(f"{record.place}: the text has more than {longest} characters; shorten it")
-    return [composed(_COLOUR_CODE.sub("", text)) for text in record.texts]
+    return [composed(text) for text in record.texts]
 
 
 def _whole_clip(records: Sequence[CaptionRecord]) -> list[str]:

@@ -3,6 +3,7 @@ from PIL import Image
 
 from rgl.captions import MediaFolder, pair_captions
 from rgl.core.errors import InputError
+from rgl.core.outputs import write_output_text
 from rgl.data.datasets.annotation import read_videos
 from rgl.data.datasets.captions import read_captions
 from rgl.metrics.text_inputs import read_caption_references
@@ -83,6 +84,12 @@ def test_text_files_may_have_a_folder_of_their_own(tmp_path):
     write(tmp_path, {"photos/a.jpg": None, "texts/a.txt": "A fox.", "texts/b.txt": "A cat."})
     found, missing = pair_captions(tmp_path / "texts", tmp_path / "photos")
     assert (found.file, found.text, missing.path) == ("a.jpg", "A fox.", None)
+
+
+def test_exported_boxes_are_left_out_of_a_folder_of_captions(tmp_path):
+    write(tmp_path, {"a.jpg": None, "a.txt": "A fox.", "b.jpg": None})
+    write_output_text(tmp_path / "b.txt", "1,-1,1,1,4,4,0.5,-1,-1,-1\n")
+    assert [(paired.file, paired.text) for paired in pair_captions(tmp_path)] == [("a.jpg", "A fox.")]
 
 
 def test_boxes_beside_a_photo_are_no_caption(tmp_path):
