@@ -164,5 +164,5 @@ def _missing(folder: Path, files: Sequence[str]) -> list[str]:
     return [name for name in files if not any(path.is_file() for path in folder.glob(name))]
 
 
-def _first_line(error: Exception) -> str:
+def _first_line(error: BaseException) -> str:
     return str(error).strip().split("\n")[0].split(". ")[0] or type(error).__name__

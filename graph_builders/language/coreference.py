@@ -110,18 +110,20 @@ class Discourse:
         if noun.contrasted or noun.noun == "one":
             return []
         recent = self._by_recency()
-        own = {attribute.label for attribute in noun.attributes}
+        described = {attribute.label for attribute in noun.attributes}
         namesakes = [entity for entity in recent if _is_namesake(noun, entity) and self._can_be(noun, entity)]
         if noun.determiner in _DEFINITE and not namesakes:
             earlier = (entity for entity in recent if not self._in_this_sentence(entity))
             found = [entity for entity in earlier if _is_general(noun, entity.name) and self._can_be(noun, entity)]
-        elif noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and own <= _all_said(namesakes)):
+        elif noun.determiner in _DEFINITE or noun.owner or (not noun.determiner and described <= _all_said(namesakes)):
             found = namesakes
         else:  # A text that sums itself up says "a red bus" again.
             found = [
-                entity for entity in namesakes if own and own <= entity.said and not self._in_this_sentence(entity)
+                entity
+                for entity in namesakes
+                if described and described <= entity.said and not self._in_this_sentence(entity)
             ]
-        return sorted(found, key=lambda entity: -len(own & entity.said))[:1]
+        return sorted(found, key=lambda entity: -len(described & entity.said))[:1]
 
     def _by_recency(self) -> list[Entity]:
         return list(islice(reversed(self._recent), _REMEMBERED))
@@ -135,12 +137,12 @@ class Discourse:
             return False
         if any(other in noun.group or _places_differ(noun, other) for other in entity.mentions):
             return False
-        own, said = {attribute.label for attribute in noun.attributes}, entity.said
-        colours = [{label.rpartition(" ")[2] for label in labels if is_colour(label)} for labels in (own, said)]
+        described, said = {attribute.label for attribute in noun.attributes}, entity.said
+        colours = [{label.rpartition(" ")[2] for label in labels if is_colour(label)} for labels in (described, said)]
         if all(colours) and colours[0].isdisjoint(colours[1]):
             return False
-        counts = [{label for label in labels if label.isdecimal()} for labels in (own, said)]
-        kinds = [counts, *([own & words, said & words] for words in _OPPOSITES)]
+        counts = [{label for label in labels if label.isdecimal()} for labels in (described, said)]
+        kinds = [counts, *([described & words, said & words] for words in _OPPOSITES)]
         return not any(first and second and first.isdisjoint(second) for first, second in kinds)
 
     def _behind_pronoun(self, pronoun: Phrase) -> list[Entity]:
@@ -204,9 +206,9 @@ def _agrees(pronoun: Phrase, meant: list[Entity]) -> bool:
 
 def _agrees_in_sex(pronoun: Phrase, meant: list[Entity]) -> bool:
     """A woman is a likelier "she" than a baby is."""
-    own = {"he": lexicon.MALE, "she": lexicon.FEMALE}.get(pronoun.label, ())
-    stated = any(noun.noun in own or noun.label == pronoun.label for noun in meant[0].mentions)
-    return bool(own) and stated and _agrees(pronoun, meant)
+    gendered = {"he": lexicon.MALE, "she": lexicon.FEMALE}.get(pronoun.label, ())
+    stated = any(noun.noun in gendered or noun.label == pronoun.label for noun in meant[0].mentions)
+    return bool(gendered) and stated and _agrees(pronoun, meant)
 
 
 def _agrees_loosely(pronoun: Phrase, meant: list[Entity]) -> bool:

@@ -18,7 +18,7 @@ def name_substitutes(earlier: list[Phrase], phrases: list[Phrase]) -> list[Phras
     In "two girls, one in a skirt and the other in shorts", both are girls. "Something" that is held is an object.
     """
     named = list(filter(_is_kind, earlier))
-    own: list[Phrase] = []
+    current: list[Phrase] = []
     for index, noun in enumerate(phrases):
         if noun.kind != Kind.NOUN:
             continue
@@ -27,8 +27,8 @@ def name_substitutes(earlier: list[Phrase], phrases: list[Phrase]) -> list[Phras
             _rename(noun, "object")
             noun.determiner = "an"
         elif noun.head.text not in SUBSTITUTES:
-            own += [noun] * _is_kind(noun)
-        elif label := _kind(noun, own, named, acts=before.kind not in (Kind.PREPOSITION, Kind.VERB)):
+            current += [noun] * _is_kind(noun)
+        elif label := _kind(noun, current, named, acts=before.kind not in (Kind.PREPOSITION, Kind.VERB)):
             _rename(noun, label)
     return phrases
 
@@ -37,11 +37,11 @@ def _is_kind(noun: Phrase) -> bool:
     return noun.head.kind == Kind.NOUN and names_thing(noun)
 
 
-def _kind(noun: Phrase, own: list[Phrase], earlier: list[Phrase], acts: bool) -> str | None:
+def _kind(noun: Phrase, current: list[Phrase], earlier: list[Phrase], acts: bool) -> str | None:
     """A coloured one is like the last thing with a colour. A bare one is of a group, or else like the subject."""
-    if noun.determiner and _has_colour(noun) and (coloured := list(filter(_has_colour, [*earlier, *own]))):
+    if noun.determiner and _has_colour(noun) and (coloured := list(filter(_has_colour, [*earlier, *current]))):
         return coloured[-1].label
-    named = [*own, *earlier]
+    named = [*current, *earlier]
     if not named or not (acts or noun.head.text == "others"):
         return None
     kind = min(named, key=lambda kind: (not kind.animate, not kind.plural))

@@ -217,14 +217,14 @@ def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
     while word_at(words, start - 1).kind == Kind.OPEN:
         start -= 1
     opener = word_at(words, start - 1)
-    own, left, right = shape(word.text), _outline(before), _outline(after)
+    form, left, right = shape(word.text), _outline(before), _outline(after)
     ending = _ending(word.text)
     verb_tags = [other.tag for other in words[max(0, index - 20) : index] if other.tag.startswith("VB")]
     verb_after = any(other.tag in ("VBZ", "VBP") for other in words[index + 1 : index + 20])
     return [
         "bias",
         f"word {word.text}",
-        f"shape {own}",
+        f"shape {form}",
         f"end {word.text[-3:]}",
         f"tag {word.tag}",
         f"arc {word.tag} {word.dep}",
@@ -235,8 +235,8 @@ def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
         f"after+ending {after.text} {ending}",
         f"word+left {word.text} {before.kind}",
         f"word+right {word.text} {after.kind}",
-        f"left {left} {own}",
-        f"right {own} {right}",
+        f"left {left} {form}",
+        f"right {form} {right}",
         f"around {left} {ending} {right}",
         f"two right {ending} {right} {_outline(later)}",
         f"two left {_outline(earlier)} {left} {ending}",
@@ -244,8 +244,8 @@ def kind_features(words: list[Word], index: int, sound: bool) -> list[str]:
         f"tags right {word.tag} {after.tag}",
         f"next arc {after.dep} {after.tag}",
         f"opener {opener.text} {min(index - start, 2)} {ending} {after.kind == Kind.OPEN}",
-        f"verbs {bool(verb_tags)} {verb_after} {own}",
-        f"parallel {verb_tags[:1]} {before.kind} {own}",
+        f"verbs {bool(verb_tags)} {verb_after} {form}",
+        f"parallel {verb_tags[:1]} {before.kind} {form}",
         f"sound {sound} {word.tag} {word.dep}",
         f"sound {sound} {left} {ending} {after.kind}",
         f"pair {word.text} {after.text}" if after.kind == Kind.OPEN else "last",

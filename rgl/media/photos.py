@@ -85,13 +85,12 @@ class PictureReader:
         """When each frame starts, and when the last one ends."""
         if not self._is_animation:
             return [0.0, 0.0]
-        delays = []
+        delays: list[float] = []
         for frame in ImageSequence.Iterator(self._image):
             frame.load()  # WebP and AVIF give a frame's delay only then.
             delay = frame.info.get("duration", 0)
-            is_poster = not delays and frame.info.get(
-                "default_image"
-            )  # A PNG's picture for viewers that cannot play it.
+            # A PNG may begin with a picture for viewers that cannot play it.
+            is_poster = not delays and frame.info.get("default_image")
             delays.append(0 if is_poster else delay if delay > 10 else 100)  # In milliseconds, as browsers play them.
         return [edge / 1000 for edge in accumulate(delays, initial=0)]
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from graph_builders.language import split_sentences
 from rgl.metrics.inputs import JsonSource, check_words, each, match_ids, name_of
 from rgl.metrics.measures import Extras, Measure, graph_measures, word_measures
 from rgl.metrics.ngrams import ngrams
@@ -163,7 +164,7 @@ def _letters(sentences: Sequence[str]) -> str:
 
 def _repetition(sentences: Sequence[str]) -> float:
     if len(sentences) == 1:  # a paragraph given as one text
-        sentences = re.split(r"[.!?](?:\s|$)", sentences[0])
+        sentences = split_sentences(sentences[0])
     grams = [gram for sentence in sentences for gram in ngrams(re.findall(r"[\w'’-]+", sentence.lower()), 4)]
     return 1 - len(set(grams)) / len(grams) if grams else 0.0
 
