@@ -127,8 +127,10 @@ def hidden_things(wordnet: WordNet, invisible: frozenset[str], boxed: set[str]) 
         files = [wordnet.synsets[sense].file for sense in senses]
         *front, head = word.split("_")
         if not front and (head in invisible or head.endswith(("ing", "ed"))):
-            # Descriptions use the words of the parser's own list for ideas, so they count only if people box them.
-            if THINGS.intersection(files) and (head in boxed or head not in INVISIBLE):
+            # Descriptions use the words of the parser's list for ideas, so they count only if people box them, and
+            # if a usual sense is a thing.
+            listed = head in INVISIBLE
+            if THINGS.intersection(files[:USUAL_SENSES] if listed else files) and (head in boxed or not listed):
                 artifacts.append(word)
         is_pair = len(front) == 1 and head in invisible and senses and (front[0] + head).isalpha()
         if is_pair and (files[0] in THINGS | {OBJECT} or wordnet.is_kind_of(senses[0], PLAYTHINGS)):

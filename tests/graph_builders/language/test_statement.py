@@ -23,10 +23,14 @@ def test_a_name_alone_is_an_object(name):
 
 
 @pytest.mark.parametrize(
-    "text", ["jumping", "red", "wooden", "tranquility", "a beach day", "birth control", "a farm setting"]
+    "text", ["jumping", "red", "wooden", "tranquility", "a beach day", "birth control", "a soccer game"]
 )
 def test_what_names_no_thing_is_no_object(text):
     assert parse_paragraph(text).objects == ()
+
+
+def test_a_setting_is_no_part_of_a_name():
+    assert [item.label for item in parse_paragraph("a farm setting").objects] == ["farm"]
 
 
 @pytest.mark.parametrize(
