@@ -200,7 +200,7 @@ def _find_all(records: list[CaptionRecord], folder: MediaFolder) -> list[Path | 
             found[name, timed] = str(error)
     if not any(isinstance(path, Path) for path in found.values()):
         more = ", ".join(name for name, _ in list(found)[1:3]) + ", ..." * (len(found) > 3)
-        others = f" (none of the {len(found):,} files is found: nor {more})" if more else ""
+        others = f" (none of the {len(found):,} files is found; the others are {more})" if more else ""
         raise InputError(f"{found[keys[0]]}{others}")
     return [found[key] for key in keys]
 

@@ -62,6 +62,11 @@ def test_a_missing_file_is_not_replaced_by_its_like(find, name, file):
         find(name, file)
 
 
+def test_where_no_file_is_found_the_first_few_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"^a\.jpg: .*none of the 4 files is found; the others are b, c, \.\.\."):
+        pair_captions({"a.jpg": "One.", "b": "Two.", "c": "Three.", "d": "Four."}, tmp_path)
+
+
 def test_times_are_those_of_a_video(find):
     with pytest.raises(InputError, match="no such"):
         find("fox", "fox.jpg", timed=True)
