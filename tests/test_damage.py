@@ -20,10 +20,10 @@ from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.features import load_head
 from rgl.data.preparation.graphs import Heads
 from rgl.data.preparation.writer import write_store
-from rgl.data.relations.trainer import RelationsConfig
 from rgl.data.store.lines import LineFile, write_lines
 from rgl.data.store.regions import RegionFile, write_regions
 from rgl.inference.captioner import Captioner
+from rgl.models.relations.task import RelationsConfig
 from tests.data.miniature import write_release
 
 FIXTURES = Path(__file__).parent / "fixtures"

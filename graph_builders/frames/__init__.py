@@ -1,4 +1,4 @@
-"""Frames to regions to scene graphs. Only a detector and a relation head need torch, and load it on first use."""
+"""Frames to regions to scene graphs. The networks need torch, and load it on first use."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from graph_builders.frames.scene_graph_benchmark import from_scene_graph_benchma
 from graph_builders.frames.vocabulary.vocabulary import FrameVocabulary
 
 if TYPE_CHECKING:
+    from graph_builders.frames.generator.generator import SceneGraphGenerator
     from graph_builders.frames.head import RelationHead
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "GraphSettings",
     "Regions",
     "RelationHead",
+    "SceneGraphGenerator",
     "build_graphs",
     "draw_frame_graph",
     "from_scene_graph_benchmark",
@@ -38,4 +40,8 @@ def __getattr__(name: str) -> Any:
         from graph_builders.frames.head import RelationHead
 
         return RelationHead
+    if name == "SceneGraphGenerator":
+        from graph_builders.frames.generator.generator import SceneGraphGenerator
+
+        return SceneGraphGenerator
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

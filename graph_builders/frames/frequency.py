@@ -46,10 +46,10 @@ class FrequencyBias(nn.Module):
         self.register_buffer("as_subject", summed(labels, pair // labels), persistent=False)
         self.register_buffer("as_object", summed(labels, pair % labels), persistent=False)
 
-    def forward(self, subjects: Tensor, objects: Tensor, own: Tensor | None = None) -> Tensor:
+    def forward(self, subjects: Tensor, objects: Tensor, left_out: Tensor | None = None) -> Tensor:
         """[pairs] labels -> [pairs, predicates].
 
-        In training, `own` holds the counts that each pair's own frame gave it. They are left out, or the bias would
+        In training, `left_out` holds the counts that each pair's frame gave it. They are taken off, or the bias would
         give away the answer for rare labels, and the network would learn to trust it too far.
         """
         keys = subjects * self.labels + objects
@@ -59,7 +59,7 @@ class FrequencyBias(nn.Module):
         overall = overall / overall.sum()
 
         def smoothed(counts: Tensor, backoff: Tensor) -> Tensor:
-            counts = (counts if own is None else (counts - own).clamp(min=0)) + _BACKOFF_WEIGHT * backoff
+            counts = (counts if left_out is None else (counts - left_out).clamp(min=0)) + _BACKOFF_WEIGHT * backoff
             return counts / counts.sum(dim=1, keepdim=True)
 
         alone = smoothed(self.as_subject[subjects], overall) * smoothed(self.as_object[objects], overall) / overall

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from graph_builders.frames.head import RelationHead
 
 _FRAMES_AT_ONCE = 64
-_PART_OF_ITSELF = 0.7
+PART_OF_ITSELF = 0.7
 _WORN = ("wear", "wearing", "have", "has")
 _ON_ITS_WEARER = 0.3
 
@@ -32,7 +32,7 @@ class GraphSettings(BaseModel):
         attributes: The most attributes of an object.
         duplicate_iou: Of two objects that overlap by more than this IoU, the worse is dropped.
         detector_threshold: The least score of an object, where the detector gives it.
-        object_threshold: The least score of an object, where a relation head gives it.
+        object_threshold: The least score of an object, where a generator or a relation head gives it.
         predicate_threshold: The least probability of a relation's predicate.
         attribute_threshold: The least probability of an attribute.
 
@@ -52,6 +52,18 @@ class GraphSettings(BaseModel):
     object_threshold: float = Field(default=0.25, ge=0, le=1)
     predicate_threshold: float = Field(default=0.12, ge=0, le=1)
     attribute_threshold: float = Field(default=0.25, ge=0, le=1)
+
+
+@runtime_checkable
+class RegionNamer(Protocol):
+    """Makes graphs in words that it brings along, whatever the detector's classes: a generator or a vocabulary."""
+
+    @property
+    def frame_encoder(self) -> str | None:
+        """The model whose frame features it reads, if any."""
+
+    def build_graphs(self, frames: Sequence[FrameProposals], settings: GraphSettings | None = None) -> list[SceneGraph]:
+        """The graph of each frame."""
 
 
 def build_graphs(
@@ -103,7 +115,7 @@ def choose_objects(
     """The places of the best regions, with no duplicates: no second box on an object, nor on a part of it."""
     good = np.flatnonzero(np.asarray(scores) >= threshold)
     boxes, labels = np.asarray(boxes).reshape(-1, 4)[good], np.asarray(labels)[good]
-    inside = box_inside(boxes, boxes) > _PART_OF_ITSELF
+    inside = box_inside(boxes, boxes) > PART_OF_ITSELF
     duplicates = (box_iou(boxes, boxes) > settings.duplicate_iou) | ((inside | inside.T) & (labels[:, None] == labels))
     return good[suppress(duplicates, np.asarray(scores)[good], settings.objects)]
 
@@ -115,6 +127,34 @@ def best_relations(candidates: Sequence[Relation], limit: int) -> tuple[Relation
         if relation.subject != relation.object:
             by_pair.setdefault(frozenset((relation.subject, relation.object)), relation)
     return tuple(by_pair.values())[:limit]
+
+
+def best_triplets(
+    objects: Sequence[SceneObject], predicates: Sequence[str], chances: np.ndarray, top: int, *, keep_all: bool = False
+) -> SceneGraph:
+    """The `top` triplets by subject × predicate × object score, from the predicates' `chances` [K, K, P].
+
+    The graph has only the objects that they need, unless it is to `keep_all`. No two objects with the same box, which
+    are two names for one thing, are related.
+    """
+    scores, boxes = np.array([item.score for item in objects]), np.array([item.box for item in objects]).reshape(-1, 4)
+    apart = ~np.eye(len(objects), dtype=bool) if keep_all else (boxes[:, None] != boxes).any(axis=-1)
+    triplets = (scores[:, None] * scores * apart)[..., None] * chances
+    best = np.argsort(-triplets, axis=None, kind="stable")[: min(top, np.count_nonzero(triplets))]
+    found = np.transpose(np.unravel_index(best, triplets.shape)).tolist() if len(best) else []
+    kept = list(range(len(objects))) if keep_all else sorted({end for *ends, _ in found for end in ends})
+    relations = [
+        Relation(kept.index(s), predicates[p], kept.index(o), float(f"{triplets[s, o, p]:.4g}")) for s, o, p in found
+    ]
+    return SceneGraph(tuple(objects[place] for place in kept), tuple(relations))
+
+
+def head_triplets(
+    boxes: np.ndarray, scores: FrameScores, predicates: Sequence[str], top: int, *, keep_all: bool = False
+) -> SceneGraph:
+    """The same from a relation head's scores for a frame with these `boxes`."""
+    objects = _objects(boxes, scores, (), GraphSettings(attributes=0))
+    return best_triplets(objects, predicates, scores.predicates, top, keep_all=keep_all) if objects else SceneGraph()
 
 
 def _from_geometry(frame: FrameProposals | Regions, labels: Sequence[str], chosen: np.ndarray) -> FrameScores:
@@ -130,9 +170,8 @@ def _objects(
     for region, name, score, chances in zip(
         scores.regions.tolist(), scores.names, scores.objects.tolist(), scores.attributes, strict=True
     ):
-        likely = [
-            attributes[p] for p in np.argsort(-chances, kind="stable") if chances[p] >= settings.attribute_threshold
-        ]
+        order = np.argsort(-chances[: len(attributes)], kind="stable")
+        likely = [attributes[place] for place in order if chances[place] >= settings.attribute_threshold]
         said = tuple(word for word in likely if not word.startswith(name))[: settings.attributes]  # No "snowy snow".
         x1, y1, x2, y2 = (round(float(value), 4) for value in boxes[region])
         objects.append(SceneObject(name, attributes=said, box=(x1, y1, x2, y2), score=round(score, 4), region=region))

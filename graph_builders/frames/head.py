@@ -146,14 +146,14 @@ class RelationHead(nn.Module):
         chosen: Tensor,
         names: Tensor,
         pairs: Tensor,
-        own: Tensor | None = None,
+        left_out: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The attribute logits [B, K, A] of `chosen` [B, K] regions (-1 pads), and the predicate logits of `pairs`."""
         context, boxes = pick(context, chosen), pick(batch.boxes, chosen)
         features = None if batch.features is None else pick(batch.features, chosen)
         attributes = self.network.attribute_logits(context, names, features)[..., : len(self.attributes)]
         frame, subject, target = pairs.unbind(dim=1)
-        bias = self.frequency(names[frame, subject], names[frame, target], own)
+        bias = self.frequency(names[frame, subject], names[frame, target], left_out)
         return attributes, self.network.predicate_logits(context, names, boxes, chosen >= 0, pairs) + bias
 
     @torch.no_grad()
@@ -161,8 +161,7 @@ class RelationHead(nn.Module):
         self, frames: Sequence[FrameProposals | Regions], labels: Sequence[str], choose: Chooser
     ) -> list[FrameScores]:
         """Scores for the objects that `choose(boxes, labels, scores)` picks in each frame."""
-        known = {label: place for place, label in enumerate(self.spec.labels, 1)}
-        renumbered = np.array([known.get(label, 0) for label in labels], dtype=np.int64)
+        renumbered = _numbered(labels, self.spec.labels)
         nothing = FrameScores(np.zeros(0, dtype=np.int64), (), np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0, 0)))
         results = [nothing] * len(frames)
         filled = [place for place, frame in enumerate(frames) if len(frame.boxes)]
@@ -198,6 +197,28 @@ class RelationHead(nn.Module):
             results[place] = FrameScores(best[row][picked], words[row][picked].tolist(), all_scores[row, picked], *said)
         return results
 
+    @torch.no_grad()
+    def predict_given(
+        self, frame: FrameProposals, labels: Sequence[str], names: Sequence[str] | None = None
+    ) -> FrameScores:
+        """Scores for all of a frame's regions, which are known to be its objects, and may have known `names`."""
+        every = np.arange(len(frame.boxes))
+        read = self._candidates(frame, every, _numbered(labels, self.spec.labels))
+        batch = RegionBatch.of([read], self.frequency.counts.device)
+        context, scores = self.network.read_regions(batch), np.asarray(frame.scores)
+        if names is not None:
+            scores = np.ones(len(every))
+        elif self.uses_features:
+            sure, best = self.network.name_logits(context, batch.labels)[0, :, 1:].softmax(dim=-1).max(dim=-1)
+            names, scores = [self.spec.names[name] for name in best.tolist()], sure.cpu().numpy()
+        else:
+            names = [labels[label] for label in frame.labels]
+        chosen, named = (
+            torch.tensor(row[None], device=context.device) for row in (every, _numbered(names, self.spec.names))
+        )
+        attributes, predicates = self._chances(batch, context, chosen, named)
+        return FrameScores(every, names, scores, attributes[0], predicates[0])
+
     def _candidates(self, frame: FrameProposals | Regions, kept: np.ndarray, renumbered: np.ndarray) -> FrameProposals:
         features = None
         if self.uses_features:
@@ -218,6 +239,12 @@ class RelationHead(nn.Module):
         predicates = logits.new_zeros((*chosen.shape, chosen.shape[1], len(self.predicates)))
         predicates[pairs.unbind(dim=1)] = logits.softmax(dim=1)[:, 1:]
         return attributes.sigmoid().cpu().numpy(), predicates.cpu().numpy()
+
+
+def _numbered(words: Sequence[str], known: Sequence[str]) -> np.ndarray:
+    """Words as the network numbers them: from 1, and 0 if unknown."""
+    places = {word: place for place, word in enumerate(known, 1)}
+    return np.array([places.get(word, 0) for word in words], dtype=np.int64)
 
 
 def _fingerprint(spec: HeadSpec, weights: dict[str, Tensor]) -> str:

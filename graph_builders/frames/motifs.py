@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from graph_builders.frames.regions import FrameProposals
 
-_BOX_FEATURES = 10
-_PAIR_FEATURES = 2 * _BOX_FEATURES + 15
+BOX_FEATURES = 10
+PAIR_FEATURES = 2 * BOX_FEATURES + 15
 _EPSILON = 1e-3
 
 
@@ -130,14 +130,14 @@ class Motifs(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.label_embedding = nn.Embedding(labels, dim)
         self.name_embedding = nn.Embedding(names, dim)
-        self.place = nn.Linear(_BOX_FEATURES, dim)
+        self.place = nn.Linear(BOX_FEATURES, dim)
         self.object_context = Context(dim)
         self.edge_context = Context(dim)
         self.attribute = nn.Linear(dim, max(attributes, 1))
         self.attribute_bias = nn.Embedding(names, max(attributes, 1))
         self.role_embedding = nn.Embedding(names, 2 * dim)
         self.roles = nn.Linear(dim, 2 * dim)
-        self.geometry = nn.Linear(_PAIR_FEATURES, dim)
+        self.geometry = nn.Linear(PAIR_FEATURES, dim)
         self.pair = nn.Sequential(nn.GELU(), self.dropout, nn.Linear(dim, dim), nn.GELU())
         self.predicate = nn.Linear(dim, predicates)
         for embedding in (self.label_embedding, self.name_embedding, self.role_embedding):

@@ -22,7 +22,16 @@ def detect(
     paths: options.Files,
     model: Annotated[
         str | None,
-        typer.Option(metavar="RUN", help="A run, `bundled` or `bundled-video`. By default, the pretrained vocabulary."),
+        typer.Option(metavar="RUN", help="A run, `bundled` or `bundled-video`. By default, the pretrained generator."),
+    ] = None,
+    classes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The only names that objects may get, one a line.")
+    ] = None,
+    predicates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The only predicates that relations may get, one a line.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="Give the K best triplets, with no threshold.")
     ] = None,
     time: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The frame of a video. By default, the middle.")
@@ -48,12 +57,14 @@ def detect(
     device = launched_device(device)
     asked = options.tracking(track, masks, key_interval)
     if not asked["track"]:
-        asked["time"] = time
+        asked |= {"time": time, "top": top}
+    elif top is not None:
+        raise InputError("--top ranks the triplets of one frame, and --track covers the whole video; give only one")
     elif time is not None and picture is None:
         raise InputError("--time names one frame, and --track covers the whole video; with both, give --picture")
     outputs = Outputs(out=out, coco=coco, picture=picture, mot=mot, overwrite=overwrite)
-    stems = outputs.check(files := outputs.inputs(paths), model)
-    detector = SceneGraphDetector(model, device, precision=precision)
+    stems = outputs.check(files := outputs.inputs(paths), model, classes, predicates)
+    detector = SceneGraphDetector(model, device, classes=classes, predicates=predicates, precision=precision)
 
     def take(result: DetectedFrame | VideoGraph, stem: str) -> None:
         lines = video_lines(result) if isinstance(result, VideoGraph) else frame_lines(result)

@@ -83,7 +83,7 @@ Vocabulary = Annotated[
     bool | None,
     typer.Option(
         "--vocabulary/--no-vocabulary",
-        help="Name what frames show with the training captions' words. By default, where no boxes are annotated.",
+        help="Make frame graphs with the pretrained generator. By default, where no boxes are annotated.",
     ),
 ]
 Learn = Annotated[
@@ -163,7 +163,7 @@ def graphs(
     like: Annotated[Path | None, _path("Use this run's graph settings and head, to fit it.", metavar="RUN")] = None,
     imported: Import = None,
     vocabulary: Annotated[
-        bool, typer.Option("--vocabulary", help="Name what frames show with the training captions' words.")
+        bool, typer.Option("--vocabulary", help="Make frame graphs with the pretrained generator.")
     ] = False,
     geometric: Annotated[bool, typer.Option("--geometric", help="Go back to geometric predicates.")] = False,
     settings: Annotated[
@@ -235,10 +235,8 @@ def _resumable() -> Iterator[None]:
 
 def _report(out: Path) -> None:
     """Print what a store holds."""
-    from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
     from rgl.core import processes
-    from rgl.core.commit import current
-    from rgl.core.recipe import HEAD_FOLDER
+    from rgl.core.recipe import has_words
     from rgl.data import Store
 
     if processes.is_first():
@@ -246,7 +244,7 @@ def _report(out: Path) -> None:
         recipe = store.recipe
         counts = ", ".join(f"{len(store.videos(split)):,} {split}" for split in store.splits)
         graphs = "learnt" if recipe.head_fingerprint else "imported" if recipe.import_fingerprint else "geometric"
-        graphs = "zero-shot" if (current(out, HEAD_FOLDER) / VOCABULARY_FILE).exists() else graphs
+        graphs = "open-vocabulary" if has_words(out) else graphs
         visual = "" if recipe.kind == "captions" else f"; {len(recipe.classes):,} classes; {graphs} frame graphs"
         visual += "; model-labelled boxes" if store.box_labels else ""
         print(f"{printable(out)}: {recipe.kind}: {counts}{visual}")

@@ -17,7 +17,7 @@ Config = Annotated[
     str | None, typer.Option(metavar="NAME_OR_FILE", help="A preset, such as rgl-small, or a YAML file.")
 ]
 Data = Annotated[
-    list[Path], typer.Option(metavar="STORE", help="A store; may be repeated. For relations, also VRD's triplets.")
+    list[Path], typer.Option(metavar="STORE", help="A store; may be repeated. For relations, also annotated graphs.")
 ]
 Weights = Annotated[
     list[float] | None,
@@ -60,6 +60,9 @@ def train(
     stage: Annotated[_Stage, typer.Option(help="What to train.")],
     data: Data,
     out: Out,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For relations, the photos of the annotated graphs.")
+    ] = None,
     config: Config = None,
     init: Init = None,
     epochs: Epochs = None,
@@ -70,7 +73,11 @@ def train(
     device: Device = None,
 ) -> None:
     """Train stage 2, a model with no language graph or a relation head; train on CIDEr; or fine-tune."""
-    options = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
+    options: dict[str, Any] = {"epochs": epochs, "overrides": overrides or [], "resume": resume, "overwrite": overwrite}
+    if images is not None:
+        if stage != _Stage.RELATIONS:
+            raise InputError("--images is for the relations stage; the other stages read a store")
+        options["images"] = images
     _train(stage.value, config, _weighted(data, weights), out, init, options | {"device": device})
 
 
@@ -88,11 +95,11 @@ def _train(
     if stage == _Stage.RELATIONS:
         if config is not None or init is not None:
             raise InputError("the relations stage takes no --config or --init; change its settings with --set")
-        if list(data.values()) != [1]:
-            raise InputError("the relations stage trains on one store; give one --data, and no --weight")
-        from rgl.data.relations.stage import train_relations
+        if set(data.values()) != {1}:
+            raise InputError("the relations stage takes no --weight; drop it")
+        from rgl.training.relations.trainer import train_relations
 
-        scores = train_relations(next(iter(data)), out, **options)
+        scores = train_relations(list(data), out, **options)
     else:
         from rgl.training import train as train_captioner
         from rgl.training.allocator import keep_freed_memory

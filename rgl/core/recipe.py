@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from graph_builders.files import write_json
 from graph_builders.frames import DetectorSettings, FrameVocabulary, GraphSettings
+from graph_builders.frames.generator import GENERATOR_FILE
 from graph_builders.frames.regions import ClassHeadKind
 from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
 from rgl.core.checksums import checked_json, with_checksum
@@ -17,10 +18,11 @@ from rgl.core.errors import InputError
 from rgl.core.files import read_json
 
 if TYPE_CHECKING:
-    from graph_builders.frames import RelationHead
+    from graph_builders.frames import RelationHead, SceneGraphGenerator
 
 RECIPE_FILE = "recipe.json"
 HEAD_FOLDER = "relations"
+FOLDS_FOLDER, FOLDS_FILE = "folds", "folds.json"
 BACKGROUND = "__background__"
 StoreKind = Literal["photos", "videos", "captions"]
 Versioned = TypeVar("Versioned", bound=BaseModel)
@@ -60,8 +62,8 @@ class Recipe(BaseModel):
         detector_fingerprint: Names the detector and its settings, or the released features.
         frame_encoder_fingerprint: Names the frame encoder's weights.
         parser_fingerprint: Names the parser that made the language graphs.
-        head_fingerprint: Names the relation head or the frame vocabulary in `relations/`. Without either, predicates
-            are geometric or imported.
+        head_fingerprint: Names the generator, relation head or frame vocabulary in `relations/`. Without one,
+            predicates are geometric or imported.
         import_fingerprint: Names the files that frame graphs were imported from.
     """
 
@@ -166,13 +168,18 @@ def head_folder(folder: str | Path) -> Path | None:
     return path
 
 
-def open_head(path: Path) -> RelationHead | FrameVocabulary:
+def open_head(path: Path) -> RelationHead | SceneGraphGenerator | FrameVocabulary:
     """What a `relations` folder holds."""
     if (path / VOCABULARY_FILE).exists():
         return FrameVocabulary.load(path)
-    from graph_builders.frames import RelationHead
+    from graph_builders.frames import RelationHead, SceneGraphGenerator
 
-    return RelationHead.load(path)
+    return (SceneGraphGenerator if (path / GENERATOR_FILE).exists() else RelationHead).load(path)
+
+
+def has_words(folder: Path) -> bool:
+    """Whether a run's or a store's graphs come from a generator or a vocabulary, which need none of its classes."""
+    return any((current(folder, HEAD_FOLDER) / name).is_file() for name in (GENERATOR_FILE, VOCABULARY_FILE))
 
 
 def copy_recipe(source: str | Path, target: str | Path, recipe: Recipe | None = None) -> None:

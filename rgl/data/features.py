@@ -11,19 +11,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graph_builders.frames import FrameProposals, FrameVocabulary, Regions, build_graphs
+from graph_builders.frames.graphs import RegionNamer
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.recipe import BACKGROUND, Recipe, head_folder, open_head
 from rgl.data.records import SegmentRegions, VideoFeatures
 
 if TYPE_CHECKING:
-    from graph_builders.frames import RelationHead
+    from graph_builders.frames import RelationHead, SceneGraphGenerator
 
-    Head = RelationHead | FrameVocabulary
+    Head = RelationHead | SceneGraphGenerator | FrameVocabulary
 
 
 def load_head(folder: str | Path) -> Head | None:
-    """The relation head or the frame vocabulary of a run or a store, if it has one."""
+    """The generator, relation head or frame vocabulary of a run or a store, if it has one."""
     return None if (path := head_folder(folder)) is None else open_head(path)
+
+
+def reads_frames(head: Head | None, recipe: Recipe) -> bool:
+    """Whether a head's graphs depend on the recipe's frame features. A generator reads only its frame encoder's."""
+    if isinstance(head, FrameVocabulary):
+        return bool(head.frame_encoder and recipe.frame_encoder)
+    return isinstance(head, RegionNamer) and head.frame_encoder == recipe.frame_encoder
 
 
 def video_features(segments: Iterable[Sequence[Regions]], recipe: Recipe, head: Head | None = None) -> VideoFeatures:
@@ -41,7 +49,9 @@ def frame_features(features: VideoFeatures) -> list[np.ndarray]:
 def graphs_of(frames: Sequence[Regions], recipe: Recipe, head: Head | None) -> list[SceneGraph]:
     """The graphs of single frames. One that the frame encoder has not seen, as in tracking, gets no concepts."""
     assert recipe.detector is not None
-    rows = [own.frame[0].astype(np.float16) if own.frame.shape == (1, recipe.temporal_dim) else None for own in frames]
+    rows = [
+        found.frame[0].astype(np.float16) if found.frame.shape == (1, recipe.temporal_dim) else None for found in frames
+    ]
     return frame_graphs([_padded(frames, recipe.detector.regions)], recipe, head, [rows])[0]
 
 
@@ -67,7 +77,7 @@ def frame_graphs(
 ) -> list[list[SceneGraph]]:
     """The graphs of segments' frames, [segment][frame]. Masked and background proposals are in no graph.
 
-    `rows` are the frames' features, [segment][frame], from which a vocabulary takes its whole-frame concepts.
+    `rows` are the frames' features, [segment][frame], from which a generator takes its whole-frame concepts.
     """
     background = 0 if recipe.region_labels[0] == BACKGROUND else -1
     frames = [
@@ -79,11 +89,11 @@ def frame_graphs(
         FrameProposals(s.boxes[f, kept], s.labels[f, kept], s.scores[f, kept], s.features[f, kept].astype(np.float32))
         for s, f, kept in frames
     ]
-    if not isinstance(head, FrameVocabulary):
+    if not isinstance(head, RegionNamer):
         graphs = build_graphs(proposals, recipe.region_labels, recipe.graphs, head)
     else:
-        if rows and head.frame_encoder and recipe.frame_encoder:
-            proposals = [replace(own, frame=row) for own, row in zip(proposals, chain(*rows), strict=True)]
+        if rows and reads_frames(head, recipe):
+            proposals = [replace(found, frame=row) for found, row in zip(proposals, chain(*rows), strict=True)]
         graphs = head.build_graphs(proposals, recipe.graphs)
     placed = (_with_places(graph, kept) for graph, (_, _, kept) in zip(graphs, frames, strict=True))
     return [[next(placed) for _ in segment.mask] for segment in segments]

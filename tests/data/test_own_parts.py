@@ -10,9 +10,9 @@ from PIL import Image
 import rgl
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder, Regions, register_frame_encoder
 from rgl.data import Sample, Store, prepare
-from rgl.data.relations import stage
 from rgl.evaluation import evaluate
 from rgl.inference import detect
+from rgl.models.relations import run as stage
 from rgl.training import train
 from tests.data.small_flickr import write_flickr
 from tests.graph_builders.frames import tiny_networks
@@ -48,9 +48,8 @@ def photo(source):
 
 
 def test_python_makes_the_commands_store_with_its_relation_head(source, cli, tmp_path, monkeypatch):
-    whole = stage.train_relations
-    small = {"epochs": 2, "overrides": ["dim=8", "folds=2"]}
-    monkeypatch.setattr(stage, "train_relations", lambda *paths, **options: whole(*paths, **options, **small))
+    whole, small = stage.train_run, ["epochs=2", "dim=8", "folds=2"]
+    monkeypatch.setattr(stage, "train_run", lambda *given, **options: whole(*given, **options, overrides=small))
     options = ("--detector", "shapes", "--size", 128, "--regions", 4, "--min-count", 1)
     assert cli("prepare", "flickr30k-entities", source, "--out", tmp_path / "a", *options).status == 0
     store = prepare("flickr30k-entities", str(source), str(tmp_path / "b"), detector=SHAPES, min_count=1)

@@ -24,11 +24,13 @@ from rgl.data import Store, prepare_graphs
 from rgl.data.features import frame_graphs, load_head
 from rgl.data.preparation import shards
 from rgl.data.preparation.writer import write_store
-from rgl.data.relations import stage as relations
+from rgl.models.relations import run as relations
+from rgl.training import train_relations
 from tests.data.small_flickr import OPTIONS, read, write_flickr
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-train_small_head = partial(relations.train_relations, epochs=6, overrides=["dim=8", "folds=2"])
+SMALL_HEAD = ["epochs=6", "dim=8", "folds=2"]
+train_small_head = partial(relations.train_run, overrides=SMALL_HEAD)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -51,7 +53,7 @@ def whole(source, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def head_run(whole, tmp_path_factory):
-    train_small_head(whole, out := tmp_path_factory.mktemp("relations"))
+    train_relations(whole, out := tmp_path_factory.mktemp("relations"), overrides=SMALL_HEAD)
     return out
 
 
@@ -332,13 +334,13 @@ def test_training_photos_get_a_head_that_has_not_seen_them(cli, whole, head_run,
 def test_a_head_is_learnt_by_default_and_kept_until_train_grows(command, out, monkeypatch):
     few = command("--splits", "train,val", "--limit", 2)
     assert few.status == 0 and "stay geometric" in few.err
-    monkeypatch.setattr(relations, "train_relations", train_small_head)
+    monkeypatch.setattr(relations, "train_run", train_small_head)
     assert "learnt frame graphs" in command("--splits", "train,val", "--limit", 8).out
     trial = load_head(out).fingerprint
     command("--splits", "train,val")
     assert load_head(out).fingerprint != trial
     before = files(out, "frames")
-    monkeypatch.setattr(relations, "train_relations", None)
+    monkeypatch.setattr(relations, "train_run", None)
     assert "2 test; 2 classes; learnt" in command().out
     assert files(out, "frames")[:-1] == before
 
@@ -363,7 +365,7 @@ def test_an_overwrite_that_is_stopped_while_the_head_learns_goes_on(command, out
         raise KeyboardInterrupt
 
     shutil.copytree(whole, out)
-    monkeypatch.setattr(relations, "train_relations", stop)
+    monkeypatch.setattr(relations, "train_run", stop)
     assert command("--overwrite").status != 0 and len(detected) == 17
-    monkeypatch.setattr(relations, "train_relations", train_small_head)
+    monkeypatch.setattr(relations, "train_run", train_small_head)
     assert "learnt" in command("--overwrite").out and len(detected) == 17

@@ -1,1 +1,1 @@
-"""Frame graphs in the words of a data set's own captions, from the pretrained networks' zero-shot scores."""
+"""The reader of frame vocabularies, which earlier releases made. Their stores and runs still hold them."""

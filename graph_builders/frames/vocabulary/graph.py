@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from graph_builders.frames.graphs import GraphSettings, best_relations, choose_objects
-from graph_builders.frames.vocabulary.counts import Words
+from graph_builders.frames.vocabulary.counts import VocabularyWords
 from graph_builders.frames.vocabulary.scores import FrameScorer
 from graph_builders.scene_graph import Box, Relation, SceneGraph, SceneObject
 
@@ -25,7 +25,7 @@ class _Node:
     attributes: list[str] = field(default_factory=list)
 
 
-def assemble(scorer: FrameScorer, words: Words, settings: GraphSettings) -> SceneGraph:
+def assemble(scorer: FrameScorer, words: VocabularyWords, settings: GraphSettings) -> SceneGraph:
     """A frame's graph. A whole-frame concept has no region, and its box is the frame."""
     nodes = _named_regions(scorer, settings)
     nodes += _concepts(scorer, words, nodes)[: settings.objects - len(nodes)]
@@ -56,7 +56,7 @@ def _named_regions(scorer: FrameScorer, settings: GraphSettings) -> list[_Node]:
     return [_Node(int(names[region]), float(scores[region]), region) for region in chosen.tolist() if scores[region]]
 
 
-def _concepts(scorer: FrameScorer, words: Words, named: list[_Node]) -> list[_Node]:
+def _concepts(scorer: FrameScorer, words: VocabularyWords, named: list[_Node]) -> list[_Node]:
     """The nouns that the whole frame shows and no region does. One word for people is enough."""
     nodes, chances = list(named), scorer.concepts()
     for noun in _likeliest(chances, _LEAST_CONCEPT):
@@ -74,7 +74,9 @@ def _agent(scorer: FrameScorer, nodes: list[_Node], action: int, settings: Graph
     return nodes[weighted.argmax()] if weighted.any() else None
 
 
-def _relations(scorer: FrameScorer, words: Words, nodes: list[_Node], settings: GraphSettings) -> tuple[Relation, ...]:
+def _relations(
+    scorer: FrameScorer, words: VocabularyWords, nodes: list[_Node], settings: GraphSettings
+) -> tuple[Relation, ...]:
     found: list[Relation] = []
     for (s, subject), (o, target) in permutations(enumerate(nodes), 2):
         regions = None if subject.region is None or target.region is None else (subject.region, target.region)
@@ -93,7 +95,7 @@ def _relations(scorer: FrameScorer, words: Words, nodes: list[_Node], settings: 
     return tuple(kept[: settings.relations])
 
 
-def _object(node: _Node, scorer: FrameScorer, words: Words, settings: GraphSettings) -> SceneObject:
+def _object(node: _Node, scorer: FrameScorer, words: VocabularyWords, settings: GraphSettings) -> SceneObject:
     x1, y1, x2, y2 = WHOLE_FRAME if node.region is None else (round(float(x), 4) for x in scorer.boxes[node.region])
     attributes, score = tuple(node.attributes[: settings.attributes]), round(node.score, 4)
     return SceneObject(words.nouns[node.noun], "", attributes, box=(x1, y1, x2, y2), score=score, region=node.region)

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from graph_builders.frames.vocabulary.counts import Counts, Words
-from graph_builders.frames.vocabulary.words import fits
+from graph_builders.frames.vocabulary.counts import Counts, VocabularyWords
+from graph_builders.language import lexicon
 
 _SMOOTHING = 10  # A noun's own counts are joined by this many items of the average noun, or of the average person.
 
@@ -19,7 +19,7 @@ class Priors:
         is_person: [N].
     """
 
-    def __init__(self, words: Words, counts: Counts) -> None:
+    def __init__(self, words: VocabularyWords, counts: Counts) -> None:
         self._words, self._counts, self._anyone = words, counts, len(words.nouns)
         self.nouns = counts.nouns[:-1] / (words.items + _SMOOTHING)
         self.actions = counts.actions / (words.items + _SMOOTHING)
@@ -32,7 +32,7 @@ class Priors:
 
     def attributes(self, noun: int) -> np.ndarray:
         """[A], P(attribute | noun). It is 0 for one that may not be said of the noun."""
-        return self._attributes[noun] * [fits(self._words.nouns[noun], word) for word in self._words.attributes]
+        return self._attributes[noun] * [_fits(self._words.nouns[noun], word) for word in self._words.attributes]
 
     def agents(self, noun: int) -> np.ndarray:
         """[V], P(the noun does the action | noun)."""
@@ -59,3 +59,9 @@ class Priors:
         of_things = shared * said[:-1].sum(axis=0) / max(totals[:-1].sum(), 1)
         average = np.where(self.is_person[:, None], said[-1] / max(totals[-1, 0], 1), of_things)
         return (said[:-1] + _SMOOTHING * average) / (totals[:-1] + _SMOOTHING)
+
+
+def _fits(noun: str, attribute: str) -> bool:
+    """Whether an attribute may be said of a noun. People get no colour, which would be read as their skin's."""
+    coloured = attribute in lexicon.COLOURS or attribute in ("dark", "light", "colorful")
+    return not (coloured and lexicon.is_person(noun)) and not attribute.startswith(noun) and attribute not in noun

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from graph_builders.frames.boxes import box_area, box_inside
+from graph_builders.frames.class_head import ClassHead, unit
 from graph_builders.frames.regions import FrameProposals
-from graph_builders.frames.vocabulary.counts import Words
+from graph_builders.frames.vocabulary.counts import VocabularyWords
 from graph_builders.frames.vocabulary.priors import Priors
-from graph_builders.frames.vocabulary.vectors import FrameVectors, RegionVectors, unit
+from graph_builders.frames.vocabulary.vectors import FrameVectors, RegionVectors
 from graph_builders.language.lexicon import COLOURS, word_set
 
 # A weight for each term, in the order in which the methods below give them, and then the bias.
@@ -45,7 +46,7 @@ class FrameScorer:
 
     def __init__(
         self,
-        words: Words,
+        words: VocabularyWords,
         priors: Priors,
         regions: RegionVectors,
         frames: FrameVectors | None,
@@ -54,7 +55,7 @@ class FrameScorer:
         assert proposals.features is not None
         self._words, self._priors, self._vectors = words, priors, regions
         self.boxes = np.asarray(proposals.boxes, np.float32).reshape(-1, 4)
-        self._scorers, shifts = regions.project(proposals.features)
+        self._scorers, shifts = ClassHead(regions.weight, regions.bias).project(proposals.features)
         self.logits = self._scorers @ regions.names.T + shifts
         self.sees_frame = frames is not None and proposals.frame is not None
         self._nouns, self._actions = np.zeros(len(words.nouns)), np.zeros(len(words.actions))
@@ -103,9 +104,9 @@ class FrameScorer:
         action_of = {verb: place for place, verb in enumerate(self._words.actions)}
         parts = [predicate.split() for predicate in self._words.predicates]
         return (
-            np.array([action_of.get(own[0], -1) for own in parts], int),
-            np.array([own[0] in _ON_ITS_SUBJECT for own in parts], bool),
-            np.array([not _AT_A_DISTANCE.isdisjoint(own) for own in parts], bool),
+            np.array([action_of.get(words[0], -1) for words in parts], int),
+            np.array([words[0] in _ON_ITS_SUBJECT for words in parts], bool),
+            np.array([not _AT_A_DISTANCE.isdisjoint(words) for words in parts], bool),
         )
 
 

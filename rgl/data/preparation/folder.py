@@ -9,11 +9,9 @@ from typing import Self
 from rgl.core.checksums import checksum_file, read_checked_file, write_checked_file
 from rgl.core.commit import committing, copy, current, remove
 from rgl.core.errors import InputError
-from rgl.core.recipe import HEAD_FOLDER, RECIPE_FILE, Recipe
+from rgl.core.recipe import FOLDS_FILE, FOLDS_FOLDER, HEAD_FOLDER, RECIPE_FILE, Recipe
 from rgl.core.runs import open_run
 from rgl.data.store.manifest import (
-    FOLDS_FILE,
-    FOLDS_FOLDER,
     MANIFEST_FILE,
     SHARDS_FOLDER,
     SKIPPED_FILE,

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from graph_builders import language, parse_tokens
 from graph_builders.checksums import fingerprint, folder_fingerprint
-from graph_builders.frames import FrameVocabulary
+from graph_builders.frames.graphs import RegionNamer
 from rgl.core.commit import current
 from rgl.core.errors import InputError
 from rgl.core.processes import is_first
 from rgl.core.progress import note
-from rgl.core.recipe import HEAD_FOLDER, Recipe, open_head
+from rgl.core.recipe import FOLDS_FOLDER, HEAD_FOLDER, Recipe, open_head
 from rgl.data.features import frame_features, frame_graphs
 from rgl.data.preparation.imported import ImportedGraphs
 from rgl.data.preparation.repair import discard_damaged
@@ -23,7 +23,7 @@ from rgl.data.preparation.workers import make_missing
 from rgl.data.records import SegmentRegions, Video
 from rgl.data.store.extras import read_folds
 from rgl.data.store.lines import decode_video, encode_graphs, write_lines
-from rgl.data.store.manifest import FOLDS_FOLDER, SHARDS_FOLDER, Manifest, Shard
+from rgl.data.store.manifest import SHARDS_FOLDER, Manifest, Shard
 from rgl.data.store.reader import open_regions, read_shard, reading
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Heads:
         self.folds = read_folds(self.folder)
 
     def head(self, video: str | None = None) -> Head:
-        """A head that has not seen `video`, or the vocabulary."""
+        """A head that has not seen `video`, or the generator."""
         fold = None if video is None else self.folds.get(video)
         if fold not in self._loaded:
             path = current(self.folder, HEAD_FOLDER if fold is None else FOLDS_FOLDER)
@@ -72,7 +72,7 @@ class _Part:
             return [decode_video(line, self.split, self.source) for line in lines]
 
     def batches(self, head: Head | None) -> Iterator[list[tuple[Video, tuple[SegmentRegions, ...], list[np.ndarray]]]]:
-        """Its videos with their proposals, and for a vocabulary their frame features.
+        """Its videos with their proposals, and for a generator their frame features.
 
         They come enough at once to keep a head busy, and never with a whole shard's features.
         """
@@ -81,7 +81,7 @@ class _Part:
         with reading(self.store, self.shard.regions):
             file = open_regions(self.store, self.shard, self.source)
             for row, video in enumerate(self.videos()):
-                if isinstance(head, FrameVocabulary):
+                if isinstance(head, RegionNamer):
                     whole = file.read(row, video)
                     regions, rows = whole.regions, frame_features(whole)
                 else:
@@ -137,8 +137,11 @@ def _relate(
         chosen = [heads.head(video.id) if heads else None for video, *_ in batch]
         built = {}
         for head in dict.fromkeys(chosen):
-            own = [entry for entry, its in zip(batch, chosen, strict=True) if its is head]
-            segments, rows = [s for _, regions, _ in own for s in regions], [s for *_, rows in own for s in rows]
+            entries = [entry for entry, its in zip(batch, chosen, strict=True) if its is head]
+            segments, rows = (
+                [s for _, regions, _ in entries for s in regions],
+                [s for *_, rows in entries for s in rows],
+            )
             built[head] = iter(frame_graphs(segments, recipe, head, rows))
         for (video, regions, _), head in zip(batch, chosen, strict=True):
             graphs = [next(built[head]) for _ in regions]

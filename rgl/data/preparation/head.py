@@ -1,5 +1,6 @@
 """The last step of preparing: a relation head that is trained on the store itself."""
 
+from functools import partial
 from pathlib import Path
 
 from rgl.core import processes
@@ -28,10 +29,12 @@ def train_head(store: Path, device: str | None) -> None:
     trained = run.with_suffix(".done")
     if processes.is_first() and not trained.exists():
         run.mkdir(exist_ok=True)
-        from rgl.data.relations.stage import TooFewRelations, train_relations
+        from rgl.data.boxed_captions import read_store
+        from rgl.models.relations.examples import TooFewRelations
+        from rgl.models.relations.run import train_run
 
         try:
-            train_relations(store, run, resume=(run / MANIFEST).exists(), device=device)
+            train_run(partial(read_store, opened), run, resume=(run / MANIFEST).exists(), device=device)
             run.rename(trained)
         except TooFewRelations as error:
             note(f"The frame graphs stay geometric: {error}")

@@ -82,8 +82,8 @@ def prepare(
             it does in a new store whose training split has no annotated word.
         box_threshold: The least score of such a box, from 0 to 1.
         relations: Whether to train a relation head. By default, for the Entities data sets and samples with boxes.
-        vocabulary: Whether frame graphs are to take their words from the training captions. By default, for a new
-            store of OWL-ViT's regions with no annotated boxes, unless `like`, `relations` or `imported` is given.
+        vocabulary: Whether frame graphs are to come from the pretrained generator. By default, for a new store
+            of OWL-ViT's regions with no annotated boxes, unless `like`, `relations` or `imported` is given.
         imported: Scene-Graph-Benchmark's output, to be the frame graphs.
         cache: A folder that keeps the networks' output for each frame, so that a new pass is quick.
         device: Where the networks run. By default, the machine's accelerator or the CPU.
@@ -170,7 +170,7 @@ def prepare(
         plan_vocabulary(out, worded, overwrite)
         failures = _write(write, found, out, networks, head, overwrite)
         if worded:
-            add_vocabulary(out, networks, demanded=bool(vocabulary))
+            add_vocabulary(out, demanded=bool(vocabulary))
     return _opened(out, failures)
 
 

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from graph_builders.checksums import fingerprint
-from graph_builders.frames.vocabulary.vocabulary import VOCABULARY_FILE
 from rgl.core import processes
-from rgl.core.commit import current
 from rgl.core.config import with_overrides
 from rgl.core.errors import InputError
-from rgl.core.recipe import HEAD_FOLDER, Recipe, detector_differences, misfit
+from rgl.core.recipe import Recipe, detector_differences, has_words, misfit
 from rgl.data.preparation import workers
 from rgl.data.preparation.folder import commit, open_model, source_name
 from rgl.data.preparation.graphs import Heads, make_graphs
@@ -113,10 +111,10 @@ def relocate(store: str | Path, source: str | Path) -> None:
 
 def _heads_of(run: Path, store: Path, recipe: Recipe, needed: bool) -> Heads | None:
     theirs = Recipe.load(run)
-    # A frame vocabulary has words of its own, while a relation head needs the classes that it learnt.
-    has_words = (current(run, HEAD_FOLDER) / VOCABULARY_FILE).is_file() or set(theirs.classes) <= set(recipe.classes)
+    # A generator brings its words along, while a relation head needs the classes that it learnt.
+    any_classes = has_words(run) or set(theirs.classes) <= set(recipe.classes)
     # A head that learnt from triplets alone has met no detector, and fits any store.
-    if theirs.detector_fingerprint and (found := detector_differences(theirs, recipe, classes=not has_words)):
+    if theirs.detector_fingerprint and (found := detector_differences(theirs, recipe, classes=not any_classes)):
         raise misfit(run, store, found, f"prepare a store with --like {run}")
     if theirs.head_fingerprint is None:
         if needed:

@@ -10,7 +10,8 @@ from safetensors.numpy import load
 from rgl.core.checksums import read_checked_file
 from rgl.core.commit import current
 from rgl.core.errors import InputError
-from rgl.data.store.manifest import FOLDS_FILE, SYNONYMS_FILE, TRANSFER_FILE
+from rgl.core.recipe import FOLDS_FILE
+from rgl.data.store.manifest import SYNONYMS_FILE, TRANSFER_FILE
 
 
 def read_class_transfer(store: Path) -> dict[str, np.ndarray]:

@@ -16,8 +16,6 @@ MANIFEST_FILE = "manifest.json"
 TRANSFER_FILE = "class_transfer.safetensors"
 SYNONYMS_FILE = "synonyms.txt"
 SKIPPED_FILE = "skipped.txt"
-FOLDS_FOLDER = "folds"
-FOLDS_FILE = "folds.json"
 SHARDS_FOLDER = "shards"
 
 SPLITS = ("train", "val", "test", "hidden_test")

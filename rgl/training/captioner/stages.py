@@ -9,7 +9,7 @@ import torch
 from platformdirs import user_cache_path
 
 from graph_builders.frames import load_detector
-from graph_builders.frames.vocabulary.vectors import NOUN_PROMPT
+from graph_builders.frames.generator.knowledge import NOUN_PROMPT
 from rgl.core.batch import END, UNKNOWN
 from rgl.core.errors import InputError
 from rgl.core.progress import note

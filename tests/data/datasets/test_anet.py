@@ -16,7 +16,7 @@ from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.datasets.class_transfer import nearest_rows, read_array_pickle
 from rgl.data.datasets.dataset import Selection
 from rgl.data.preparation.writer import write_store
-from rgl.data.relations import stage as relations
+from rgl.models.relations import run as relations
 from tests.data import miniature
 
 
@@ -288,8 +288,8 @@ def test_imported_graphs_are_tied_to_proposals_and_kept(store, tmp_path, cli):
 
 
 def test_a_head_is_learnt_from_the_annotation(release, tmp_path, cli, monkeypatch):
-    small = partial(relations.train_relations, epochs=8, overrides=["dim=16", "folds=2"])
-    monkeypatch.setattr(relations, "train_relations", small)
+    small = partial(relations.train_run, overrides=["epochs=8", "dim=16", "folds=2"])
+    monkeypatch.setattr(relations, "train_run", small)
     outcome = cli("prepare", "anet-entities", release, "--out", tmp_path / "store")
     assert outcome.status == 0 and "learnt frame graphs" in outcome.out
     store = Store(tmp_path / "store")

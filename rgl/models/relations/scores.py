@@ -7,12 +7,12 @@ import torch
 
 from graph_builders.frames.head import RelationHead
 from graph_builders.frames.motifs import pick
-from rgl.data.relations.targets import Targets
-from rgl.data.relations.trainer import batches
+from rgl.models.relations.targets import FrameTargets
+from rgl.models.relations.task import batches
 
 
 @torch.no_grad()
-def head_scores(head: RelationHead, frames: Sequence[Targets]) -> dict[str, float]:
+def head_scores(head: RelationHead, frames: Sequence[FrameTargets]) -> dict[str, float]:
     """Scores ×100, over the head's vocabularies. A kind that `frames` have no labels for is left out.
 
     `recall` is the share of labels that are their pair's or object's first guess, and `mean_recall` its mean over

@@ -1,22 +1,25 @@
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from graph_builders import InputError, Relation, SceneGraph, SceneObject
 from graph_builders.frames import FrameProposals, RelationHead, build_graphs
 from rgl.core.recipe import Recipe
 from rgl.data import Store
+from rgl.data.boxed_captions import label_frame
 from rgl.data.datasets.anet_entities import read_anet
 from rgl.data.features import frame_graphs
 from rgl.data.preparation.writer import write_store
 from rgl.data.records import FrameBox, Mention, Sentence
-from rgl.data.relations import stage as relations
-from rgl.data.relations.examples import label_frame
-from rgl.data.relations.scores import ranking_scores
-from rgl.data.relations.stage import TooFewRelations, train_relations
-from rgl.data.relations.vrd import read_triplets
+from rgl.inference import SceneGraphDetector
+from rgl.models.relations import run as relations
+from rgl.models.relations.examples import TooFewRelations
+from rgl.models.relations.scores import ranking_scores
+from rgl.training import train_relations
 from tests.data import small_flickr
 from tests.data.miniature import write_release
 
@@ -77,8 +80,10 @@ def test_captions_teach_relations_and_attributes(photos, tmp_path):
 
 
 def test_no_fold_s_head_sees_its_own_videos(photos, tmp_path, monkeypatch):
-    seen, fit = [], relations.fit
-    monkeypatch.setattr(relations, "fit", lambda frames, *a: seen.append({f.video for f in frames}) or fit(frames, *a))
+    seen, fit = [], relations.fit_head
+    monkeypatch.setattr(
+        relations, "fit_head", lambda frames, *a: seen.append({f.video for f in frames}) or fit(frames, *a)
+    )
     train_relations(photos, tmp_path, epochs=1, overrides=SMALL)
     folds = json.loads((tmp_path / "folds.json").read_text())
     assert seen[0] == set(folds) == {video.id for video in Store(photos).videos("train")}
@@ -86,7 +91,7 @@ def test_no_fold_s_head_sees_its_own_videos(photos, tmp_path, monkeypatch):
 
 
 def test_resuming_gives_the_same_run(photos, triplets, tmp_path, monkeypatch):
-    whole, cut, fit, fitted = tmp_path / "whole", tmp_path / "cut", relations.fit, []
+    whole, cut, fit, fitted = tmp_path / "whole", tmp_path / "cut", relations.fit_head, []
     scores = train_relations(photos, whole, epochs=2, overrides=SMALL)
 
     def stops_once(*arguments):
@@ -95,7 +100,7 @@ def test_resuming_gives_the_same_run(photos, triplets, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return fit(*arguments)
 
-    monkeypatch.setattr(relations, "fit", stops_once)
+    monkeypatch.setattr(relations, "fit_head", stops_once)
     with pytest.raises(KeyboardInterrupt):
         train_relations(photos, cut, epochs=2, overrides=SMALL)
     with pytest.raises(InputError, match="unfinished run"):
@@ -159,28 +164,47 @@ def test_too_few_relations_leave_nothing_behind(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-def test_triplets_as_people_save_them(tmp_path, capsys):
-    untidy = RECORD | {"boxes": [[50, 20, -3, 0], [0, 60, 100, 200]], "ix1": [0, 0, 1], "ix2": [1, 1, 1]}
-    path = write_triplets(tmp_path, []) / "train.json"
-    path.write_text("null\n" + json.dumps(untidy | {"rel_classes": [0, [1], [0]]}), encoding="utf-16")
-    (tmp_path / "objects.txt").write_bytes(b"\xef\xbb\xbfCup \r\nbook\r\n\r\n")
-    [example], classes = read_triplets(path)
-    assert classes == ("cup", "book")
-    assert example.proposals.boxes == pytest.approx(np.array([[0, 0, 0.5, 0.1], [0, 0.3, 1, 1]]))
-    assert example.triplets == {(0, "above", 1): 1, (0, "below", 1): 1}
-    assert "1 boxes reversed" in capsys.readouterr().err
+def test_graphs_keep_their_predicates_as_written_and_given_boxes_are_ranked(tmp_path):
+    random, graphs = np.random.default_rng(0), []
+    for high, low in np.sort(random.integers(200, size=(60, 2))).tolist():
+        objects = [
+            SceneObject(label, box=(0, y, 20, y + 20))
+            for label, y in zip(random.permutation(["Cup", "book"]).tolist(), (high, low + 20), strict=True)
+        ]
+        graphs.append(SceneGraph(objects, [Relation(0, "standing on", 1), Relation(1, "is under", 0)]))
+    train_relations(graphs, tmp_path / "run", epochs=30, overrides=SMALL)
+    detector, boxes = SceneGraphDetector(tmp_path / "run"), [[0, 120, 20, 140], [0, 20, 20, 40]]
+    graph = detector(Image.new("RGB", (20, 150)), top=3, boxes=boxes, labels=["Cup", "book"])
+    assert [(item.label, list(item.box)) for item in graph.objects] == list(zip(["Cup", "book"], boxes, strict=True))
+    assert {(r.subject, r.predicate, r.object) for r in graph.relations[:2]} == {
+        (1, "standing on", 0),
+        (0, "is under", 1),
+    }
+    assert len(graph.relations) == 3 and graph.relations[1].score > graph.relations[2].score
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"classes": [1, 2]}, "record 2, classes: 2 is past the 2 lines of objects.txt; count from 0"),
-        ({"ix2": [2]}, "record 2, ix2"),
-        ({"ix2": []}, "differ in length"),
-        ({"classes": [0]}, "2 boxes and 1 classes"),
-        ({"boxes": [[0, 0, 1], [0, 0, 1, 1]]}, "record 2: boxes.0"),
-    ],
-)
-def test_broken_triplets_are_refused(tmp_path, change, message):
-    with pytest.raises(InputError, match=message):
-        read_triplets(write_triplets(tmp_path, [RECORD, RECORD | change]) / "train.json")
+def test_with_their_photos_a_head_reads_pixels_and_detects_the_graphs_classes(cli, tmp_path):
+    photo = Image.open(Path(__file__).parents[2] / "docs/images/astronaut.jpg").resize((100, 100))
+    (folder := tmp_path / "photos").mkdir()
+    ends = {"subject": {"label": "pilot", "box": [4, 3, 72, 100]}, "object": {"label": "flag", "box": [0, 0, 20, 95]}}
+    for number in range(12):
+        photo.save(folder / f"{number}.png")
+    triplets = {f"{number}.png": [{**ends, "predicate": "posing by"}] for number in range(13)}
+    (file := tmp_path / "graphs.json").write_text(json.dumps(triplets))
+    trained = cli("train", "--stage", "relations", "--data", file, "--images", folder, "--out", tmp_path / "run")
+    assert trained.status == 0 and "1 of 13 graphs have no photo" in trained.err
+    assert RelationHead.load(tmp_path / "run" / "relations").uses_features
+    found = json.loads(cli("detect", folder / "0.png", "--model", tmp_path / "run", "--top", 1, "--json").out)
+    [relation] = found["relations"]
+    labels = [found["objects"][relation[end]]["label"] for end in ends]
+    assert (labels, relation["predicate"]) == (["pilot", "flag"], "posing by")
+
+
+def test_graphs_that_cannot_be_learnt_from_are_refused(triplets, tmp_path):
+    with pytest.raises(InputError, match="has an object with no box"):
+        train_relations([SceneGraph([SceneObject("cup")])], tmp_path / "run")
+    with pytest.raises(InputError, match="has none of the graphs' photos"):
+        train_relations(triplets, tmp_path / "run", images=triplets)
+    with pytest.raises(InputError, match="holds the training data"):
+        train_relations(triplets, tmp_path, overwrite=True)
+    assert not (tmp_path / "run").exists()

@@ -11,23 +11,27 @@ from torch import Tensor
 from graph_builders.frames import FrameProposals
 from graph_builders.frames.head import HeadSpec
 from graph_builders.frames.motifs import RegionBatch, ordered_pairs, padded
-from rgl.data.relations.examples import Example
+from rgl.models.relations.examples import AnnotatedFrame
 
-_MOST_NAMES, _MOST_PREDICATES, _MOST_ATTRIBUTES = 1000, 200, 200
+PARSED, ANNOTATED = (1000, 200, 200), (2000, 500, 700)
+"""The most names, predicates and attributes of a head that learns from parsed captions, or from annotated graphs."""
 _BYSTANDERS = 6
 
 
-def vocabularies(examples: Sequence[Example], labels: Sequence[str], min_count: int) -> HeadSpec:
+def vocabularies(
+    examples: Sequence[AnnotatedFrame], labels: Sequence[str], min_count: int, most: tuple[int, int, int]
+) -> HeadSpec:
     """The spec of a head that knows every word said of `min_count` objects or pairs."""
+    most_names, most_predicates, most_attributes = most
     entities = [entity for example in examples for entity in example.entities]
-    predicates = _frequent((p for example in examples for _, p, _ in example.triplets), min_count, _MOST_PREDICATES)
-    attributes = _frequent((word for entity in entities for word in entity.attributes), min_count, _MOST_ATTRIBUTES)
+    predicates = frequent_words((p for example in examples for _, p, _ in example.triplets), min_count, most_predicates)
+    attributes = frequent_words((word for entity in entities for word in entity.attributes), min_count, most_attributes)
     spec = HeadSpec(labels=tuple(labels), names=tuple(labels), predicates=predicates, attributes=attributes)
     if (features := examples[0].proposals.features) is None:
         return spec
     said = [name for entity in entities for name in entity.names]
-    whole = set(_frequent(said, min_count, _MOST_NAMES))
-    names = _frequent((name if name in whole else _last_word(name) for name in said), min_count, _MOST_NAMES)
+    whole = set(frequent_words(said, min_count, most_names))
+    names = frequent_words((name if name in whole else _last_word(name) for name in said), min_count, most_names)
     # A label that never matched a boxed word has taught the head no better name for itself.
     matched = {int(e.proposals.labels[region]) for e in examples for entity in e.entities for region in entity.regions}
     unmatched = [label for place, label in enumerate(labels) if place not in matched]
@@ -35,7 +39,7 @@ def vocabularies(examples: Sequence[Example], labels: Sequence[str], min_count: 
     return spec.model_copy(update={"names": names, "features": features.shape[1]})
 
 
-def _frequent(words: Iterable[str], min_count: int, most: int) -> tuple[str, ...]:
+def frequent_words(words: Iterable[str], min_count: int, most: int) -> tuple[str, ...]:
     ranked = sorted(Counter(words).items(), key=lambda item: (-item[1], item[0]))
     return tuple(word for word, count in ranked[:most] if count >= min_count)
 
@@ -45,7 +49,7 @@ def _last_word(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Targets:
+class FrameTargets:
     """An example with E entities, in a head's numbering.
 
     Attributes:
@@ -70,7 +74,7 @@ class Targets:
     triplets: np.ndarray
 
 
-def encode(examples: Sequence[Example], spec: HeadSpec) -> list[Targets]:
+def encode(examples: Sequence[AnnotatedFrame], spec: HeadSpec) -> list[FrameTargets]:
     """The targets of examples whose labels are the spec's."""
     name_of = {word: place for place, word in enumerate(spec.names, 1)}
     predicate_of = {word: place for place, word in enumerate(spec.predicates, 1)}
@@ -90,7 +94,7 @@ def encode(examples: Sequence[Example], spec: HeadSpec) -> list[Targets]:
         triplets = [(s, o, predicate_of.get(p, 0), count) for (s, p, o), count in example.triplets.items()]
         shown = np.array([len(entity.regions) for entity in entities])
         tables = (_table(naming, 3), _table(attributes, 2), _table(triplets, 4))
-        encoded.append(Targets(example.video, proposals, regions, shown, salient, names, *tables))
+        encoded.append(FrameTargets(example.video, proposals, regions, shown, salient, names, *tables))
     return encoded
 
 
@@ -126,7 +130,7 @@ class TargetBatch:
 
 
 def collate(
-    frames: Sequence[Targets], spec: HeadSpec, device: torch.device, random: np.random.Generator | None = None
+    frames: Sequence[FrameTargets], spec: HeadSpec, device: torch.device, random: np.random.Generator | None = None
 ) -> TargetBatch:
     """A batch. An entity is shown by its best region; in training, with `random`, by any of its regions."""
     picks = [_choose(frame, spec, random) for frame in frames]
@@ -158,7 +162,7 @@ def collate(
     return TargetBatch(regions, *(tensor.to(device) for tensor in tensors))
 
 
-def _choose(frame: Targets, spec: HeadSpec, random: np.random.Generator | None) -> tuple[np.ndarray, np.ndarray]:
+def _choose(frame: FrameTargets, spec: HeadSpec, random: np.random.Generator | None) -> tuple[np.ndarray, np.ndarray]:
     if random is None:
         return frame.regions[:, 0], frame.names
     regions = frame.regions[np.arange(len(frame.names)), random.integers(frame.shown)]

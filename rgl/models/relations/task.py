@@ -12,9 +12,10 @@ from torch.nn import functional
 from graph_builders.frames.head import HeadSpec, RelationHead
 from graph_builders.frames.motifs import pick
 from rgl.core.config import Settings
-from rgl.core.errors import TrainingError
-from rgl.core.progress import track
-from rgl.data.relations.targets import TargetBatch, Targets, collate
+from rgl.core.devices import seeded
+from rgl.core.loop import TOTAL, Task, fit
+from rgl.core.schedule import Schedule
+from rgl.models.relations.targets import FrameTargets, TargetBatch, collate
 
 _EPOCHS_WITH_FEATURES, _EPOCHS_WITHOUT = 5, 8
 _LEAST_STEPS = 80
@@ -55,7 +56,7 @@ class RelationsConfig(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-def prior_head(frames: Sequence[Targets], spec: HeadSpec) -> RelationHead:
+def prior_head(frames: Sequence[FrameTargets], spec: HeadSpec) -> RelationHead:
     """An untrained head, which predicts the label-only frequency priors of `frames`."""
     cells, counts = [], []
     for batch in batches(frames, spec, torch.device("cpu")):
@@ -78,7 +79,7 @@ def prior_head(frames: Sequence[Targets], spec: HeadSpec) -> RelationHead:
     return head.eval()
 
 
-def _attribute_prior(frames: Sequence[Targets], spec: HeadSpec) -> Tensor:
+def _attribute_prior(frames: Sequence[FrameTargets], spec: HeadSpec) -> Tensor:
     """The logit of P(attribute | name)."""
     having, seen = np.zeros((len(spec.names) + 1, len(spec.attributes))), np.zeros((len(spec.names) + 1, 1))
     for frame in frames:
@@ -88,7 +89,7 @@ def _attribute_prior(frames: Sequence[Targets], spec: HeadSpec) -> Tensor:
     return torch.from_numpy((having + _PRIOR_WEIGHT * overall) / (seen + _PRIOR_WEIGHT)).logit()
 
 
-def _name_prior(frames: Sequence[Targets], spec: HeadSpec) -> Tensor:
+def _name_prior(frames: Sequence[FrameTargets], spec: HeadSpec) -> Tensor:
     """log P(name | the detector's label), which leans to the label itself."""
     counts = np.zeros((len(spec.labels) + 1, len(spec.names) + 1))
     name_of = {name: place for place, name in enumerate(spec.names, 1)}
@@ -102,48 +103,47 @@ def _name_prior(frames: Sequence[Targets], spec: HeadSpec) -> Tensor:
     return torch.from_numpy(counts / counts.sum(axis=1, keepdims=True)).log()
 
 
-def batches(frames: Sequence[Targets], spec: HeadSpec, device: torch.device) -> Iterator[TargetBatch]:
+def batches(frames: Sequence[FrameTargets], spec: HeadSpec, device: torch.device) -> Iterator[TargetBatch]:
     """The frames in order, each entity with its best region."""
     for start in range(0, len(frames), 64):
         yield collate(frames[start : start + 64], spec, device)
 
 
-def fit(
-    frames: Sequence[Targets], spec: HeadSpec, config: RelationsConfig, device: torch.device, description: str
+def fit_head(
+    frames: Sequence[FrameTargets], spec: HeadSpec, config: RelationsConfig, device: torch.device, title: str
 ) -> RelationHead:
     """A head fitted to `frames` on `device`. It is returned on the CPU."""
-    torch.manual_seed(config.seed)
-    random = np.random.default_rng(config.seed)
-    head = prior_head(frames, spec).to(device).train()
-    # At full weight the bias is too sure of rare pairs, and the network spends itself on undoing that.
-    nn.init.constant_(head.frequency.weight, _FREQUENCY_WEIGHT)
-    steps_an_epoch = math.ceil(len(frames) / config.batch_size)
+    with seeded(config.seed):
+        task = RelationTask(frames, spec, config).to(device)
     usual = _EPOCHS_WITH_FEATURES if spec.features else _EPOCHS_WITHOUT
-    epochs = config.epochs or max(usual, math.ceil(_LEAST_STEPS / steps_an_epoch))
-    steps = epochs * steps_an_epoch
-    optimiser = _optimiser(head, config)
-    warm_up = max(steps // 20, 1)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / warm_up, 1 - step / steps))
-    sizes = np.array([len(frame.names) for frame in frames])
-    related = sum(len(frame.triplets) for frame in frames)
-    kept = min(config.negatives * max(related, 1) / max((sizes * (sizes - 1)).sum() - related, 1), 1.0)
-    orders = (order for _ in range(epochs) for order in _shuffled(sizes, steps_an_epoch, random))
-    for order in track(orders, description, steps):
-        loss = _loss(head, collate([frames[place] for place in order], spec, device, random), kept)
-        if not loss.isfinite():
-            raise TrainingError(f"the relation head's loss is {loss.item()}; lower the rate with --set lr=...")
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-    return head.cpu().eval()
+    epochs = config.epochs or max(usual, math.ceil(_LEAST_STEPS / task.steps_an_epoch))
+    fit(task, _optimiser(task.head, config), Schedule(epochs, warmup=epochs / 20), seed=config.seed, title=title)
+    return task.head.cpu()
 
 
-def _shuffled(sizes: np.ndarray, count: int, random: np.random.Generator) -> list[np.ndarray]:
-    """An epoch's `count` batches, each of frames of about one size, which spares most of the padding."""
-    order = np.argsort(sizes * random.uniform(1, 1.5, len(sizes)))
-    parts = np.array_split(order, count)
-    return [parts[place] for place in random.permutation(count)]
+class RelationTask(Task):
+    """A head that starts as the frequency priors learns what is said of annotated objects."""
+
+    def __init__(self, frames: Sequence[FrameTargets], spec: HeadSpec, config: RelationsConfig) -> None:
+        super().__init__()
+        self.head, self.steps_an_epoch = prior_head(frames, spec), math.ceil(len(frames) / config.batch_size)
+        # At full weight the bias is too sure of rare pairs, and the network spends itself on undoing that.
+        nn.init.constant_(self.head.frequency.weight, _FREQUENCY_WEIGHT)
+        self._frames, self._random = frames, np.random.default_rng(config.seed)
+        self._sizes = sizes = np.array([len(frame.names) for frame in frames])
+        related = sum(len(frame.triplets) for frame in frames)
+        self._kept = min(config.negatives * max(related, 1) / max((sizes * (sizes - 1)).sum() - related, 1), 1.0)
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        """The places of each batch's frames. They are of about one size, which spares most of the padding."""
+        order = np.argsort(self._sizes * self._random.uniform(1, 1.5, len(self._sizes)))
+        parts = np.array_split(order, self.steps_an_epoch)
+        return [parts[place] for place in self._random.permutation(len(parts))]
+
+    def forward(self, places: np.ndarray) -> dict[str, Tensor]:
+        """The loss of a batch."""
+        frames, device = [self._frames[place] for place in places], self.head.frequency.counts.device
+        return {TOTAL: _loss(self.head, collate(frames, self.head.spec, device, self._random), self._kept)}
 
 
 def _optimiser(head: RelationHead, config: RelationsConfig) -> torch.optim.Optimizer:
@@ -158,7 +158,7 @@ def _shares(counts: Tensor) -> Tensor:
     return counts / counts.sum(dim=-1, keepdim=True).clamp(min=1)
 
 
-def _own_counts(batch: TargetBatch, shares: Tensor, labels: int) -> Tensor:
+def _frame_counts(batch: TargetBatch, shares: Tensor, labels: int) -> Tensor:
     """For each pair, what its frame's pairs of the same two labels have added to the frequency bias."""
     frame, subject, target = batch.pairs.unbind(dim=1)
     keys = (frame * labels + batch.names[frame, subject]) * labels + batch.names[frame, target]
@@ -174,8 +174,8 @@ def _loss(head: RelationHead, batch: TargetBatch, kept: float) -> Tensor:
     context = head.network.read_regions(batch.regions)
     wanted = _shares(batch.predicates)
     used = (wanted[:, 0] == 0) | (torch.rand(len(wanted), device=wanted.device) < kept)
-    own = _own_counts(batch, wanted, head.frequency.labels)[used]
-    attributes, predicates = head.relate(batch.regions, context, batch.chosen, batch.names, batch.pairs[used], own)
+    left_out = _frame_counts(batch, wanted, head.frequency.labels)[used]
+    attributes, predicates = head.relate(batch.regions, context, batch.chosen, batch.names, batch.pairs[used], left_out)
     predicates[:, 0] += math.log(kept)
     entities, real = batch.annotated, batch.regions.mask
     loss = -(wanted[used] * predicates.log_softmax(dim=1)).sum()

@@ -1,25 +1,26 @@
-"""What a relation head learns from, and how a store's captions give it.
+"""A store's boxed captions, as a relation head learns from them.
 
 A parsed triplet whose two phrases have boxes on one frame is a labelled pair, and a boxed phrase's adjectives are
 its attributes. Both are carried to the proposals that overlap those boxes.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from graph_builders.frames import FrameProposals
-from graph_builders.frames.boxes import box_centre, box_iou
+from graph_builders.frames.boxes import box_centre
 from graph_builders.scene_graph import Box, SceneGraph, SceneObject
-from rgl.core.progress import track
+from rgl.core.progress import note, track
 from rgl.data.key_frames import on_key_frames
 from rgl.data.records import SegmentRegions, Sentence
 from rgl.data.store import Store
+from rgl.models.relations.examples import AnnotatedFrame, AnnotatedObject, RelationData, TooFewRelations, match_boxes
+from rgl.models.relations.task import RelationsConfig
 
-MATCH_IOU = 0.5
+_MOST_FEATURE_BYTES = 4 * 2**30
 # A count is true of a phrase, and false of each of its boxes.
 _COUNT = re.compile(
     r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|several|many|few|some|both|multiple|other|another"
@@ -32,26 +33,31 @@ _NO_NAME = re.compile(
 )
 
 
-@dataclass
-class Entity:
-    """An annotated object: the proposals that show it, best first, and all that is said of it."""
+def read_store(store: Store, config: RelationsConfig) -> RelationData:
+    """The boxed captions of a store's train and val splits."""
+    recipe = store.recipe
+    if recipe.kind == "captions":
+        raise TooFewRelations(f"{store.path}: holds captions alone; use a store of photos or videos with boxes")
+    videos = store.videos("train")
+    features = config.features
+    if features is None:
+        frames = sum(
+            len({box.frame for sentence in segment.sentences for m in sentence.mentions for box in m.boxes})
+            for video in videos
+            for segment in video.segments
+        )
+        size = frames * config.candidates * recipe.region_dim * np.dtype(np.float16).itemsize
+        features = recipe.detector is not None and size <= _MOST_FEATURE_BYTES
+        if not features:
+            note("The head will use labels and boxes alone. With --set features=true it holds features in memory.")
+    train = store_examples(store, "train", config.candidates, features)
+    val = store_examples(store, "val", config.candidates, features) if "val" in store.splits else []
+    return RelationData(
+        str(store.path), train, val, recipe, [video.id for video in videos], store.fingerprint_of("train")
+    )
 
-    regions: list[int]
-    names: Counter[str] = field(default_factory=Counter)
-    attributes: set[str] = field(default_factory=set)
 
-
-@dataclass(frozen=True)
-class Example:
-    """An annotated frame. `triplets` counts (subject, predicate, object), by place in `entities`."""
-
-    video: str
-    proposals: FrameProposals
-    entities: list[Entity]
-    triplets: Counter[tuple[int, str, int]]
-
-
-def store_examples(store: Store, split: str, candidates: int, features: bool) -> list[Example]:
+def store_examples(store: Store, split: str, candidates: int, features: bool) -> list[AnnotatedFrame]:
     """A split's frames on which a proposal matches a boxed word."""
     examples = []
     videos = store.videos(split)
@@ -65,7 +71,7 @@ def store_examples(store: Store, split: str, candidates: int, features: bool) ->
                 proposals = _proposals(regions, frame, candidates, features)
                 entities, triplets = label_frame(proposals.boxes, frame, segment.sentences, graphs)
                 if entities:
-                    examples.append(Example(video.id, proposals, entities, triplets))
+                    examples.append(AnnotatedFrame(video.id, proposals, entities, triplets))
     return examples
 
 
@@ -77,13 +83,15 @@ def _proposals(regions: SegmentRegions, frame: int, candidates: int, features: b
 
 def label_frame(
     proposals: np.ndarray, frame: int, sentences: Sequence[Sentence], graphs: Sequence[SceneGraph]
-) -> tuple[list[Entity], Counter[tuple[int, str, int]]]:
+) -> tuple[list[AnnotatedObject], Counter[tuple[int, str, int]]]:
     """What the sentences say of a frame's proposals."""
     boxed = [
         [_boxes_of(item, sentence, frame) for item in graph.objects]
         for sentence, graph in zip(sentences, graphs, strict=True)
     ]
-    entities, entity_of = _match(proposals, sorted({box for objects in boxed for boxes in objects for box in boxes}))
+    entities, entity_of = match_boxes(
+        proposals, sorted({box for objects in boxed for boxes in objects for box in boxes})
+    )
     triplets: Counter[tuple[int, str, int]] = Counter()
     for graph, objects in zip(graphs, boxed, strict=True):
         for item, boxes in zip(graph.objects, objects, strict=True):
@@ -102,22 +110,6 @@ def _boxes_of(item: SceneObject, sentence: Sentence, frame: int) -> list[Box]:
     inside = [mention for mention in sentence.mentions if item.span and item.span[0] <= mention.index < item.span[1]]
     last = max(inside, key=lambda mention: mention.index, default=None)
     return [] if last is None else [box.box for box in last.boxes if box.frame == frame]
-
-
-def _match(proposals: np.ndarray, boxes: list[Box]) -> tuple[list[Entity], dict[Box, int]]:
-    """The entities, and each matched box's. Boxes with the same best proposal are one entity."""
-    if not boxes or not len(proposals):
-        return [], {}
-    overlap = box_iou(np.array(boxes), proposals)
-    boxes_of: dict[int, list[int]] = defaultdict(list)
-    for place in np.flatnonzero(overlap.max(axis=1) > MATCH_IOU).tolist():
-        boxes_of[int(overlap[place].argmax())].append(place)
-    entities = [Entity([region]) for region in boxes_of]
-    entity_of = {boxes[place]: entity for entity, places in enumerate(boxes_of.values()) for place in places}
-    for region in np.flatnonzero(overlap.max(axis=0) > MATCH_IOU).tolist():
-        if region not in boxes_of:
-            entities[entity_of[boxes[overlap[:, region].argmax()]]].regions.append(region)
-    return entities, entity_of
 
 
 def _pairs(subjects: list[Box], targets: list[Box]) -> Iterator[tuple[Box, Box]]:

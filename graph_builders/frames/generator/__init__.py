@@ -1,0 +1,3 @@
+"""The open-vocabulary scene graph generator: `generator.py` is its entry point."""
+
+GENERATOR_FILE = "generator.safetensors"
