@@ -51,6 +51,18 @@ class Mask:
         """The number of its pixels."""
         return int(coco.area(self.to_dict()))
 
+    def moved(self, start: Box, end: Box) -> Mask:
+        """Move and stretch the mask.
+
+        Args:
+            start: A box around it.
+            end: Where that box is to go.
+
+        Returns:
+            The mask there, in a frame of the same size.
+        """
+        return fit_mask(self.to_array() - np.float32(0.5), start, end, (self.width, self.height))
+
     def to_array(self) -> np.ndarray:
         """Decode the mask.
 

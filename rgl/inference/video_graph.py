@@ -35,6 +35,22 @@ class TrackPoint:
     frame: int = 0
     mask: Mask | None = None
 
+    def toward(self, other: TrackPoint, time: float, frame: int) -> TrackPoint:
+        """Interpolate between this point and another of the same object.
+
+        Args:
+            other: A point at another time.
+            time: A time between the two.
+            frame: The number of the frame at that time.
+
+        Returns:
+            The point there. Its mask is that of the nearer point, stretched over its box.
+        """
+        share = (time - self.time) / (other.time - self.time) if other.time != self.time else 0
+        x1, y1, x2, y2 = (start + share * (end - start) for start, end in zip(self.box, other.box, strict=True))
+        nearer, box = self if share < 0.5 else other, (x1, y1, x2, y2)
+        return TrackPoint(time, box, frame, nearer.mask and nearer.mask.moved(nearer.box, box))
+
     def to_dict(self) -> dict[str, Any]:
         """Convert the point to JSON values.
 

@@ -6,10 +6,9 @@ from itertools import permutations
 
 import numpy as np
 
-from graph_builders.scene_graph import SceneGraph
 from rgl.inference.description import Grounding
+from rgl.inference.tracking.follower import Track
 from rgl.inference.tracking.motion import FrameSpan, Motion, runs
-from rgl.inference.tracking.tracks import Track
 from rgl.inference.tracking.windows import WindowReader
 from rgl.inference.video_graph import TimedLabel, TimedRelation, TrackedObject
 from rgl.media import MediaInfo, Span
@@ -18,16 +17,16 @@ from rgl.media import MediaInfo, Span
 def shot_graph(
     tracks: Sequence[Track],
     names: Mapping[Track, Grounding],
-    graphs: Mapping[int, SceneGraph],
-    span: FrameSpan,
+    shot: range,
     reader: WindowReader,
     info: MediaInfo,
     first_id: int,
 ) -> tuple[dict[Track, TrackedObject], list[TimedRelation]]:
-    """Each track's node, numbered in order of appearance, and their edges. `graphs` are those of the key frames."""
+    """Each track's node, numbered in order of appearance, and their edges."""
     size, clock = (info.width, info.height), [*reader.times, reader.times[-1] + (info.rate and 1 / info.rate)]
-    points = {track: tuple(track.points(clock, size)) for track in tracks}
-    motions = {track: Motion(size, points[track], reader.steps) for track in tracks}
+    points = {track: tuple(track.points[frame] for frame in sorted(track.points)) for track in tracks}
+    motions = {track: Motion(size, points[track], reader.camera) for track in tracks}
+    graphs = {found.frame: found.graph for track in tracks for found in track.detections if found.graph}
     items = {track: {found.frame: found.item for found in track.detections if found.item} for track in tracks}
 
     def seconds(spans: Iterable[FrameSpan]) -> tuple[Span, ...]:
@@ -48,7 +47,7 @@ def shot_graph(
             word: _held({frame: word in item.attributes for frame, item in seen.items()}, motion.frames)
             for word in {word for item in seen.values() for word in item.attributes}
         }
-        visible, moves = seconds(_spans(motion.frames)), timed(motion.crossings(span) | motion.directions())
+        visible, moves = seconds(_spans(motion.frames)), timed(motion.crossings(shot) | motion.directions())
         nodes[track] = TrackedObject(number, label, score, points[track], visible, timed(attributes), moves)
     for track, other in permutations(nodes, 2):
         together, scores = items[track].keys() & items[other].keys(), defaultdict[str, dict[int, float]](dict)

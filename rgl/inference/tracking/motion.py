@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import cv2
 import numpy as np
+from PIL import Image
 
 from graph_builders.frames.boxes import box_area, box_centre, box_inside
 from rgl.inference.video_graph import TrackPoint
+from rgl.media import MediaInfo
 
 _SMOOTHING = 0.25  # A velocity is measured over this many seconds on each side.
 _LEAST_SECONDS = 0.3
@@ -15,6 +18,10 @@ _EDGE = 0.02  # A box touches the frame's edge if it is within this share of the
 _ALONG = 0.4  # The least cosine between an object's motion and a direction, which is about 66 degrees.
 _HEADING = 0.7  # The same for the direction to another object, which is about 45 degrees.
 _DIRECTIONS = {"move left": (-1, 0), "move right": (1, 0), "move up": (0, -1), "move down": (0, 1)}
+_SIDE, _CORNERS, _TOLERANCE = 256, 100, 0.3  # For the camera. The last is in pixels of a picture of that side.
+
+STILL = np.array([1.0, 0.0, 0.0])
+"""No step of the camera. A step is (scale, x, y), and takes a point p to scale * p + (x, y)."""
 
 FrameSpan = tuple[int, int]
 """A first and a last frame."""
@@ -53,11 +60,11 @@ class Motion:
         along = {label: self.velocities @ direction for label, direction in _DIRECTIONS.items()}
         return {label: self._lasting(np.where(part >= _ALONG * speeds, part, 0)) for label, part in along.items()}
 
-    def crossings(self, shot: FrameSpan) -> dict[str, list[FrameSpan]]:
+    def crossings(self, shot: range) -> dict[str, list[FrameSpan]]:
         """When it enters and leaves across the frame's edge, by its own motion and not by the camera's."""
         found: dict[str, list[FrameSpan]] = {"enter": [], "leave": []}
         for run in runs(self.frames):
-            for label, rows, limit, sign in (("enter", run, shot[0], -1), ("leave", run[::-1], shot[1], 1)):
+            for label, rows, limit, sign in (("enter", run, shot[0], -1), ("leave", run[::-1], shot[-1], 1)):
                 rows = rows[np.abs(self.times[rows] - self.times[rows[0]]) <= 2 * _SMOOTHING]
                 outward = sign * self.velocities[rows].mean(axis=0)[[0, 1, 0, 1]] * (-1, -1, 1, 1)
                 margins = _margins(self.boxes[rows], self.size)
@@ -99,6 +106,25 @@ class Motion:
             if seconds >= _LEAST_SECONDS and speeds[run].mean() * seconds >= least:
                 spans.append((int(self.frames[run[0]]), int(self.frames[run[-1]])))
         return spans
+
+
+def camera_step(before: Image.Image, after: Image.Image, info: MediaInfo) -> np.ndarray:
+    """The pan and zoom between two frames, in the video's pixels: what most of their corners agree on."""
+    scale = _SIDE / max(info.width, info.height)
+    small = max(1, round(info.width * scale)), max(1, round(info.height * scale))
+    first, second = (np.asarray(image.convert("L").resize(small, Image.Resampling.BOX)) for image in (before, after))
+    if (corners := cv2.goodFeaturesToTrack(first, _CORNERS, 0.001, _SIDE / 20)) is None:
+        return STILL
+    moved, _, _ = cv2.calcOpticalFlowPyrLK(first, second, corners, corners.copy(), winSize=(11, 11))
+    while len(corners) >= 3:
+        matrix, agree = cv2.estimateAffinePartial2D(corners, moved, ransacReprojThreshold=_TOLERANCE, maxIters=100)
+        if matrix is None or agree.sum() < 3:
+            break
+        if (np.ptp(corners[agree > 0], axis=0) / small).max() >= 0.5:
+            centre, zoom = np.divide(small, 2), np.hypot(*matrix[:, 0])
+            return np.array([zoom, *(matrix @ [*centre, 1] - zoom * centre) / scale])
+        corners, moved = corners[~agree.any(1)], moved[~agree.any(1)]  # Those lie close together, on one object.
+    return STILL
 
 
 def runs(numbers: np.ndarray) -> Iterator[np.ndarray]:

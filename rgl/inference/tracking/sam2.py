@@ -26,7 +26,6 @@ MODEL = "facebook/sam2.1-hiera-tiny"
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as in the model's processor.
 _SPECK = 0.1  # A piece of a mask with less than this share of the largest piece's area is dropped.
 _CONTEXT = 2  # The cells, of 16 pixels, that a search region adds on each side.
-FIT = 1.0
 
 Encoding = list[Tensor]
 """A frame's feature maps [1, channels, height, width] at strides 4, 8 and 16, and the last one's positions."""
@@ -64,13 +63,13 @@ class Sam2:
         corners = torch.tensor(box * self.model.image_size, dtype=torch.float32, device=self.model.device)
         prompt, _ = self.model.prompt_encoder(None, None, corners[None, None], None)
         features = frame[2] + self.model.no_memory_embedding.view(1, -1, 1, 1)
-        logits, pointer, _ = self._decode(frame, features, np.array([0, 0, *_cells(frame)]), prompt, box)
+        logits, pointer, _ = self._decode(frame, features, np.array([0, 0, *_cells(frame)]), prompt, box, trust=0)
         if not _box(logits).any():
             _crop(logits, (box * (logits.shape[::-1] * 2) - [1, 1, -1, -1]).clip(min=0).astype(int))[:] = 32
         return self._remember(frame, logits, pointer, prompted=True)
 
     def find(self, frame: Encoding, past: Sequence[Segmentation], box: np.ndarray, reach: float) -> Segmentation | None:
-        """An object within `reach` of its expected box. `past` is the prompted frame, and then the latest, in order."""
+        """An object within `reach` of its expected box. `past` is its prompted frame, and then any latest one."""
         model, cells = self.model, _cells(frame)
         size = np.minimum(np.ceil((box[2:] - box[:2] + 2 * reach) * cells).astype(int) + 2 * _CONTEXT, cells)
         region, ages = _region(box, size, cells), range(len(past), 0, -1)
@@ -90,13 +89,13 @@ class Sam2:
             tokens = layer(tokens, memory, positions, rotation, pointers.shape[2])
         features = attention.layer_norm(tokens)[0].mT.unflatten(2, size[::-1].tolist())
         no_prompt = model.prompt_encoder.not_a_point_embed.weight.expand(1, 1, 2, -1)
-        logits, pointer, present = self._decode(frame, features, region, no_prompt, box)
+        logits, pointer, present = self._decode(frame, features, region, no_prompt, box, trust=1)
         return self._remember(frame, logits, pointer, prompted=False) if present and _box(logits).any() else None
 
     def _decode(
-        self, frame: Encoding, features: Tensor, region: np.ndarray, prompt: Tensor, box: np.ndarray
+        self, frame: Encoding, features: Tensor, region: np.ndarray, prompt: Tensor, box: np.ndarray, trust: float
     ) -> tuple[np.ndarray, Tensor, bool]:
-        """Of the decoder's three masks, take the best by its own estimate of their IoU and by their fit to `box`."""
+        """Of the decoder's three masks, take the best by its fit to `box` plus `trust` times its estimated IoU."""
         model, cells = self.model, _cells(frame)
         positions = model.shared_image_embedding(self._tensor((_grid(cells) + 0.5) / cells)).permute(2, 0, 1)[None]
         no_mask = model.prompt_encoder.no_mask_embed.weight.view(1, -1, 1, 1)
@@ -108,7 +107,7 @@ class Sam2:
         left, top, right, bottom = (4 * np.abs(region - [0, 0, *cells])).tolist()
         candidates = [_whole(mask) for mask in pad(masks.float(), (left, right, top, bottom), value=-32).cpu().numpy()]
         boxes = np.array([_box(logits) for logits in candidates])
-        best = int(np.argmax(qualities.float().cpu().numpy() + FIT * box_iou(boxes, box[None])[:, 0]))
+        best = int(np.argmax(box_iou(boxes, box[None])[:, 0] + trust * qualities.float().cpu().numpy()))
         return candidates[best], model.object_pointer_proj(tokens[best]), bool(presence > 0)
 
     def _remember(self, frame: Encoding, logits: np.ndarray, pointer: Tensor, prompted: bool) -> Segmentation:

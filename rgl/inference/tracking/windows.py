@@ -1,139 +1,126 @@
-"""A video as a series of windows: runs of one shot's frames that are few enough to hold in memory."""
+"""A video as windows: runs of one shot's frames that are few enough to hold in memory, with their detections."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice, pairwise, takewhile
 
 import numpy as np
 from PIL import Image
 
-from graph_builders.scene_graph import SceneGraph
+from graph_builders.scene_graph import SceneGraph, SceneObject
 from rgl.core import progress
 from rgl.inference.description import Grounding, SegmentDescription
 from rgl.inference.graph_builder import GraphBuilder
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.shots import Shot
-from rgl.inference.tracking.camera import STILL, camera_step
-from rgl.inference.tracking.tracks import Detection, WordId
-from rgl.media import Media, Span
-from rgl.media.source import LazyFrame
+from rgl.inference.tracking.motion import STILL, camera_step, runs
+from rgl.media import Media
+from rgl.media.info import ROUNDING
 
 _VIDEO_SIZE, _PHOTO_SIZE = (448, 448), (1024, 1024)  # At 448, the frame is a whole number of SAM 2's attention windows.
-_MOST_FRAMES, _MOST_KEYS = 240, 16  # Of a window.
-_ROUNDING = 1e-3  # Containers round their time stamps.
+_WINDOW_KEYS, _WINDOW_FRAMES = 16, 200  # A window has about so many key frames, or so many frames if that is less.
+
+WordId = tuple[int, int]
+"""A segment's place in the video, and a word's place in the segment."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """A box in pixels on a frame. Its `name` is a word, or the label of an `item` of the frame's `graph`."""
+
+    frame: int
+    box: np.ndarray
+    score: float
+    name: WordId | str
+    item: SceneObject | None = None
+    graph: SceneGraph | None = None
 
 
 @dataclass(frozen=True)
 class Window:
-    """Frames at SAM 2's size by their numbers, the graphs of the key frames, and each detector's finds on a frame."""
+    """Frames at SAM 2's size by their numbers, and a group of detections for each sentence or graph on a key frame."""
 
     images: dict[int, Image.Image]
-    graphs: dict[int, SceneGraph]
-    detections: list[list[Detection]]
+    keys: list[int]
+    groups: list[list[Detection]]
 
 
 class WindowReader:
-    """Reads a video once, and has the grounder and the graph builder look at its key frames.
-
-    A word is looked for in one shot: the one that holds its grounding. A word that has the same box as an earlier
-    one, as "she" has, is not looked for.
+    """Has the grounder and the graph builder look at key frames. A word is looked for in its grounding's shot alone.
 
     Attributes:
-        times: The time of each frame so far.
-        steps: The camera's motion into each frame that was tracked.
-        words: For each word, the first that has its box.
+        times: Each frame's time, up to the end of the last segment.
+        camera: The camera's step into each frame that has been read.
+        aliases: For each word, the first one that has its box, as "woman" is for "she". Only that one is looked for.
     """
 
     def __init__(
         self, media: Media, segments: Sequence[SegmentDescription], grounder: Grounder, builder: GraphBuilder | None
     ) -> None:
         self._media, self._segments, self._grounder, self._builder = media, segments, grounder, builder
-        self._size, self.times = (media.info.width, media.info.height), list[float]()
-        self.steps: dict[int, np.ndarray] = {}
-        self.words: dict[WordId, WordId] = {}
-        self._given: dict[WordId, Grounding] = {}
+        end = max((segment.end or math.inf for segment in segments), default=math.inf) - ROUNDING
+        self.times = list(takewhile(lambda time: time < end, (time for time, _ in media.lazy_frames()))) or [0.0]
+        self._shots = np.searchsorted(media.cuts, np.add(self.times, ROUNDING))
+        self._frames = progress.track(enumerate(media.lazy_frames()), f"Tracking {media.name}", len(self.times))
+        self.camera, self.aliases = dict[int, np.ndarray](), dict[WordId, WordId]()
+        self._words, self._wanted = dict[WordId, tuple[Grounding, range]](), np.full(len(self.times), not segments)
         for place, segment in enumerate(segments):
-            firsts: dict[object, WordId] = {}
+            start, stop = self.frame_at(segment.start), self.frame_at((segment.end or math.inf) - 2 * ROUNDING) + 1
+            self._wanted[start:stop] |= builder is not None
             for word in segment.groundings:
-                self.words[place, word.index] = first = firsts.setdefault((word.time, *word.box), (place, word.index))
-                self._given.setdefault(first, word)
-        self._ids, self._given_times = list(self._given), np.array([word.time for word in self._given.values()])
-        self._word_spans = np.reshape([self._span(word) for word in self._ids], (-1, 2))
-        spans = [(segment.start, segment.end or math.inf) for segment in segments] or [(0, math.inf)]
-        self._spans = np.vstack([self._word_spans, *(spans if builder else ())])
+                first = next(it for it in segment.groundings if (it.time, it.box) == (word.time, word.box))
+                frame, self.aliases[place, word.index] = self.frame_at(word.time), (place, first.index)
+                opens, closes = np.searchsorted(self._shots, self._shots[frame] + np.arange(2)).tolist()
+                scope = range(max(min(start, frame), opens), min(max(stop, frame + 1), closes))
+                self._words[place, first.index], self._wanted[scope] = (first, scope), True
 
-    def shots(self, interval: float) -> Iterator[Iterator[Window]]:
-        """The windows of each shot, or of each part of it that the segments cover."""
-        for shot, frames in groupby(self._frames(), lambda frame: self._shot(frame[0])):
-            if shot is not None:
-                yield self._windows(frames, interval)
+    def frame_at(self, time: float) -> int:
+        """The frame that is displayed at a time."""
+        return max(bisect_right(self.times, time + ROUNDING) - 1, 0)
 
-    def _span(self, word: WordId) -> Span:
-        segment, edges = self._segments[word[0]], [0, *self._media.cuts, math.inf]
-        shot = bisect_right(edges, self._given[word].time + _ROUNDING)
-        return max(segment.start, edges[shot - 1]), min(segment.end or math.inf, edges[shot])
+    def shots(self) -> Iterator[range]:
+        """The frames to track: each shot, or each part of one that the segments cover."""
+        frames = np.flatnonzero(self._wanted)
+        return (range(frames[run[0]], frames[run[-1]] + 1) for run in runs(frames + self._shots[frames]))
 
-    def _frames(self) -> Iterator[tuple[Span, LazyFrame]]:
-        """Each frame, with the span in which it is displayed, until no more are wanted."""
-        info, last = self._media.info, self._spans.max(initial=-1)
-        total = round(min(last, info.duration) * info.rate) + 1
-        frames = progress.track(self._media.lazy_frames(), f"Tracking {self._media.name}", total)
-        for (time, frame), (until, _) in pairwise(chain(frames, [(math.inf, lambda size: Image.Image())])):
-            if self.times and time > last:
-                return
-            self.times.append(time)
-            yield (time - _ROUNDING if len(self.times) > 1 else -_ROUNDING, until - _ROUNDING), frame
-
-    def _shot(self, shown: Span) -> int | None:
-        wanted = _overlap(self._spans, shown).any() or self._given_on(shown)
-        return bisect_right(self._media.cuts, shown[0] + 2 * _ROUNDING) if wanted else None
-
-    def _given_on(self, shown: Span) -> list[WordId]:
-        return [self._ids[n] for n in np.flatnonzero((shown[0] <= self._given_times) & (self._given_times < shown[1]))]
-
-    def _windows(self, frames: Iterator[tuple[Span, LazyFrame]], interval: float) -> Iterator[Window]:
-        """A window starts with the last frame of the one before, from which its tracks go on."""
-        info, due, carried = self._media.info, -math.inf, dict[int, Image.Image]()
-        length = max(_MOST_KEYS, min(_MOST_FRAMES, round(_MOST_KEYS * interval * info.rate)))
-        while True:
-            window = Window(dict(carried), {}, [])
-            for shown, frame in islice(frames, length):
-                number = len(self.times) - 1
-                window.images[number] = image = frame(_PHOTO_SIZE if info.is_photo else _VIDEO_SIZE)
-                before = window.images.get(number - 1)
-                self.steps[number] = STILL if before is None else camera_step(before, image, self._size)
-                given = {word: self._given[word] for word in self._given_on(shown)}
-                if shown[0] + _ROUNDING >= due:
-                    due = shown[0] + interval - 0.5 / (info.rate or 1)
-                    given = self._look(window, frame(None), shown, given)
-                for _, group in groupby(sorted(given), lambda word: word[0]):
-                    window.detections.append([self._detection(word, given[word]) for word in group])
-            if window.images.keys() == carried.keys():
-                return
+    def windows(self, shot: range, stride: float) -> Iterator[Window]:
+        """Key frames are about `stride` frames apart. Where they can be, they are frames that were detected before."""
+        known, images = [self.frame_at(word.time) for word, _ in self._words.values()], dict[int, Image.Image]()
+        for segment in self._segments:
+            seen = [self.frame_at(time) for time in segment.times]
+            known += seen[:: math.ceil(stride / np.diff(seen).max(initial=1))]
+        edges = spread([shot[0], shot[-1]], min(_WINDOW_KEYS * stride, _WINDOW_FRAMES))
+        for first, last in pairwise(edges if len(shot) > 1 else edges * 2):
+            images = {first: images[first]} if images else {}  # Tracks go on from the last frame of the window before.
+            window = Window(images, spread([first, last, *(n for n in known if first < n < last)], stride), [])
+            frames = ((number, frame) for number, (_, frame) in self._frames if number >= first)
+            for number, frame in islice(frames, last + 1 - first - len(images)):
+                images[number] = frame(_PHOTO_SIZE if self._media.info.is_photo else _VIDEO_SIZE)
+                before = images.get(number - 1)
+                self.camera[number] = STILL if before is None else camera_step(before, images[number], self._media.info)
+                if number in window.keys:
+                    window.groups.extend(filter(None, self._detect(number, frame(None))))
             yield window
-            carried = {number: image}
 
-    def _look(
-        self, window: Window, image: Image.Image, shown: Span, given: dict[WordId, Grounding]
-    ) -> dict[WordId, Grounding]:
-        """Add a key frame's graph to a window, and find the words that are not `given` on it."""
-        number, time, found = len(self.times) - 1, self.times[-1], {}
-        asked = {self._ids[n] for n in np.flatnonzero(_overlap(self._word_spans, shown))} - given.keys()
-        for place in sorted({place for place, _ in asked}):
-            segment = self._segments[place]
-            shot = Shot(segment.start, segment.end, (time,), (image,), self._media.info.duration)
-            found |= {(place, word.index): word for word in self._grounder.ground(shot, segment.sentence).groundings}
-        if self._builder is not None:
-            (window.graphs[number],) = self._builder.build([image])
-            objects = [item for item in window.graphs[number].objects if item.region is not None]
-            window.detections.append([Detection(number, np.array(it.box), it.score or 0, item=it) for it in objects])
-        return {word: found[word] for word in asked & found.keys()} | given
-
-    def _detection(self, word: WordId, found: Grounding) -> Detection:
-        return Detection(len(self.times) - 1, np.divide(found.box, self._size * 2).clip(0, 1), found.score, word)
+    def _detect(self, number: int, image: Image.Image) -> Iterator[list[Detection]]:
+        asked = [name for name, (_, scope) in self._words.items() if number in scope]
+        for place, group in groupby(asked, lambda name: name[0]):
+            segment, given = self._segments[place], {name: self._words[name][0] for name in group}
+            found = {name: word for name, word in given.items() if self.frame_at(word.time) == number}
+            if len(found) < len(given):
+                shot = Shot(segment.start, segment.end, (self.times[number],), (image,), self._media.info.duration)
+                found = {
+                    (place, it.index): it for it in self._grounder.ground(shot, segment.sentence).groundings
+                } | found
+            yield [Detection(number, np.array(it.box), it.score, name) for name, it in found.items() if name in given]
+        for graph in self._builder.build([image]) if self._builder else ():
+            boxes = [(item, np.multiply(item.box, image.size * 2)) for item in graph.objects if item.region is not None]
+            yield [Detection(number, box, item.score or 0, item.label, item, graph) for item, box in boxes]
 
 
-def _overlap(spans: np.ndarray, shown: Span) -> np.ndarray:
-    return (spans[:, 0] < shown[1]) & (shown[0] + 2 * _ROUNDING < spans[:, 1])
+def spread(fixed: Sequence[int], stride: float) -> list[int]:
+    """The fixed frames in order, with enough between them, evenly spaced, that each is about `stride` from the next."""
+    between = (np.linspace(a, b, round((b - a) / stride) + 1).round().tolist() for a, b in pairwise(sorted(fixed)))
+    return sorted({*fixed, *map(int, chain(*between))})

@@ -4,6 +4,9 @@ from graph_builders.frames.detectors.shapes import SETTINGS
 from rgl.core.recipe import Recipe
 from rgl.core.runs import RunManifest, write_manifest
 from rgl.inference import SceneGraphDetector
+from rgl.inference.tracking.sam2 import Sam2
+from rgl.inference.tracking.sam2_tracker import Sam2Tracker
+from tests.inference.tracking.fakes import ColourSegmenter
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +17,21 @@ def shapes_run(tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def sam():
+    return Sam2("cpu", "float32")
+
+
 @pytest.fixture
-def track(shapes_run):
+def segmenter(request, monkeypatch):
+    """What follows the objects: the stand-in, or SAM 2 itself for the parameter "sam"."""
+    chosen = request.getfixturevalue("sam") if getattr(request, "param", "") == "sam" else ColourSegmenter()
+    monkeypatch.setattr(Sam2Tracker, "sam", chosen)
+    return chosen
+
+
+@pytest.fixture
+def track(shapes_run, segmenter):
     """The graph of scenes that are shown one after another."""
 
     def run(*scenes, **options):

@@ -103,8 +103,8 @@ def random_scene(seed, rate=RATE):
 
 def score_motion(scene, graph):
     """Counts of the motion predicates that are right, wrong and missed. Borderline ones count as none of those."""
-    ids, sure, possible = {own: scene.node_of(own, graph).id for own in scene.figures}, set(), set()
-    shares = {own: np.array([scene.visible_share(own, time) for time in scene.times]) for own in scene.figures}
+    ids, sure, possible = {it: scene.node_of(it, graph).id for it in scene.figures}, set(), set()
+    shares = {it: np.array([scene.visible_share(it, time) for time in scene.times]) for it in scene.figures}
     for figure, share in shares.items():
         for label, direction in DIRECTIONS.items():
             if np.dot(figure.velocity, direction) > 0:
@@ -122,6 +122,6 @@ def score_motion(scene, graph):
                 sure.add((ids[figure], label, ids[other]))
             elif ((sign * heading > 0.6) & (sign * closing > 0) & (seen > 0)).any():
                 possible.add((ids[figure], label, ids[other]))
-    said = {(item.id, own.label) for item in graph.objects for own in item.motion}
-    said |= {(own.subject, own.predicate, own.object) for own in graph.relations if own.predicate.startswith("move")}
+    said = {(item.id, motion.label) for item in graph.objects for motion in item.motion}
+    said |= {(it.subject, it.predicate, it.object) for it in graph.relations if it.predicate.startswith("move")}
     return Counter(right=len(said & sure), wrong=len(said - sure - possible), missed=len(sure - said))
