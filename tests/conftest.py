@@ -44,6 +44,22 @@ def _only_large_tests_fetch_the_default_writer(request):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _plot():
+    """Drawing the curves takes longer than a tiny epoch, so only tests that ask for `plots` do it."""
+    from rgl.training.captioner.logs import Log
+
+    plot = Log.plot
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Log, "plot", lambda log: None)
+        yield plot
+
+
+@pytest.fixture
+def plots(_plot, monkeypatch):
+    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", _plot)
+
+
 @dataclass
 class Outcome:
     status: int

@@ -11,18 +11,20 @@ from rgl.core.config import load_config
 from rgl.core.errors import InputError
 from rgl.data import prepare
 from rgl.evaluation import evaluate
+from rgl.metrics import compare, intervals
 from rgl.training.captioner.config import Config
 from tests.data import small_msr_vtt
 
 
 def run(monkeypatch, name, *arguments):
+    for bootstrap in (compare, intervals):
+        monkeypatch.setitem(bootstrap.__kwdefaults__, "resamples", 10)
     monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
     runpy.run_path(str(Path(__file__).parents[1] / name), run_name="__main__")
 
 
 @pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
     small = ["model={hidden: 16, word_dim: 8, graph: {dim: 8}}", "train={epochs: 1, pretrain_epochs: 1}"]
     arguments = [photo_run[0], "--out", tmp_path, "--systems", "butd", "rgl", "rgl-oracle", "rgl-plus-critical"]
     small += ["model.detector_words=false", "self_critical.epochs=1"]
@@ -43,7 +45,6 @@ def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatc
 
 @pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 def test_the_study_on_video_has_its_four_systems_and_no_score_of_boxes(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
     store = prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "store", **small_msr_vtt.OPTIONS)
     arguments = [store.path, "--out", tmp_path, "--study", "video", "--split", "val", "test", "--seeds", 1]
     settings = [*small_msr_vtt.NARROW, "train={epochs: 1, pretrain_epochs: 2}"]

@@ -12,7 +12,6 @@ from rgl.data.mixture import TrainingSplit
 from rgl.data.preparation.writer import write_store
 from rgl.inference.captioner import Captioner
 from rgl.training import train
-from rgl.training.captioner.logs import Log
 from rgl.training.captioner.objectives import Likelihood
 from tests import synthetic
 from tests.data import small_flickr
@@ -22,7 +21,6 @@ QUICK = {"epochs": 1, "overrides": ["model={hidden: 16, word_dim: 8, graph: {dim
 
 
 def test_the_detectors_word_vectors_are_fetched_once_and_last_through_every_stage(tmp_path, monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
     detector = DetectorSettings(model=str(write_model(tmp_path / "owlvit", seed=0)), size=48, regions=4)
     store, first, second, third = (tmp_path / name for name in ("store", "1", "2", "3"))
     write_store(small_flickr.read(small_flickr.write_flickr(tmp_path / "flickr"), detector=detector), store)

@@ -7,16 +7,10 @@ from pathlib import Path
 import pytest
 
 from rgl.training import train
-from rgl.training.captioner.logs import Log
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORE, RUN, UNFINISHED = (FIXTURES / name for name in ("store-v1", "run-v1", "unfinished-v1"))
 CURVES = json.loads((FIXTURES / "curves-v1.json").read_text())
-
-
-@pytest.fixture(autouse=True)
-def no_plot(monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
 
 
 def repeat(stage, out, epochs=3, **options):

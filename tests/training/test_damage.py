@@ -32,8 +32,7 @@ def resume(cli, run):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
+def run(tmp_path):
     return shutil.copytree(UNFINISHED, tmp_path / "run")
 
 

@@ -23,11 +23,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 CAPTION = "A green triangle spins."
 
 
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")

@@ -10,16 +10,10 @@ from safetensors.torch import load_file
 import rgl
 from rgl.evaluation import evaluate
 from rgl.training import Loss, train
-from rgl.training.captioner.logs import Log
 from rgl.training.captioner.objectives import BatchPiece, Likelihood
 from tests import synthetic
 
 STORE, RUN = (Path(__file__).parents[1] / "fixtures" / name for name in ("store-v1", "run-v1"))
-
-
-@pytest.fixture(autouse=True)
-def no_plot(monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
 
 
 def entropy(forward):

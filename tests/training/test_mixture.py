@@ -26,11 +26,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
 QUICK = {"epochs": 1, "overrides": [*small.NARROW, "train={sentences: 2, batch_size: 6, log_every: 1}"]}
 
 
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr("rgl.training.captioner.logs.Log.plot", lambda log: None)
-
-
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")

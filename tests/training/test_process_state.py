@@ -17,15 +17,13 @@ from rgl import InputError
 from rgl.core import processes
 from rgl.evaluation import evaluate
 from rgl.training import train
-from rgl.training.captioner.logs import Log
 
 STORE, RUN = (Path(__file__).parents[1] / "fixtures" / name for name in ("store-v1", "run-v1"))
 STATES = (PartialState, AcceleratorState, GradientState)
 
 
 @pytest.fixture(autouse=True)
-def tidy(monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
+def tidy():
     yield
     for kind in STATES:
         kind._reset_state()

@@ -17,14 +17,8 @@ from safetensors.torch import load_file
 from rgl.core.files import sole_writer
 from rgl.core.loop import Updater
 from rgl.data import Store
-from rgl.training.captioner.logs import Log
 
 SETTINGS = ["train.batch_size=6", "model.dropout=0.2", "model.hidden=16", "train.log_every=1", "search.max_words=4"]
-
-
-@pytest.fixture(autouse=True)
-def no_plot(monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
 
 
 def command(store, run, *more):

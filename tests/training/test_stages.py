@@ -15,7 +15,6 @@ from rgl.graphs import SceneGraphEncoder, to_batch
 from rgl.metrics import CiderD
 from rgl.training import train
 from rgl.training.captioner.config import Config
-from rgl.training.captioner.logs import Log
 from tests.data import miniature
 
 NARROW = [
@@ -54,7 +53,9 @@ def test_stage_two_leaves_the_language_side_as_it_was_and_trains_the_rest(toy_ru
 
 
 @pytest.mark.parametrize(("keep_last", "epoch", "cider"), [(False, 2, 5.0), (True, 3, 2.0)])
-def test_the_weights_kept_are_the_best_on_val_or_the_last(toy_store, tmp_path, monkeypatch, keep_last, epoch, cider):
+def test_the_weights_kept_are_the_best_on_val_or_the_last(
+    toy_store, tmp_path, monkeypatch, keep_last, epoch, cider, plots
+):
     scores, seen = iter([1.0, 5.0, 2.0]), []
 
     def validate(loop):
@@ -79,7 +80,6 @@ def test_a_trained_graph_encoder_loads_from_its_run(toy_runs, side):
 
 @pytest.mark.parametrize("preset", presets())
 def test_every_preset_trains(anet, tmp_path, preset, monkeypatch):
-    monkeypatch.setattr(Log, "plot", lambda log: None)
     monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", lambda loop: {})
     config, options = load_config(Config, preset), {"epochs": 1, "overrides": [*NARROW, "train.batch_size=999"]}
     # A release has neither OWL-ViT's features nor SigLIP's.
@@ -146,7 +146,6 @@ def test_self_critical_training_raises_the_reward_and_keeps_the_grounding_losses
         return [sample.count(word) / len(sample) for sample in samples]
 
     monkeypatch.setattr(CiderD, "score", share)
-    monkeypatch.setattr(Log, "plot", lambda log: None)
     monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", lambda loop: {})
     tuning = ["self_critical={lr: 0.02, samples: 8}", "train.schedule=step"]
     train("self-critical", None, toy_store, tmp_path, init=toy_runs[1], epochs=6, overrides=tuning)
