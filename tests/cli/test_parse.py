@@ -66,7 +66,7 @@ def test_files_as_people_save_them(cli, tmp_path, data):
     [
         (None, "cannot be read"),
         (b"\n \n", "is empty"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not UTF-8 text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"a dog\n\n" + b"dog " * 2000, "line 3 has 7,999 characters"),
     ],
     ids=["missing", "empty", "binary", "long line"],
