@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from graph_builders.errors import InputError
 
 Box = tuple[float, float, float, float]
-Span = tuple[int, int]
+TokenSpan = tuple[int, int]
 _SCALARS = frozenset({str, int, float, type(None)})
 
 
@@ -37,13 +37,13 @@ class SceneObject:
     label: str
     text: str = ""
     attributes: tuple[str, ...] = ()
-    span: Span | None = None
+    span: TokenSpan | None = None
     box: Box | None = None
     score: float | None = None
     region: int | None = None
-    spans: tuple[Span, ...] | None = None
+    spans: tuple[TokenSpan, ...] | None = None
     attribute_positions: tuple[int, ...] | None = field(default=None, compare=False, repr=False)
-    phrase_spans: tuple[Span, ...] | None = field(default=None, compare=False, repr=False)
+    phrase_spans: tuple[TokenSpan, ...] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.attributes, str):

@@ -24,7 +24,7 @@ _SPEC_FILE = "head.json"
 _WEIGHTS_FILE = "head.safetensors"
 _LEAST_DETECTOR_SCORE = 0.03
 
-Chooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+PairChooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class HeadSpec(BaseModel):
@@ -158,7 +158,7 @@ class RelationHead(nn.Module):
 
     @torch.no_grad()
     def predict(
-        self, frames: Sequence[FrameProposals | Regions], labels: Sequence[str], choose: Chooser
+        self, frames: Sequence[FrameProposals | Regions], labels: Sequence[str], choose: PairChooser
     ) -> list[FrameScores]:
         """Scores for the objects that `choose(boxes, labels, scores)` picks in each frame."""
         renumbered = _numbered(labels, self.spec.labels)

@@ -20,7 +20,7 @@ from rgl.core.files import check_writable
 
 RECORDS = ".rgl"
 
-Inputs = Iterable[str | os.PathLike[str] | None]
+InputPaths = Iterable[str | os.PathLike[str] | None]
 
 
 def record_of(path: Path) -> Path:
@@ -51,7 +51,7 @@ def is_written_by_rgl(path: Path) -> bool:
     return _recorded_checksum(path) is not None
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Inputs = (), overwrite: bool = False) -> None:
+def check_outputs(outputs: Iterable[Path | None], inputs: InputPaths = (), overwrite: bool = False) -> None:
     """Refuse, before any work, files that cannot be written or must not be replaced. Nothing is changed."""
     paths = [path for path in outputs if path is not None]
     check_apart(paths, inputs)
@@ -62,7 +62,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Inputs = (), overwrite
         check_replaceable(path, overwrite)
 
 
-def check_apart(outputs: Iterable[Path], inputs: Inputs) -> None:
+def check_apart(outputs: Iterable[Path], inputs: InputPaths) -> None:
     """Refuse an output that is an input or another output, however either is spelt or linked to."""
     taken = {_identity(path): f"is the input {path}, which is never replaced" for path in inputs if path is not None}
     for path in outputs:
@@ -84,7 +84,7 @@ def check_replaceable(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def writing_output(path: Path, inputs: Inputs = (), overwrite: bool = False) -> Iterator[Path]:
+def writing_output(path: Path, inputs: InputPaths = (), overwrite: bool = False) -> Iterator[Path]:
     """A temporary path to write. It becomes `path`, whole, if the rule allows it and the block ends without error."""
     check_apart([path], inputs)
     check_replaceable(path, overwrite)
@@ -94,7 +94,7 @@ def writing_output(path: Path, inputs: Inputs = (), overwrite: bool = False) -> 
         write_text(record_of(path), f"{checksum(temporary)} {_recorded_checksum(path) or ''}\n")
 
 
-def write_output_text(path: Path, text: str, inputs: Inputs = (), overwrite: bool = False) -> None:
+def write_output_text(path: Path, text: str, inputs: InputPaths = (), overwrite: bool = False) -> None:
     """Write UTF-8 text as an output."""
     with writing_output(path, inputs, overwrite) as temporary:
         temporary.write_bytes(text.encode("utf-8", errors="backslashreplace"))

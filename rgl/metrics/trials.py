@@ -132,7 +132,7 @@ def try_all(
     return Trials(mode, ids, segments, counts, sum(map(len, said.values())) - int(counts.sum()))
 
 
-_Said = Mapping[str, Mapping[str, PredictedSegment]]
+_Predicted = Mapping[str, Mapping[str, PredictedSegment]]
 _True = Mapping[str, Mapping[str, AnnotatedSegment]]
 
 
@@ -145,7 +145,7 @@ def _explain_zero(segments: Sequence[SegmentTrials], mode: str, name: str) -> No
         warn(f"{name}: grounding scores 0, since no box matches; check that boxes are in the references' pixels")
 
 
-def _check_segments(said: _Said, true: _True, names: tuple[str, str]) -> None:
+def _check_segments(said: _Predicted, true: _True, names: tuple[str, str]) -> None:
     annotated = [f"{video}/{key}" for video, segments in true.items() for key in segments]
     predicted = [f"{video}/{key}" for video, segments in said.items() for key in segments]
     if set(predicted).intersection(annotated):
@@ -154,7 +154,7 @@ def _check_segments(said: _Said, true: _True, names: tuple[str, str]) -> None:
     match_ids(predicted, annotated, names, "their words count as misses")
 
 
-def _check_boxes(said: _Said, true: _True, names: tuple[str, str]) -> None:
+def _check_boxes(said: _Predicted, true: _True, names: tuple[str, str]) -> None:
     predicted, annotated = [], []
     for video, segments in true.items():
         for key, annotation in segments.items():

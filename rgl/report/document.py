@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rgl.core.outputs import Inputs, writing_output
+from rgl.core.outputs import InputPaths, writing_output
 from rgl.media import Span
 from rgl.report.timeline import in_thousandths
 
@@ -13,7 +13,7 @@ USUAL_SHAPE = 16, 9
 """The shape of a picture whose size is not known."""
 
 
-def write_document(template: str, path: Path | str, inputs: Inputs, overwrite: bool, **values: Any) -> None:
+def write_document(template: str, path: Path | str, inputs: InputPaths, overwrite: bool, **values: Any) -> None:
     """Write a page, all or nothing. It is streamed, so values that are generators are never in memory whole."""
     environment = Environment(
         loader=PackageLoader("rgl.report", "assets"),

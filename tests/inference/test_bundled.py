@@ -57,7 +57,7 @@ def test_the_default_frame_graph_of_the_rice_clip_has_rice_and_no_dog(shared):
 
 def test_the_model_of_videos_sees_cooking_in_the_rice_clip(shared):
     (segment,) = rgl.load("bundled-video").describe(shared / RICE).segments
-    assert {"rice", "food", "pot", "pan"} & {own.word for own in segment.groundings}
+    assert {"rice", "food", "pot", "pan"} & {item.word for item in segment.groundings}
 
 
 def test_the_model_of_videos_learns_a_new_word_with_its_box(tmp_path):
@@ -68,5 +68,5 @@ def test_the_model_of_videos_learns_a_new_word_with_its_box(tmp_path):
     store = prepare("videos", tmp_path / "table.csv", tmp_path / "store", **options)
     overrides = ["fine_tuning={epochs: 15, lr: 0.003}"]
     train("fine-tuning", None, store.path, tmp_path / "run", init="bundled-video", overrides=overrides)
-    found = {own.word: own.box for own in rgl.load(tmp_path / "run").describe(ASTRONAUT).segments[0].groundings}
+    found = {item.word: item.box for item in rgl.load(tmp_path / "run").describe(ASTRONAUT).segments[0].groundings}
     assert overlap(found["shuttle"], SHUTTLE) > 0.5

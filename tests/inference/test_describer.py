@@ -88,7 +88,7 @@ def test_frames_agree_on_the_sentence_that_is_likeliest_over_all_of_them():
     captioner, search = synthetic.captioner(kind="photos"), SearchConfig(max_words=5)
     example = synthetic.example(1, segments=1)
     photos = by_frame(example)
-    own = [caption.words for (caption,) in captioner.write(photos, search)]
+    said = [caption.words for (caption,) in captioner.write(photos, search)]
 
     def mean(words):
         sentence = synthetic.Sentence("", tuple(words))
@@ -97,7 +97,7 @@ def test_frames_agree_on_the_sentence_that_is_likeliest_over_all_of_them():
         )
 
     ((chosen,),) = captioner.write([example], search)
-    assert len(set(map(tuple, own))) > 1 and chosen.words == max(own, key=mean)
+    assert len(set(map(tuple, said))) > 1 and chosen.words == max(said, key=mean)
     assert chosen.visual.proposals.frames.tolist() == example.features.regions[0].mask.nonzero()[0].tolist()
 
 
@@ -112,7 +112,7 @@ def test_an_untrained_context_lstm_is_skipped():
 def test_a_run_places_the_words_of_its_classes(photo_run, photo, cli):
     sentence = "Look, the circle's above a triangle and the square."
     (segment,) = json.loads(cli("ground", photo, sentence, "--model", photo_run[1], "--json").out)["segments"]
-    found = {own["word"]: own for own in segment["groundings"]}
+    found = {entry["word"]: entry for entry in segment["groundings"]}
     assert segment["sentence"] == sentence
     assert set(found) == {"circle", "square"}
     for word, index, box in (("circle", 2, CIRCLE), ("square", 8, SQUARE)):
@@ -175,8 +175,8 @@ def test_a_video_gives_one_result_in_every_form_and_can_be_drawn(toy_store, toy_
     expected = evidence(model.describe(path, spans))
     with path.open("rb") as file:
         described = [model.describe(form, spans, fps=probe(path).rate) for form in (frames, np.stack(frames), file)]
-    assert [evidence(own) for own in described] == [expected] * 3
-    assert [own.file for own in described] == ["<frames>", "<frames>", str(path)]
+    assert [evidence(each) for each in described] == [expected] * 3
+    assert [each.file for each in described] == ["<frames>", "<frames>", str(path)]
     write_video(described[0], tmp_path / "drawn.mp4")
     assert probe(tmp_path / "drawn.mp4").duration == pytest.approx(probe(path).duration)
     write_page(described[:1], tmp_path / "page.html")
@@ -245,8 +245,8 @@ def test_a_writer_that_miscounts_is_refused(photo_run, photo, texts):
 
 def test_a_detector_that_is_passed_must_be_the_runs_own(photo_run, photo):
     recipe = Store(photo_run[0]).recipe
-    own, other = (load_detector(recipe.detector, classes) for classes in (recipe.classes, ["diamond"]))
-    assert rgl.load(photo_run[1], detector=own).describe(photo) == rgl.load(photo_run[1]).describe(photo)
+    same, other = (load_detector(recipe.detector, classes) for classes in (recipe.classes, ["diamond"]))
+    assert rgl.load(photo_run[1], detector=same).describe(photo) == rgl.load(photo_run[1]).describe(photo)
     with pytest.raises(rgl.InputError, match="differ in classes"):
         rgl.load(photo_run[1], detector=other)
 

@@ -95,7 +95,7 @@ def test_a_paragraph_does_not_repeat_itself(tmp_path, photo_run, monkeypatch):
     model = rgl.load(photo_run[1], writer=write_model(tmp_path, "llava"), detail="long")
     described = model.describe([RED, BLUE], [(0, 1), (1, 2)])
     assert described.paragraph == "A circle. It is red. A square lies there. It is white."
-    assert [[found.word for found in own.groundings] for own in described.segments] == [["circle"], ["square"]]
+    assert [[found.word for found in part.groundings] for part in described.segments] == [["circle"], ["square"]]
 
 
 @pytest.mark.parametrize(

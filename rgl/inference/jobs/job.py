@@ -13,7 +13,7 @@ from graph_builders.checksums import fingerprint
 from rgl.core import processes
 from rgl.core.errors import InputError
 from rgl.core.files import check_writable, sole_writer
-from rgl.core.outputs import Inputs, check_apart, make_records_folder
+from rgl.core.outputs import InputPaths, check_apart, make_records_folder
 from rgl.core.progress import note, track
 from rgl.core.version import __version__
 from rgl.inference.jobs.journal import Journal, file_state
@@ -61,7 +61,7 @@ class Saving:
     resume: bool = True
     overwrite: bool = False
 
-    def check(self, inputs: Inputs) -> None:
+    def check(self, inputs: InputPaths) -> None:
         """Refuse, before any work, a file that cannot be written or must not be replaced."""
         if self.out is None:
             if processes.process_count() > 1:

@@ -72,7 +72,7 @@ class Standardizer(nn.Module):
         return (rows - self.mean) / self.deviation
 
 
-class ClassHead(nn.Module):
+class ClassLayers(nn.Module):
     """The linear layers of a detector's class head. The layer `name` has the tensors `name_weight` and `name_bias`."""
 
     def __init__(self, shapes: Mapping[str, list[int]]) -> None:
@@ -99,7 +99,7 @@ class RegionClassifier(nn.Module):
 
     def __init__(self, shapes: Mapping[str, list[int]], kind: ClassHeadKind) -> None:
         super().__init__()
-        self.kind, self.head = kind, ClassHead(shapes)
+        self.kind, self.head = kind, ClassLayers(shapes)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The regions R [N, D] and their class logits [N, K]."""

@@ -126,5 +126,5 @@ def test_frequency_bias_backs_off_and_leaves_a_frame_out():
     assert seen == pytest.approx([0, 0.75, 0.25], abs=0.01)
     assert half_seen == pytest.approx([0, 0.75, 0.25], abs=0.01)
     assert unseen == pytest.approx([0.5, 0.375, 0.125], abs=0.01)
-    without = bias(subjects[:1], objects[:1], own=torch.tensor([[0, 0, 250.0]])).exp()
+    without = bias(subjects[:1], objects[:1], left_out=torch.tensor([[0, 0, 250.0]])).exp()
     assert without[0].tolist() == pytest.approx([0, 1, 0], abs=0.01)

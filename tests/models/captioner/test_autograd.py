@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn.utils import prune
 
-from rgl.models.captioner.regions import ClassHead
+from rgl.models.captioner.regions import ClassLayers
 from rgl.training.captioner.objectives import Likelihood
 from tests import synthetic
 
@@ -32,7 +32,9 @@ def test_hooks_fire_on_every_layer(overrides):
 
 def test_a_pruned_model_trains_and_stays_pruned():
     model, loss = model_and_loss()
-    layers = [module for module in model.modules() if isinstance(module, nn.Linear | nn.GRU | nn.LSTMCell | ClassHead)]
+    layers = [
+        module for module in model.modules() if isinstance(module, nn.Linear | nn.GRU | nn.LSTMCell | ClassLayers)
+    ]
     pruned = [(layer, name) for layer in layers for name, weight in layer.named_parameters() if weight.dim() > 1]
     for layer, name in pruned:
         weight = getattr(layer, name)
