@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -56,7 +56,7 @@ def check(
     outputs = Outputs(out=out, report=report, summary=summary, overwrite=overwrite)
     if cache is not None:
         check_writable(cache / "checks" / "job")
-    networks = {"grounder": grounder, "device": device, "precision": precision, "cache": cache}
+    networks: dict[str, Any] = {"grounder": grounder, "device": device, "precision": precision, "cache": cache}
     job = check_captions(captions, media, quick=quick, out=out, resume=resume, overwrite=overwrite, **networks)
     outputs.check([], *job.inputs, grounder)
     first_error = ""

@@ -30,6 +30,8 @@ class SceneGraphData(Data):
             as `source`, which holds the words.
     """
 
+    origin: dict[str, Any]
+
     @property
     def attribute_label(self) -> Tensor:
         """[A] label ids, or a vector for each attribute. Soft labels may be set in their place."""

@@ -169,7 +169,7 @@ def _fields(nodes: Mapping[str, Mapping[str, Tensor]], edges: Mapping[EdgeType, 
         [object_of_each("relation", *edges[SUBJECT]), object_of_each("relation", *edges[OBJECT].flip(0))]
     )
     owners = object_of_each("attribute", *edges[ATTRIBUTE])
-    kept = {"object": slice(None), "attribute": owners >= 0, "relation": (ends >= 0).all(dim=0)}
+    kept: dict[str, Tensor | slice] = {"object": slice(None), "attribute": owners >= 0, "relation": (ends >= 0).all(0)}
     fields = {"edge_index": ends[:, kept["relation"]], "attribute_owner": owners[kept["attribute"]]}
     for kind, names in _FIELDS.items():
         fields |= {flat: nodes[kind][name][kept[kind]] for name, flat in names.items() if name in nodes[kind]}

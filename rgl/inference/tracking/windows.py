@@ -116,7 +116,8 @@ class WindowReader:
                 } | found
             yield [Detection(number, np.array(it.box), it.score, name) for name, it in found.items() if name in given]
         for graph in self._builder.build([image]) if self._builder else ():
-            boxes = [(item, np.multiply(item.box, image.size * 2)) for item in graph.objects if item.region is not None]
+            seen = [item for item in graph.objects if item.region is not None]
+            boxes = [(item, np.array(item.box) * (image.size * 2)) for item in seen]
             yield [Detection(number, box, item.score or 0, item.label, item, graph) for item, box in boxes]
 
 

@@ -18,7 +18,7 @@ from rgl.core.errors import InputError
 from rgl.core.files import read_text
 from rgl.core.progress import track
 from rgl.data.datasets.flickr30k_entities import read_markup
-from rgl.data.datasets.splits import split_name
+from rgl.data.datasets.splits import checked_split
 
 
 def read_graphs(source: Path, cache: Path | None) -> list[list[SceneGraph]]:
@@ -88,6 +88,6 @@ def _read_file(path: Path, split: str) -> list[list[str]]:
     pictures: dict[str | int, list[str]] = defaultdict(list)
     has_splits = any(record.split.strip() for record in records)
     for number, record in enumerate(records):
-        if not has_splits or (record.split.strip() and split_name(record.split, record.place) == split):
+        if not has_splits or (record.split.strip() and checked_split(record.split, record.place) == split):
             pictures[record.media or number] += record.texts
     return list(pictures.values())

@@ -49,7 +49,7 @@ def read_annotated(
     train = [frame for place, frame in enumerate(frames, 1) if place % _HELD_OUT]
     contents = [(frame.proposals.labels.tolist(), list(frame.triplets)) for frame in frames]
     boxes = [[item.box for item in graph.objects] for graph in graphs.values()]
-    identity = fingerprint(classes, contents, [np.ravel(row).tolist() for row in boxes])
+    identity = fingerprint(classes, contents, [np.array(row).ravel().tolist() for row in boxes])
     return RelationData(source, train, frames[_HELD_OUT - 1 :: _HELD_OUT], recipe, [], identity)
 
 
