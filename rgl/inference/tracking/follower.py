@@ -18,21 +18,36 @@ _SAME_OBJECT = 0.5  # The IoU above which two boxes are of one object.
 _STEPS, _HALVINGS = 2, 2  # SAM 2's steps between key frames, and how often a step may be halved.
 _STEADY = 0.6  # A step is halved if the box after it has a lower IoU with the last box, and with the expected one.
 _REACH = 0.3  # How far from its expected place an object is looked for, in frame sides a second.
+_GROWTH = 1.5  # The factor by which an object's body may grow or shrink in a second.
 _LONGEST_GAP = 5.0  # In seconds.
 _MOST_STARTS, _MOST_TRACKS = 2, 12  # For a word in a window; and at once, beyond which only words start tracks.
 
 
 @dataclass(frozen=True)
 class Trail:
-    """What following an object needs: SAM 2's memory of its prompt and of its latest frame, and its motion then."""
+    """What following an object needs: SAM 2's memory of its prompt and of its latest frame, and its motion then.
+
+    Its `body` is a box whose size changes only slowly, so that it coasts on while the mask takes in a look-alike.
+    """
 
     past: tuple[Segmentation, ...]
     time: float
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(4))
+    body: np.ndarray
+    velocities: np.ndarray = field(default_factory=lambda: np.zeros((2, 4)))
+
+    def expected(self, time: float) -> np.ndarray:
+        """[2, 4], its box and its body."""
+        return [self.past[-1].box, self.body] + self.velocities * (time - self.time)
 
     def after(self, found: Segmentation, time: float) -> "Trail":
-        shift = box_centre(found.box) - box_centre(self.past[-1].box)
-        return Trail((self.past[0], found), time, np.tile(shift, 2) / max(time - self.time, 1e-3, key=abs))
+        seconds, size, seen = time - self.time or 1e-3, self.body[2:] - self.body[:2], found.box[2:] - found.box[:2]
+        size = seen.clip(size / _GROWTH ** abs(seconds), size * _GROWTH ** abs(seconds))
+        slack, middle = abs(seen - size) / 2, box_centre(found.box)
+        centre = box_centre(self.expected(time)[1]).clip(middle - slack, middle + slack)
+        shifts = [middle, centre] - box_centre(np.array([self.past[-1].box, self.body]))
+        return Trail(
+            (self.past[0], found), time, np.r_[centre - size / 2, centre + size / 2], np.tile(shifts, 2) / seconds
+        )
 
 
 @dataclass(eq=False)
@@ -101,7 +116,7 @@ class Follower:
         track, place, box = Track([prompt]), frames.index(prompt.frame), (prompt.box / (self._size * 2)).clip(0, 1)
         found = self._sam.segment(self._encoding(prompt.frame), box)
         self._record(track, prompt.frame, prompt.frame, found)
-        self._follow(track, trail := Trail((found,), self._times[prompt.frame]), frames[place::-1])
+        self._follow(track, trail := Trail((found,), self._times[prompt.frame], found.box), frames[place::-1])
         trail = self._follow(track, trail, frames[place:])
         for old, old_trail in self._trails.items():
             if prompt.name not in {it.name for it in (*old.detections, *(it for it in matched if matched[it] is old))}:
@@ -129,8 +144,9 @@ class Follower:
             time, before = self._times[frame], trail.past[-1].box
             if not was_seen and abs(time - trail.time) > _LONGEST_GAP:
                 break
-            expected, reach = before + trail.velocity * (time - trail.time), _REACH * abs(time - self._times[last])
+            (expected, body), reach = trail.expected(time), _REACH * abs(time - self._times[last])
             found = self._sam.find(self._encoding(frame), trail.past, expected, reach)
+            found = found and self._sam.alone(self._encoding(frame), found, body)
             steady = max(_iou(found.box, before), _iou(found.box, expected)) >= _STEADY if found else True
             if (not steady or was_seen != bool(found)) and halvings < _HALVINGS and abs(frame - last) > 1:
                 pending += [(frame, halvings + 1), ((frame + last) // 2, halvings + 1)]

@@ -92,6 +92,15 @@ class Sam2:
         logits, pointer, present = self._decode(frame, features, region, no_prompt, box, trust=1)
         return self._remember(frame, logits, pointer, prompted=False) if present and _box(logits).any() else None
 
+    def alone(self, frame: Encoding, found: Segmentation, body: np.ndarray) -> Segmentation:
+        """An object without any piece of its size that has left its `body`, as a look-alike does after they cross."""
+        pieces, count = ndimage.label(found.logits > 0, np.ones((3, 3)))
+        inside = _crop(pieces, (body.clip(0, 1) * (pieces.shape[::-1] * 2)).round().astype(int))
+        areas, held = (np.bincount(part.ravel(), minlength=count + 1)[1:] for part in (pieces, inside))
+        strays = (2 * held / areas < (held / areas).max()) & (2 * areas > areas[held.argmax()])
+        logits = np.where(np.isin(pieces, np.flatnonzero(strays) + 1), -found.logits, found.logits)
+        return self._remember(frame, logits, found.pointer, prompted=False) if strays.any() else found
+
     def _decode(
         self, frame: Encoding, features: Tensor, region: np.ndarray, prompt: Tensor, box: np.ndarray, trust: float
     ) -> tuple[np.ndarray, Tensor, bool]:

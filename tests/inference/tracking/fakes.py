@@ -3,14 +3,17 @@
 import numpy as np
 from scipy import ndimage
 
-from graph_builders.frames.boxes import box_centre, box_iou
+from graph_builders.frames.boxes import box_centre, box_inside, box_iou
 from graph_builders.frames.detectors.shapes import COLOURS, SHAPES, ShapeDetector
 from rgl.inference import Grounder, Grounding, SegmentDescription
-from rgl.inference.tracking.sam2 import Segmentation
+from rgl.inference.tracking.sam2 import Sam2, Segmentation, _box
 
 
-class ColourSegmenter:
-    """Takes a bright patch for an object and remembers only its colour, so that look-alikes do fool it."""
+class ColourSegmenter(Sam2):
+    """Takes a bright patch for an object and remembers only its colour, so that look-alikes do fool it.
+
+    Like SAM 2, it goes on masking both of two look-alikes that have once touched.
+    """
 
     def __init__(self):
         self.encoded = []
@@ -22,7 +25,7 @@ class ColourSegmenter:
         pixels, found = np.asarray(small), []
         for number, (rows, columns) in enumerate(ndimage.find_objects(patches), 1):
             box, inside = np.array([columns.start, rows.start, columns.stop, rows.stop]) / 224, patches == number
-            found.append(Segmentation(box, inside - 0.5, np.median(pixels[inside], axis=0), None, None))
+            found.append(Segmentation(box, inside - 0.5, None, None, np.median(pixels[inside], axis=0)))
         return Patches(found)
 
     def segment(self, frame, box):
@@ -31,8 +34,13 @@ class ColourSegmenter:
     def find(self, frame, past, box, reach):
         region = box + np.multiply(reach + 0.07, [-1, -1, 1, 1])
         near = [patch for patch in frame if box_iou(patch.box[None], region[None]).item()]
-        alike = [patch for patch in near if np.abs(patch.memory - past[0].memory).max() < 40]
+        alike = [patch for patch in near if np.abs(patch.pointer - past[0].pointer).max() < 40]
+        if len(merged := [patch for patch in alike if box_inside(patch.box[None], box[None]).item() > 0.3]) > 1:
+            return self._remember(frame, np.max([patch.logits for patch in merged], axis=0), past[0].pointer, False)
         return min(alike, key=lambda patch: np.linalg.norm(box_centre(patch.box - box)), default=None)
+
+    def _remember(self, frame, logits, pointer, prompted):
+        return Segmentation(_box(logits), logits, None, None, pointer)
 
 
 class Patches(list):
