@@ -2,12 +2,13 @@
 
     python benchmarks/graph_embeddings.py DATA [--encoder FOLDER] [--cache FOLDER]
 
-DATA holds flickr7k, msrvtt4k, activitynet and factual. There are two tests:
+DATA holds flickr7k, msrvtt4k, corpus and factual. There are three tests:
 
 - Retrieval: each validation caption must find another caption of its picture, among all the split's captions.
 - Swaps: a caption must be closer to a rewording than to a copy of itself in which a subject and an object, or two
   attributes, have changed places. All three are sentences, and are parsed alike. A rewording that gives the very same
   graph as the caption is left out as too easy. A swap that the parser loses counts as a miss.
+- Negation: the same, with a copy in which "not" is put into "is running", or "with a" becomes "without a".
 """
 
 import argparse
@@ -15,6 +16,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -31,17 +33,19 @@ Triple = tuple[str, str, str]  # a caption, its rewording, and its swapped copy
 
 REWORDINGS = Path(__file__).with_name("rewordings.txt")
 PARAPHRASE_COSINE = 0.8
+NEGATIONS = "people's, negated"
+
+
+def mean_of_labels(embedder: LabelEmbedder, graphs: Sequence[SceneGraph]) -> Tensor:
+    bags = [[label for kind in labels_by_kind([graph]).values() for label in kind] for graph in graphs]
+    embedder([label for bag in bags for label in bag])  # One call batches the model's work.
+    return nn.functional.normalize(torch.stack([embedder(bag).sum(dim=0) for bag in bags]))
 
 
 def methods(encoder: SceneGraphEncoder, embedder: LabelEmbedder) -> dict[str, Method]:
-    def mean_of_labels(graphs: Sequence[SceneGraph]) -> Tensor:
-        labels = [[label for kind in labels_by_kind([graph]).values() for label in kind] for graph in graphs]
-        embedder([label for own in labels for label in own])  # One call batches the model's work.
-        return nn.functional.normalize(torch.stack([embedder(own).sum(dim=0) for own in labels]))
-
     return {
         "encoder": encoder.embed,
-        "mean of labels": mean_of_labels,
+        "mean of labels": partial(mean_of_labels, embedder),
         "MiniLM": lambda graphs: embedder([graph.text for graph in graphs]),
     }
 
@@ -88,28 +92,43 @@ def written_triples(path: Path, trained: set[str]) -> dict[str, list[Triple]]:
 
 
 def peoples_triples(pictures: Sequence[Sequence[SceneGraph]], embedder: LabelEmbedder) -> dict[str, list[Triple]]:
-    """A rewording is the picture's nearest other caption, by MiniLM, if it is near and has both swapped words."""
+    """A rewording is the picture's nearest other caption, by MiniLM, if it is near and has the words that change."""
     found, generator = defaultdict(list), random.Random(0)
     embedder([graph.text for picture in pictures for graph in picture])  # One call batches the model's work.
     for picture in pictures:
         vectors = embedder([graph.text for graph in picture])
         cosines, nearest = (vectors @ vectors.t()).fill_diagonal_(-1).max(dim=1)
         for graph, cosine, other in zip(picture, cosines.tolist(), nearest.tolist(), strict=True):
-            swaps = defaultdict(list)
-            for kind, words, spans in _swaps(graph) if cosine >= PARAPHRASE_COSINE else ():
-                if words <= {label for labels in labels_by_kind([picture[other]]).values() for label in labels}:
-                    swaps[kind].append(swap(graph.text.split(), *spans))
-            for kind, copies in swaps.items():
-                found[f"people's, {kind}"].append((graph.text, picture[other].text, generator.choice(copies)))
+            if cosine < PARAPHRASE_COSINE:
+                continue
+            said = {label for labels in labels_by_kind([picture[other]]).values() for label in labels}
+            copies = defaultdict(list)
+            for kind, words, text in swaps(graph):
+                if words <= said:
+                    copies[kind].append(text)
+            for kind, texts in copies.items():
+                found[f"people's, {kind}"].append((graph.text, picture[other].text, generator.choice(texts)))
+            if denied := negation(graph.text, picture[other].text):
+                found[NEGATIONS].append((graph.text, picture[other].text, denied))
     return dict(sorted(found.items()))
 
 
-def _swaps(graph: SceneGraph) -> Iterator[tuple[str, set[str], list[tuple[int, int]]]]:
-    """Each possible swap's kind, labels and spans. Attributes must stand before their nouns, as adjectives do."""
-    objects, tokens = graph.objects, graph.text.lower().split()
+def negation(caption: str, rewording: str) -> str | None:
+    """The caption with one word denied that the rewording has too, if there is such a word."""
+    said = rewording.lower().split()
+    for match in re.finditer(r"\b(is|are) (?=(\w+ing)\b)|\b(with) (?=an? (\w+))", caption):
+        if (match[2] or match[4]) in said:
+            denial = f"{match[1]} not " if match[1] else "without "
+            return caption[: match.start()] + denial + caption[match.end() :]
+    return None
+
+
+def swaps(graph: SceneGraph) -> Iterator[tuple[str, set[str], str]]:
+    """Each possible swap's kind, labels and sentence. Attributes must stand before their nouns, as adjectives do."""
+    objects, written, tokens = graph.objects, graph.text.split(), graph.text.lower().split()
     for i, j in role_pairs(graph):
         if objects[i].span and objects[j].span and objects[i].span != objects[j].span:
-            yield "roles", {objects[i].label, objects[j].label}, [objects[i].span, objects[j].span]
+            yield "roles", {objects[i].label, objects[j].label}, swap(written, objects[i].span, objects[j].span)
     for pair in attribute_pairs(graph):
         words, spans = set(), []
         for i, k in pair:
@@ -117,7 +136,7 @@ def _swaps(graph: SceneGraph) -> Iterator[tuple[str, set[str], list[tuple[int, i
             words.add(word)
             spans += [(place, place + 1) for place in range(max(0, head - 2), head) if tokens[place] == word][:1]
         if len(spans) == 2:
-            yield "attributes", words, spans
+            yield "attributes", words, swap(written, *spans)
 
 
 def parse_triples(triples: Sequence[Triple]) -> list[list[SceneGraph]]:
@@ -128,7 +147,7 @@ def parse_triples(triples: Sequence[Triple]) -> list[list[SceneGraph]]:
 
 
 def training_words(data: Path) -> set[str]:
-    sources = data / "flickr7k", data / "msrvtt4k/videodatainfo.json", data / "activitynet/train.json"
+    sources = data / "flickr7k", data / "msrvtt4k/videodatainfo.json", *(data / "corpus").glob("*.tsv")
     texts = [text for source in sources for picture in read_captions(source, "train") for text in picture]
     texts += [f"{graph.text} {graph.to_factual()}" for graph in read_factual(data / "factual/train.csv")]
     return set(re.findall(r"[a-z]+", " ".join(texts).lower()))
@@ -155,10 +174,13 @@ def main() -> None:
         for label, method in compared.items():
             print(f"  {label:16}" + "".join(f"{recall:7.1f}" for recall in retrieval(method, pictures)), flush=True)
     print(f"{'Prefers the rewording, %':44}{'triples':>8}{'left out':>9}" + "".join(f"{name:>16}" for name in compared))
-    for name, triples in (peoples_triples([p for split in val.values() for p in split], embedder) | written).items():
-        parsed = parse_triples(triples)
+    triples = peoples_triples([picture for split in val.values() for picture in split], embedder) | written
+    rows = {name: (parse_triples(texts), len(texts)) for name, texts in triples.items()}
+    swapped = [row for name, row in rows.items() if name != NEGATIONS]
+    rows["all swaps"] = [triple for parsed, _ in swapped for triple in parsed], sum(count for _, count in swapped)
+    for name, (parsed, count) in rows.items():
         shares = "".join(f"{preference(method, parsed):16.1f}" for method in compared.values())
-        print(f"  {name:42}{len(parsed):8}{len(triples) - len(parsed):9}{shares}", flush=True)
+        print(f"  {name:42}{len(parsed):8}{count - len(parsed):9}{shares}", flush=True)
 
 
 if __name__ == "__main__":

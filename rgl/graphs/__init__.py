@@ -10,6 +10,7 @@ from rgl.core.lazy import lazy_names
 if TYPE_CHECKING:
     from rgl.graphs.encoder import SceneGraphEncoder
     from rgl.graphs.heterograph import from_dgl, from_hetero_data, to_dgl, to_hetero_data
+    from rgl.graphs.joint import JointEncoder
     from rgl.graphs.labels import LabelEmbedder
     from rgl.graphs.mapping import VisualLanguageMapping, mapping_loss
     from rgl.graphs.mfb import MFB
@@ -24,6 +25,7 @@ __all__ = [
     "AttentionPooling",
     "GraphEncoding",
     "GraphVocabulary",
+    "JointEncoder",
     "LabelEmbedder",
     "RoleGCN",
     "SceneGraphEncoder",
@@ -43,6 +45,7 @@ __getattr__ = lazy_names(
     AttentionPooling=".pooling",
     GraphEncoding=".output",
     GraphVocabulary=".vocabulary",
+    JointEncoder=".joint",
     LabelEmbedder=".labels",
     RoleGCN=".role_gcn",
     SceneGraphEncoder=".encoder",

@@ -31,26 +31,20 @@ def warn_of_unknown(count: int, detail: str) -> None:
     )
 
 
-def check_settings(sizes: dict[str, int], inputs: dict[str, int | None], shares: dict[str, float]) -> dict[str, Any]:
-    """The settings in one dict. Sizes must be 1 or more, inputs may also be None, and shares lie in 0-1."""
-    for name, size in (sizes | {name: size for name, size in inputs.items() if size is not None}).items():
+def check_sizes(**sizes: int) -> None:
+    """Refuse a size that is no int, or below 1."""
+    for name, size in sizes.items():
         if not isinstance(size, int) or size < 1:
             raise InputError(f"{name} is {size!r}; give an int, 1 or more")
-    for name, share in shares.items():
-        if not 0 <= share <= 1:
-            raise InputError(f"{name} is {share!r}; give a number from 0 to 1")
-    return {**sizes, **inputs, **shares}
 
 
-def check_readout(
-    vocabulary: GraphVocabulary | LabelEmbedder, dim: int, binding_dim: int | None, node_dim: int | None
-) -> dict[str, Any]:
-    """The settings of a `BindingReadout`. An encoder without one records none, as in format 1."""
-    if binding_dim is None and node_dim is None:
-        return {}
-    settings = check_settings({}, {"binding_dim": binding_dim, "node_dim": node_dim}, {})
-    if binding_dim is None:
-        raise InputError("node_dim needs binding_dim; without it, set the nodes' size with dim")
-    if not isinstance(vocabulary, LabelEmbedder) or binding_dim >= dim:
-        raise InputError(f"binding_dim is {binding_dim}; it needs a LabelEmbedder, and must be below dim")
-    return settings
+def check_settings(settings: Mapping[str, Any], vocabulary: GraphVocabulary | LabelEmbedder) -> None:
+    """Refuse shares outside 0-1, and the settings of a `BindingReadout` where there can be none."""
+    for name in ("dropout", "label_dropout"):
+        if not 0 <= settings[name] <= 1:
+            raise InputError(f"{name} is {settings[name]!r}; give a number from 0 to 1")
+    if "binding_dim" not in settings:
+        if idle := [name for name in ("node_dim", "correction_dim") if name in settings]:
+            raise InputError(f"{idle[0]} needs binding_dim; leave it out, or give both")
+    elif not isinstance(vocabulary, LabelEmbedder) or settings["binding_dim"] >= settings["dim"]:
+        raise InputError(f"binding_dim is {settings['binding_dim']}; it needs a LabelEmbedder, and must be below dim")

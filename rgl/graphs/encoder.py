@@ -56,6 +56,8 @@ class SceneGraphEncoder(nn.Module):
             attributes apart; the rest start as the mean of its label embeddings. Without it, a graph's vector is the
             mean of its three pooled vectors.
         node_dim: With `binding_dim`, the size of the nodes' vectors and the pooled ones, if it is not `dim`.
+        correction_dim: With `binding_dim`, the width of a perceptron that may move a label's embedding anywhere, and
+            not only weigh it. That is what lets an encoder learn negation.
 
     Example:
         >>> from graph_builders import SceneGraph
@@ -84,21 +86,22 @@ class SceneGraphEncoder(nn.Module):
         label_embeddings: LabelVectors | None = None,
         binding_dim: int | None = None,
         node_dim: int | None = None,
+        correction_dim: int | None = None,
     ) -> None:
         super().__init__()
         start = label_embeddings or {}
         if label_dim is None:
             label_dim = int(np.prod(np.shape(next(iter(start.values()))))) if start else dim
-        self._settings = checks.check_settings(
-            sizes={"dim": dim, "depth": depth, "factors": factors, "label_dim": label_dim},
-            inputs={"feature_dim": feature_dim, "position_dim": position_dim},
-            shares={"dropout": dropout, "label_dropout": label_dropout},
-        ) | {"mapping": bool(mapping)}
-        self._settings |= checks.check_readout(vocabulary, dim, binding_dim, node_dim)
-        if relation_feature_dim is not None:
-            self._settings |= checks.check_settings({"relation_feature_dim": relation_feature_dim}, {}, {})
-        if scores:
-            self._settings["scores"] = True
+        sizes = {"dim": dim, "depth": depth, "factors": factors, "label_dim": label_dim}
+        inputs = {"feature_dim": feature_dim, "position_dim": position_dim}
+        shares = {"dropout": dropout, "label_dropout": label_dropout}
+        # These are recorded only where they are set, so that other encoders keep the description that they had.
+        extras = {"binding_dim": binding_dim, "node_dim": node_dim, "correction_dim": correction_dim}
+        extras = {k: v for k, v in (extras | {"relation_feature_dim": relation_feature_dim}).items() if v is not None}
+        self._settings = sizes | inputs | shares | {"mapping": bool(mapping)} | extras
+        self._settings |= {"scores": True} if scores else {}
+        checks.check_sizes(**sizes, **extras, **{name: size for name, size in inputs.items() if size is not None})
+        checks.check_settings(self._settings, vocabulary)
         self.vocabulary, self.dim = vocabulary, dim
         width = node_dim or dim
         labels = label_layers(vocabulary, label_dim, label_dropout, start)
@@ -113,7 +116,7 @@ class SceneGraphEncoder(nn.Module):
         self.poolings = nn.ModuleDict({name: AttentionPooling(width) for name in NODE_TYPES})
         self.readout = None
         if binding_dim and isinstance(vocabulary, LabelEmbedder):
-            self.readout = BindingReadout(vocabulary.dim, width, dim, binding_dim)
+            self.readout = BindingReadout(vocabulary.dim, width, dim, binding_dim, correction_dim)
         self._warn_of_unknown, self._has_read_values = False, False
 
     def forward(self, batch: Any, features: Tensor | None = None, positions: Tensor | None = None) -> GraphEncoding:
@@ -172,9 +175,9 @@ class SceneGraphEncoder(nn.Module):
             A float32 tensor [graphs, dim] on the CPU. Its rows have length 1, so their dot products are cosines.
         """
         graphs = as_graph_list(graphs)
-        checks.check_settings({"batch_size": batch_size}, {}, {})
+        checks.check_sizes(batch_size=batch_size)
         if self.fusion or self.relation_fusion or self.positions:
-            raise InputError("this encoder needs features or positions; call it on a batch, and read `vectors`")
+            raise InputError("this encoder needs features or positions; call it on a batch, or use a JointEncoder")
         if isinstance(self.vocabulary, GraphVocabulary) and (unknown := self.vocabulary.unknown(graphs)):
             checks.warn_of_unknown(
                 unknown.total(), f"the commonest: {[label[:30] for label, _ in unknown.most_common(5)]}"
@@ -306,8 +309,8 @@ class SceneGraphEncoder(nn.Module):
     def pretrained(cls, embedder: LabelEmbedder | None = None) -> SceneGraphEncoder:
         """Open the pretrained encoder, which takes any words. Its weights are for non-commercial research.
 
-        Captions of one picture get similar vectors, and a graph with swapped roles or attributes gets a different
-        one. The weights come with the package; the text model that embeds the labels (91 MB) is downloaded once.
+        Captions of one picture get similar vectors, and a graph with swapped roles or attributes, or with a negation,
+        gets a different one. The weights come with the package; the labels' text model (91 MB) is downloaded once.
 
         Args:
             embedder: A `LabelEmbedder` of the default model, if you want to choose its device or cache.

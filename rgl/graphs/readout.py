@@ -16,14 +16,15 @@ class BindingReadout(MessagePassing):
     r"""Joins a graph's content, which is a correction to the mean of its label embeddings :math:`e`, to its structure.
 
     .. math::
-        c &= W \sum_i w(e_i) \, e_i + V \bar u \\
+        c &= W \sum_i \big( w(e_i) \, e_i + d(e_i) \big) + V \bar u \\
         s_r &= \sum_{(i, r, j)} \mathrm{unit}(A(e_{o_i}) - A(e_{o_j})) \odot f(e_r) \\
         s_a &= \sum_{a \text{ of } i} (B(e_{o_i}) - \bar B) \odot g(e_a)
 
     The result is :math:`[c, \, \alpha s_r + \beta s_a]`, with each of the three scaled to about length 1, and then
     normalised. :math:`\bar u` is the pooled output of the graph convolution, and :math:`\bar B` is the mean of
-    :math:`B` over the graph's objects, weighted by how many attributes they have. :math:`w, A, B, f, g` are small
-    perceptrons. At first :math:`W` is the identity, :math:`V` is zero, all :math:`w` are equal and :math:`f` is 1.
+    :math:`B` over the graph's objects, weighted by how many attributes they have. :math:`w, d, A, B, f, g` are small
+    perceptrons. At first :math:`W` is the identity, :math:`V` and :math:`d` are zero, all :math:`w` are equal and
+    :math:`f` is 1.
 
     Swapping a subject with its object, or the attributes of two objects, flips the sign of a term in :math:`s`,
     whatever the words are. That is why it works on words that training never saw. Training turns :math:`f` negative for
@@ -34,14 +35,16 @@ class BindingReadout(MessagePassing):
         node_dim: The size of the pooled vectors.
         dim: The size of the result.
         binding_dim: The size of the structure, which is the last part of the result.
+        correction_dim: The width of the perceptrons. With it, :math:`w` may be negative, as "not wear" needs. Without
+            it, the width is 128, :math:`w` lies in 0-1, and there is no :math:`d`.
     """
 
-    def __init__(self, label_dim: int, node_dim: int, dim: int, binding_dim: int) -> None:
+    def __init__(self, label_dim: int, node_dim: int, dim: int, binding_dim: int, correction_dim: int | None) -> None:
         super().__init__(aggr="sum")
         self.scale = label_dim**0.5
-        self.objects = _LabelHead(label_dim, 2 * binding_dim)
-        self.attributes = _LabelHead(label_dim, binding_dim)
-        self.predicates = _LabelHead(label_dim, 1 + binding_dim)
+        self.objects = _LabelHead(label_dim, 2 * binding_dim, correction_dim)
+        self.attributes = _LabelHead(label_dim, binding_dim, correction_dim)
+        self.predicates = _LabelHead(label_dim, 1 + binding_dim, correction_dim)
         self.from_labels = nn.Linear(label_dim, dim - binding_dim)
         self.from_pooled = nn.Linear(3 * node_dim, dim - binding_dim, bias=False)
         self.gains = nn.Parameter(torch.full((2,), 0.8))
@@ -61,8 +64,8 @@ class BindingReadout(MessagePassing):
             return scatter(rows, owners, dim_size=graph.size(0))
 
         def read(head: nn.Module, labels: Tensor) -> tuple[Tensor, Tensor]:
-            weights, factors = head(labels.to(dtype) * self.scale)
-            return (weights * labels).to(pooled.dtype), factors.to(pooled.dtype)  # Sums take single precision at least.
+            terms, factors = head(labels.to(dtype) * self.scale)
+            return terms.to(pooled.dtype) / self.scale, factors.to(pooled.dtype)  # Sums take single precision at least.
 
         graph, owners, dtype = inputs["batch"], inputs["attribute_owner"], self.gains.dtype
         scores = inputs.get("score", torch.ones_like(graph)).to(pooled.dtype).unsqueeze(1)
@@ -97,19 +100,28 @@ class BindingReadout(MessagePassing):
 
 
 class _LabelHead(nn.Module):
-    """A label's weight in the content, and its factor in the structure: a linear map with a small correction."""
+    """A label's term in the content, and its factor in the structure: a linear map with a small correction."""
 
-    def __init__(self, label_dim: int, out_dim: int) -> None:
+    def __init__(self, label_dim: int, out_dim: int, correction_dim: int | None) -> None:
         super().__init__()
         self.linear = nn.Linear(label_dim, out_dim)
-        self.hidden = nn.Linear(label_dim, _HIDDEN)
-        self.correction = nn.Linear(_HIDDEN, 1 + out_dim, bias=False)
+        self.hidden = nn.Linear(label_dim, correction_dim or _HIDDEN)
+        self.correction = nn.Linear(correction_dim or _HIDDEN, 1 + out_dim, bias=False)
+        self.content = None
+        if correction_dim:
+            self.content = nn.Linear(correction_dim, 1 + label_dim, bias=False)
+            nn.init.zeros_(self.content.weight)
         nn.init.orthogonal_(self.linear.weight)
         nn.init.zeros_(self.correction.weight)
 
     def forward(self, labels: Tensor) -> tuple[Tensor, Tensor]:
-        correction = self.correction(self.hidden(labels).relu())
-        return correction[:, :1].sigmoid(), self.linear(labels) + correction[:, 1:]
+        hidden = self.hidden(labels).relu()
+        correction = self.correction(hidden)
+        terms = correction[:, :1].sigmoid() * labels
+        if self.content is not None:
+            change = self.content(hidden)
+            terms = terms + change[:, :1] * labels + change[:, 1:]
+        return terms, self.linear(labels) + correction[:, 1:]
 
 
 def _limited(rows: Tensor) -> Tensor:

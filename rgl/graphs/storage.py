@@ -93,6 +93,8 @@ def read_run(run: str | os.PathLike[str], side: str) -> SavedEncoder:
         raise InputError(f"{folder}: this run has no {side} graph encoder; give a run that was trained with one")
     weights, prefix = _read_weights(folder / runs.WEIGHTS)[0], f"{name}."
     encoder = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+    if "layers.0.0.weight" in encoder:
+        raise InputError(f"{folder}: was trained with model.graph.bag, so it encodes no graph; give another run")
     return SavedEncoder(folder, vocabularies[name], encoder)
 
 

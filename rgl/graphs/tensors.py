@@ -15,9 +15,9 @@ from rgl.core.errors import InputError
 from rgl.graphs.checks import check_ranges
 from rgl.graphs.data import SceneGraphBatch, SceneGraphData
 from rgl.graphs.labels import LabelEmbedder
-from rgl.graphs.vocabulary import UNKNOWN_ID, UNKNOWN_LABEL, GraphVocabulary, Kind, labels_by_kind
+from rgl.graphs.vocabulary import UNKNOWN_ID, UNKNOWN_LABEL, GraphVocabulary, LabelKind, labels_by_kind
 
-LABEL_FIELDS: dict[Kind, str] = {"objects": "x", "attributes": "attribute_label", "predicates": "edge_attr"}
+LABEL_FIELDS: dict[LabelKind, str] = {"objects": "x", "attributes": "attribute_label", "predicates": "edge_attr"}
 _NO_BOX = (np.nan,) * 4
 
 
@@ -119,6 +119,14 @@ def as_graph_list(graphs: Iterable[SceneGraph]) -> list[SceneGraph]:
     return graphs
 
 
+def image_sizes(given: ArrayLike, count: int) -> np.ndarray:
+    """[count, 2], from one width and height or from each graph's."""
+    sizes = np.asarray(given, dtype=np.float32)
+    if (sizes.shape not in ((2,), (count, 2)) and (count or sizes.size)) or not (sizes > 0).all():
+        raise InputError(f"image_size is {sizes.tolist()}; give a width and a height, or those of each graph")
+    return np.broadcast_to(sizes.reshape(-1, 2), (count, 2))
+
+
 def check_vocabulary(fields: Mapping[str, Any], vocabulary: GraphVocabulary | LabelEmbedder) -> None:
     """Refuse graphs of another vocabulary. Those that the caller built by hand have no hash, and pass."""
     hashes = fields.get("vocabulary_hash", [])
@@ -149,7 +157,7 @@ def scene_graph(fields: Mapping[str, Any], vocabulary: GraphVocabulary | LabelEm
     elif isinstance(vocabulary, LabelEmbedder):
         raise InputError("a LabelEmbedder's vectors name nothing; give the graph that they were made of, as source")
 
-    def decode(kind: Kind, before: list[str]) -> list[str]:
+    def decode(kind: LabelKind, before: list[str]) -> list[str]:
         if isinstance(vocabulary, LabelEmbedder):
             return before
         ids = _label_ids(fields[LABEL_FIELDS[kind]], kind, vocabulary)
@@ -173,7 +181,7 @@ def scene_graph(fields: Mapping[str, Any], vocabulary: GraphVocabulary | LabelEm
     return SceneGraph(tuple(objects), tuple(relations), "" if source is None else source.text)
 
 
-def _label_ids(labels: Tensor, kind: Kind, vocabulary: GraphVocabulary) -> list[int]:
+def _label_ids(labels: Tensor, kind: LabelKind, vocabulary: GraphVocabulary) -> list[int]:
     if labels.is_floating_point() and labels.shape[1:] == (len(getattr(vocabulary, kind)) + 1,):
         return labels.argmax(dim=1).tolist()
     if labels.is_floating_point() or labels.dim() != 1:
@@ -230,10 +238,7 @@ def _fields(
     if relation_features is not None:
         fields["edge_features"] = _rows(relation_features, "relation_features", len(relations))
     if image_size is not None:
-        sizes = _floats(image_size)
-        if sizes.shape not in ((2,), (len(graphs), 2)) or not (sizes > 0).all():
-            raise InputError(f"image_size is {sizes.tolist()}; give a width and a height, or those of each graph")
-        boxes = fields["box"] / sizes.expand(len(graphs), 2)[object_graph].repeat(1, 2)
+        boxes = fields["box"] / _floats(image_sizes(image_size, len(graphs))[object_graph]).repeat(1, 2)
         fields["positions"] = torch.where(boxes.isnan(), _floats([0, 0, 1, 1]), boxes)
         check_ranges({"positions": fields["positions"]})
     return fields

@@ -12,8 +12,8 @@ from graph_builders.checksums import fingerprint
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
 
-Kind = Literal["objects", "attributes", "predicates"]
-KINDS: tuple[Kind, ...] = ("objects", "attributes", "predicates")
+LabelKind = Literal["objects", "attributes", "predicates"]
+KINDS: tuple[LabelKind, ...] = ("objects", "attributes", "predicates")
 UNKNOWN_ID = 0
 UNKNOWN_LABEL = "<unknown>"
 
@@ -71,7 +71,7 @@ class GraphVocabulary:
         common = ([label for label, count in counts[kind].items() if count >= min_count] for kind in KINDS)
         return cls(*(tuple(sorted(labels)) for labels in common))
 
-    def encode(self, kind: Kind, labels: Iterable[str]) -> list[int]:
+    def encode(self, kind: LabelKind, labels: Iterable[str]) -> list[int]:
         """Turn labels into ids.
 
         Args:
@@ -84,7 +84,7 @@ class GraphVocabulary:
         find = self._ids[kind].get
         return [find(label, UNKNOWN_ID) for label in labels]
 
-    def decode(self, kind: Kind, ids: Iterable[int]) -> list[str]:
+    def decode(self, kind: LabelKind, ids: Iterable[int]) -> list[str]:
         """Turn ids into labels.
 
         Args:
@@ -150,7 +150,7 @@ class GraphVocabulary:
         return fingerprint(self.to_dict())
 
 
-def labels_by_kind(graphs: Sequence[SceneGraph]) -> dict[Kind, list[str]]:
+def labels_by_kind(graphs: Sequence[SceneGraph]) -> dict[LabelKind, list[str]]:
     """The labels of the graphs' nodes, in the order of a batch's rows."""
     return {
         "objects": [item.label for graph in graphs for item in graph.objects],

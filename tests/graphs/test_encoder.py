@@ -214,7 +214,9 @@ def test_a_node_counts_as_much_as_its_score(embedder):
 @pytest.mark.parametrize("labels", ["vocabulary", "embedder"])
 def test_an_export_gives_the_same_vectors_at_other_sizes(request, tmp_path, graphs, labels):
     vocabulary = request.getfixturevalue(labels)
-    settings = {"binding_dim": 4, "scores": True} if labels == "embedder" else FRAME | {"relation_feature_dim": 2}
+    settings = FRAME | {"relation_feature_dim": 2}
+    if labels == "embedder":
+        settings = {"binding_dim": 4, "correction_dim": 4, "scores": True}
     encoder = SceneGraphEncoder(vocabulary, 8, **settings).eval()
     torch.export.save(encoder.export(), tmp_path / "encoder.pt2")
     exported = torch.export.load(tmp_path / "encoder.pt2").module()

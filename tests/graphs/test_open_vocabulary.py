@@ -11,7 +11,7 @@ from rgl.graphs import SceneGraphEncoder, to_batch, to_data, to_hetero_data
 
 @pytest.fixture
 def encoder(embedder):
-    return SceneGraphEncoder(embedder, 40, binding_dim=16, dropout=0.3, label_dropout=0.3)
+    return SceneGraphEncoder(embedder, 40, binding_dim=16, correction_dim=32, dropout=0.3, label_dropout=0.3)
 
 
 @pytest.fixture
@@ -93,6 +93,7 @@ def test_mistakes_are_named(encoder, embedder, graphs):
         (lambda: encoder.embed(graphs, batch_size=0), "batch_size is 0"),
         (lambda: SceneGraphEncoder(embedder.model), "give a GraphVocabulary or a LabelEmbedder"),
         (lambda: SceneGraphEncoder(embedder, 8, binding_dim=8), "below dim"),
+        (lambda: SceneGraphEncoder(embedder, correction_dim=8), "correction_dim needs binding_dim"),
         (lambda: SceneGraphEncoder(embedder, label_embeddings={"man": [1]}), "leave it out"),
     ):
         with pytest.raises(InputError, match=message):

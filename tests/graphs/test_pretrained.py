@@ -23,9 +23,12 @@ def test_rare_words_keep_their_meaning(encoder):
         ("( lamp , above , table )", "( table , under , light )", "( table , above , lamp )"),
         ("( ocelot , stalk , tapir )", "( ocelot , hunt , tapir )", "( tapir , stalk , ocelot )"),
         ("( cup , red ) , ( mat , blue )", "( mug , crimson ) , ( mat , blue )", "( cup , blue ) , ( mat , red )"),
+        ("( man , wear , hat )", "( guy , wear , cap )", "( man , not wear , hat )"),
+        ("( dog , run )", "( puppy , run )", "( dog , not run )"),
+        ("( girl , not hold , cup )", "( child , not hold , mug )", "( girl , hold , cup )"),
     ],
 )
-def test_a_rewording_is_closer_than_a_swap(encoder, facts):
+def test_a_rewording_is_closer_than_a_swap_or_a_negation(encoder, facts):
     first, reworded, swapped = encoder.embed(map(SceneGraph.from_factual, facts))
     assert first @ reworded > first @ swapped + 0.1
 

@@ -1,41 +1,50 @@
 """The encoder's benchmarks and the retrieval example, on tiny inputs."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
-from benchmarks.graph_embeddings import preference, retrieval, written_triples
+from benchmarks.graph_embeddings import negation, preference, retrieval, written_triples
 from benchmarks.graph_encoder import cases, seconds
-from examples.retrieval import Caption, Graph, Split, Words, fit, recalls
+from examples import retrieval as example
 
 
 def test_the_speed_benchmark_takes_every_encoder_through_a_backward_pass(graphs):
     for encoder, batches in cases(graphs, dim=8, batch_size=3).values():
         assert seconds(encoder, batches) > 0
-        assert len(batches) == 2 and encoder.layers[0].alone.weight.grad.any()
+        assert len(batches) == 2 and all(weight.grad is not None for weight in encoder.parameters())
 
 
-def test_recall_goes_both_ways_at_each_depth_and_a_tie_is_a_miss():
-    """Among 12 photos, the first four captions' own photos rank 1st, 5th, 6th by a tie, and 11th."""
-    split = Split(None, [Caption(photo, [], None) for photo in range(12)])
+def test_recall_is_taken_at_each_depth_and_a_tie_is_a_miss():
+    """Among 12 photos, the first four captions' photos rank 1st, 5th, 6th by a tie, and 11th."""
     scores = torch.eye(12)
     scores[1, 2:6], scores[2, 3:8], scores[3] = 2, 1, 2
     scores[3, 3], scores[3, 0] = 1, 0
-    assert recalls(scores, split)[:3] == pytest.approx([100 * found / 12 for found in (9, 10, 11)])
-    assert recalls(scores.t(), split)[3:] == pytest.approx([100 * found / 12 for found in (9, 10, 11)])
+    assert example.recalls(scores) == pytest.approx([100 * found / 12 for found in (9, 10, 11)])
 
 
-def test_a_photo_is_found_by_its_best_caption():
-    split = Split(None, [Caption(photo, [], None) for photo in (0, 0, 1, 1)])
-    at_1 = recalls(torch.tensor([[0.9, 0.1], [0.2, 0.2], [0.95, 0.5], [0.0, 0.3]]), split)[::3]
-    assert at_1 == [50, 50]
+def test_the_example_matches_photos_with_their_captions(tmp_path, monkeypatch, capsys):
+    shutil.copy(Path(__file__).parents[2] / "docs/images/astronaut.jpg", tmp_path)
+    ball = Image.new("RGB", (256, 256), "white")
+    ImageDraw.Draw(ball).ellipse((48, 48, 208, 208), "red")
+    ball.save(tmp_path / "ball.png")
+    captions = {"astronaut.jpg": ["A woman in an orange suit smiles beside a flag."], "ball.png": ["A red circle."]}
+    (tmp_path / "captions.json").write_text(json.dumps(captions))
+    monkeypatch.setattr("sys.argv", ["retrieval.py", str(tmp_path / "captions.json"), str(tmp_path)])
+    example.main()
+    printed = capsys.readouterr().out
+    assert "caption to photo  100.0" in printed and "astronaut.jpg:" in printed
 
 
-@pytest.mark.parametrize("kind", [Words, Graph])
-def test_the_example_learns_to_match(graphs, kind):
-    captions = [Caption(photo, [item.label for item in graph.objects], graph) for photo, graph in enumerate(graphs)]
-    split = Split(torch.randn(4, 16), captions * 2)
-    scores = fit(kind(split.captions), split, split, epochs=6, rate=3e-3)
-    assert scores.argmax(dim=1).tolist() == [0, 1, 2, 3] * 2
+def test_the_benchmark_denies_only_what_the_rewording_says_too():
+    caption = "a man with a hat is running"
+    assert negation(caption, "a guy running") == "a man with a hat is not running"
+    assert negation(caption, "a guy in a hat") == "a man without a hat is running"
+    assert negation(caption, "a guy jogs") is None
 
 
 def test_the_benchmark_ranks_other_captions_and_counts_ties_as_misses():

@@ -13,6 +13,7 @@ from graph_builders.files import write_json
 from rgl.core import runs
 from rgl.core.weights import write_tensors
 from rgl.graphs import GraphVocabulary, LabelEmbedder, SceneGraphEncoder, storage, to_batch
+from rgl.models.captioner.bag import BagEncoder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -70,6 +71,12 @@ def test_either_encoder_loads_from_a_half_precision_run(tmp_path, encoder, frame
         assert_close(loaded.state_dict(), original.state_dict(), atol=1e-3, rtol=1e-3)
 
 
+def test_a_run_that_encodes_a_bag_of_labels_says_so(tmp_path, vocabulary):
+    write_run(tmp_path, language_encoder=BagEncoder(vocabulary, 8))
+    with pytest.raises(InputError, match="encodes no graph"):
+        SceneGraphEncoder.from_run(tmp_path)
+
+
 def test_a_run_without_the_encoder_says_so(tmp_path, encoder):
     write_run(tmp_path, language_encoder=encoder, frame_encoder=None)
     with pytest.raises(InputError, match="no frame graph encoder"):
@@ -111,12 +118,13 @@ def test_saving_into_a_file_is_refused(tmp_path, encoder):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_file_of_each_format_gives_what_the_version_that_wrote_it_did(graphs, version):
-    folder = FIXTURES / f"encoder-v{version}"
-    encoder = SceneGraphEncoder.load(folder)
+@pytest.mark.parametrize("kind", ["v1", "v1-frames", "v2", "v2-open"])
+def test_a_file_of_each_format_gives_what_the_release_that_wrote_it_did(graphs, embedder, kind):
+    folder = FIXTURES / f"encoder-{kind}"
+    encoder = SceneGraphEncoder.load(folder, embedder if kind == "v2-open" else None)
     expected = json.loads((folder / "expected.json").read_text())
-    out = encoder(to_batch(graphs, encoder.vocabulary))
+    visual = torch.arange(21.0).view(7, 3).cos(), torch.linspace(0, 1, 35).view(7, 5)
+    out = encoder(to_batch(graphs, encoder.vocabulary), *(visual if kind == "v1-frames" else ()))
     assert_close({name: getattr(out, name) for name in expected}, {k: torch.tensor(v) for k, v in expected.items()})
 
 

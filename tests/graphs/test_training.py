@@ -6,10 +6,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from graph_builders import InputError, SceneGraph
+from graph_builders import InputError, SceneGraph, parse
 from rgl.graphs import SceneGraphEncoder
 from rgl.training.encoder import corpus
-from rgl.training.encoder.contrasts import Contrasts, attribute_pairs, role_pairs
+from rgl.training.encoder.contrasts import Contrasts, attribute_pairs, negated, role_pairs
 from rgl.training.encoder.task import EncoderSettings, fit_encoder
 
 CPU = torch.device("cpu")
@@ -35,8 +35,9 @@ def captions(tmp_path):
 
 
 def test_only_the_training_split_is_read(tmp_path, captions):
-    texts = [[graph.text for graph in picture] for picture in corpus.read_graphs(captions, None)]
+    texts = [[graph.text for graph in picture] for picture in corpus.read_graphs(captions, 5, None)]
     assert texts == [["a dog chases a cat", "a puppy runs"], ["a tall man rides a white horse", "a guy on a pony"]]
+    assert [len(picture) for picture in corpus.read_graphs(captions, 1, None)] == [1, 1]
     assert corpus.read_captions(captions, "val") == [["a yeti eats a cake"]]
 
     (tmp_path / "Sentences").mkdir()
@@ -46,7 +47,7 @@ def test_only_the_training_split_is_read(tmp_path, captions):
     assert corpus.read_captions(tmp_path, "train") == [["A dog in train ."]]
 
     (tmp_path / "factual.csv").write_text('caption,scene_graph\nleg of a man,"( man , have , leg )"\n')
-    assert corpus.read_graphs(tmp_path / "factual.csv", None)[0][0].to_factual() == "( man , have , leg )"
+    assert corpus.read_graphs(tmp_path / "factual.csv", 5, None)[0][0].to_factual() == "( man , have , leg )"
 
 
 def test_cached_graphs_are_reused_unless_they_are_damaged_or_the_parser_changed(tmp_path, monkeypatch):
@@ -68,8 +69,21 @@ def test_only_swaps_that_change_the_meaning_are_made():
     assert attribute_pairs(graph(facts)) == [((0, 0), (1, 1))]
 
 
+@pytest.mark.parametrize(
+    ("kind", "label", "asserted", "denied"),
+    [
+        ("predicates", "sit on", "a cat is sitting on a mat", "a cat is not sitting on a mat"),
+        ("attributes", "red", "the cup is red", "the cup is not red"),
+        ("objects", "hat", "a man with a red hat rides a bike", "a man without a hat rides a bike"),
+    ],
+)
+def test_a_label_is_denied_as_the_parser_denies_it(kind, label, asserted, denied):
+    assert negated(parse(asserted), kind, label).tuples() == parse(denied).tuples()
+
+
 def test_a_triple_has_a_swapped_copy_and_the_closest_other_caption(embedder, monkeypatch):
     monkeypatch.setattr("rgl.training.encoder.contrasts._RENAMED", 0)
+    monkeypatch.setattr("rgl.training.encoder.contrasts._NEGATED", 0)
     picture = [graph("( dog , chase , cat )"), graph("( dog , near , cat )"), graph("( dog ) , ( lawn )")]
     drawn = Contrasts([picture], embedder, random.Random(0)).draw()
     assert [one.tuples() for one in drawn] == [x.tuples() for x in (*picture[:2], graph("( cat , chase , dog )"))]

@@ -1,14 +1,15 @@
-"""Triples for training: a graph, a rewording of it, and a copy with swapped roles or attributes."""
+"""Triples for training: a graph, a rewording of it, and a copy with swapped roles or attributes, or with a negation."""
 
 import random
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, permutations
 
 from graph_builders.scene_graph import Relation, SceneGraph, SceneObject
 from rgl.graphs.labels import LabelEmbedder
-from rgl.graphs.vocabulary import KINDS, Kind, labels_by_kind
+from rgl.graphs.vocabulary import KINDS, LabelKind, labels_by_kind
 
 Picture = Sequence[SceneGraph]
 """The graphs of one picture's captions."""
@@ -23,10 +24,12 @@ _CONVERSES = (
     ("in front of", "behind"),
     ("to the left of", "to the right of"),
 )
+_HAVING = ("wear", "with", "have")
+_DENIABLE = 1000  # Each kind's commonest labels. Every negation is one more label to embed.
 _NEIGHBOURS = 6
 _MIN_PARAPHRASES = 3
 _MIN_OVERLAP = 0.4
-_REPLACED, _REVERSED, _RENAMED, _DROPPED = 0.35, 0.6, 0.5, 0.25
+_REPLACED, _REVERSED, _RENAMED, _DROPPED, _NEGATED = 0.35, 0.6, 0.5, 0.25, 0.2
 
 
 def is_symmetric(predicate: str) -> bool:
@@ -51,6 +54,33 @@ def attribute_pairs(graph: SceneGraph) -> list[tuple[tuple[int, int], tuple[int,
     ]
 
 
+def negated(graph: SceneGraph, kind: LabelKind, label: str) -> SceneGraph:
+    """The graph with a label denied as the parser denies it: "not red", "not ride", or "without hat" for an object."""
+    objects, relations = list(graph.objects), list(graph.relations)
+    if kind == "predicates":
+        relations = [replace(r, predicate=f"not {label}") if r.predicate == label else r for r in relations]
+    elif kind == "attributes":
+        said = [[f"not {word}" if word == label else word for word in item.attributes] for item in objects]
+        objects = [SceneObject(item.label, attributes=tuple(words)) for item, words in zip(objects, said, strict=True)]
+    else:
+        for r in relations:
+            if r.predicate in _HAVING and objects[r.object].label == label:
+                owner = objects[r.subject]
+                objects[r.subject] = SceneObject(owner.label, attributes=(*owner.attributes, f"without {label}"))
+        rows = {old: new for new, old in enumerate(i for i, item in enumerate(objects) if item.label != label)}
+        kept = [r for r in relations if r.subject in rows and r.object in rows]
+        objects = [objects[row] for row in rows]
+        relations = [Relation(rows[r.subject], r.predicate, rows[r.object]) for r in kept]
+    return SceneGraph(tuple(objects), tuple(relations))
+
+
+def _asserted(graph: SceneGraph) -> dict[LabelKind, list[str]]:
+    """The labels that `negated` can deny."""
+    labels = labels_by_kind([graph])
+    labels["objects"] = [graph.objects[r.object].label for r in graph.relations if r.predicate in _HAVING]
+    return {kind: [x for x in labels[kind] if not x.startswith(("not ", "without "))] for kind in KINDS}
+
+
 class Contrasts:
     """Draws triples from a corpus.
 
@@ -62,6 +92,7 @@ class Contrasts:
     def __init__(self, pictures: Sequence[Picture], embedder: LabelEmbedder, generator: random.Random) -> None:
         self._random = generator
         graphs = [(graph, picture) for picture in pictures for graph in picture]
+        self._graphs = graphs
         roles = [(graph, picture) for graph, picture in graphs if role_pairs(graph)]
         attributes = [(graph, picture) for graph, picture in graphs if attribute_pairs(graph)]
         # Predicates with a converse are rare, and their direction cannot be guessed, so they get a share of their own.
@@ -71,12 +102,16 @@ class Contrasts:
         self._words = {kind: list(counts[kind]) for kind in KINDS}
         self._similar = {kind: _neighbours(counts[kind], embedder) for kind in KINDS[:2]}
         self._paraphrases = _predicate_paraphrases(pictures)
+        self._deniable = {kind: dict(counts[kind].most_common(_DENIABLE)) for kind in KINDS}
+        embedder([f"{'without' if kind == 'objects' else 'not'} {x}" for kind in KINDS for x in self._deniable[kind]])
 
     def __bool__(self) -> bool:
         return bool(self._anchors)
 
     def draw(self) -> tuple[SceneGraph, SceneGraph, SceneGraph]:
-        """A graph, its rewording, and its swapped copy."""
+        """A graph, its rewording, and its swapped or negated copy."""
+        if self._random.random() < _NEGATED and (triple := self._negate(*self._random.choice(self._graphs))):
+            return triple
         graph, picture = self._random.choice(self._random.choice(self._anchors))
         swaps = [(self._swap_roles, role_pairs), (self._swap_attributes, attribute_pairs)]
         swapped, words = self._random.choice([swap for swap, pairs in swaps if pairs(graph)])(graph)
@@ -89,6 +124,19 @@ class Contrasts:
                 written and _rename(written, names),
             )
         return graph, written or self._reword(graph), swapped
+
+    def _negate(self, graph: SceneGraph, picture: Picture) -> tuple[SceneGraph, SceneGraph, SceneGraph] | None:
+        """In half of these the graph and its rewording are the ones denied, so a denial must keep its meaning."""
+        choices = [(kind, x) for kind, labels in _asserted(graph).items() for x in labels if x in self._deniable[kind]]
+        if not choices:
+            return None
+        kind, label = self._random.choice(choices)
+        denied, written = negated(graph, kind, label), _closest(graph, picture, {label})
+        if self._random.random() < 0.5:
+            return graph, written or self._reword(graph), denied
+        if written and label in _asserted(written)[kind]:
+            return denied, negated(written, kind, label), graph
+        return denied, self._reword(denied), graph
 
     def _swap_roles(self, graph: SceneGraph) -> tuple[SceneGraph, set[str]]:
         i, j = self._random.choice(role_pairs(graph))
@@ -106,11 +154,11 @@ class Contrasts:
         lists = [list(item.attributes) for item in graph.objects]
         lists[i][k], lists[j][n] = lists[j][n], lists[i][k]
         objects = (
-            SceneObject(item.label, attributes=tuple(own)) for item, own in zip(graph.objects, lists, strict=True)
+            SceneObject(item.label, attributes=tuple(said)) for item, said in zip(graph.objects, lists, strict=True)
         )
         return SceneGraph(tuple(objects), graph.relations), {lists[i][k], lists[j][n]}
 
-    def _new_names(self, graph: SceneGraph) -> dict[tuple[Kind, str], str]:
+    def _new_names(self, graph: SceneGraph) -> dict[tuple[LabelKind, str], str]:
         labels = labels_by_kind([graph])
         return {(kind, label): self._random.choice(self._words[kind]) for kind in KINDS[:2] for label in labels[kind]}
 
@@ -120,7 +168,7 @@ class Contrasts:
             (kind, label): self._random.choice(similar[label])
             for kind, similar in self._similar.items()
             for label in labels[kind]
-            if similar[label] and chance() < _REPLACED
+            if similar.get(label) and chance() < _REPLACED
         }
         relations = [self._paraphrase(relation) for relation in graph.relations]
         if len(relations) > 2 and chance() < _DROPPED:
@@ -187,10 +235,10 @@ def _neighbours(counts: Counter[str], embedder: LabelEmbedder) -> dict[str, list
 
 def _closest(graph: SceneGraph, picture: Picture, words: set[str]) -> SceneGraph | None:
     """The other caption that shares the most labels with `graph`, if it shares enough, and `words` among them."""
-    own, best, overlap = _label_set(graph), None, _MIN_OVERLAP
+    wanted, best, overlap = _label_set(graph), None, _MIN_OVERLAP
     for other in picture:
         labels = _label_set(other)
-        if words <= labels and overlap <= (shared := len(own & labels) / len(own | labels)) < 1:
+        if words <= labels and overlap <= (shared := len(wanted & labels) / len(wanted | labels)) < 1:
             best, overlap = other, shared
     return best
 
@@ -199,7 +247,7 @@ def _label_set(graph: SceneGraph) -> set[str]:
     return {label for labels in labels_by_kind([graph]).values() for label in labels}
 
 
-def _rename(graph: SceneGraph, names: Mapping[tuple[Kind, str], str]) -> SceneGraph:
+def _rename(graph: SceneGraph, names: Mapping[tuple[LabelKind, str], str]) -> SceneGraph:
     objects = (
         SceneObject(
             names.get(("objects", item.label), item.label),

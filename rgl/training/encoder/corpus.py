@@ -21,11 +21,11 @@ from rgl.data.datasets.flickr30k_entities import read_markup
 from rgl.data.datasets.splits import checked_split
 
 
-def read_graphs(source: Path, cache: Path | None) -> list[list[SceneGraph]]:
-    """The graphs of each training picture of a data set. FACTUAL's are its own, and each stands alone."""
+def read_graphs(source: Path, most: int, cache: Path | None) -> list[list[SceneGraph]]:
+    """The graphs of the first `most` captions of each training picture. FACTUAL has graphs, and each stands alone."""
     if source.suffix.lower() == ".csv" and "scene_graph" in read_text(source).partition("\n")[0]:
         return [[graph] for graph in read_factual(source)]
-    return parse_pictures(read_captions(source, "train"), cache)
+    return parse_pictures([texts[:most] for texts in read_captions(source, "train")], cache)
 
 
 def read_captions(source: Path, split: str) -> list[list[str]]:

@@ -66,7 +66,7 @@ def train_graph_encoder(
     embedder = embedder or LabelEmbedder(device=chosen, cache=cache)
     embedder.to_dict()  # A model that cannot be loaded, or a cache that cannot be written, fails before the parsing.
 
-    corpus = [read_graphs(Path(source), None if cache is None else Path(cache)) for source in sources]
+    corpus = [read_graphs(Path(source), settings.captions, Path(cache) if cache else None) for source in sources]
     graphs = [graph for pictures in corpus for picture in pictures for graph in picture]
     labels = sorted({label for labels in labels_by_kind(graphs).values() for label in labels})
     note(f"Training on {len(graphs):,} graphs with {len(labels):,} distinct labels.")
