@@ -31,7 +31,7 @@ def warn_of_unknown(count: int, detail: str) -> None:
     )
 
 
-def check_sizes(**sizes: int) -> None:
+def check_sizes(**sizes: int | None) -> None:
     """Refuse a size that is no int, or below 1."""
     for name, size in sizes.items():
         if not isinstance(size, int) or size < 1:

@@ -60,11 +60,11 @@ class SceneGraphData(Data):
 
     def fields(self) -> dict[str, Any]:
         """All the fields by name, with the attributes of just those objects that are still here."""
-        if "origin" not in self or "attribute_owner" in self or "attribute_object" in self:
+        rows = {key: self[key] for key in self.keys()}  # `to_dict` does not compile.
+        if "origin" not in rows or "attribute_owner" in rows or "attribute_object" in rows:
             raise InputError("this graph's attributes were not placed by this release's to_data; convert it again")
         kept, owners, described = self._attribute_rows()
         attributes = {name: self.origin[name][kept] for name in ("attribute_label", "attribute_id")}
-        rows = {key: self[key] for key in self.keys()}  # `to_dict` does not compile.
         return self.origin | attributes | {"attribute_owner": owners, "attribute_object": described} | rows
 
     def _attribute_rows(self) -> tuple[Tensor | slice, Tensor, Tensor]:

@@ -2,8 +2,15 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import SumAggregation
+from torch_geometric.nn import Aggregation
 from torch_geometric.utils import degree, softmax
+
+
+class RowSum(Aggregation):
+    """Sums rows [N, dim] by `index`. It uses `index_add`, which on the CPU is quicker than PyG's `scatter_add`."""
+
+    def forward(self, x: Tensor, index: Tensor, ptr: Tensor | None = None, dim_size: int = 0, dim: int = -2) -> Tensor:
+        return x.new_zeros(dim_size, x.size(1)).index_add_(0, index, x)
 
 
 class AttentionPooling(nn.Module):
@@ -30,7 +37,7 @@ class AttentionPooling(nn.Module):
         super().__init__()
         self.score = nn.Linear(dim, 1, bias=False)
         self.null = nn.Parameter(torch.empty(dim))
-        self.sum = SumAggregation()
+        self.sum = RowSum()
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import OptTensor
-from torch_geometric.utils import scatter
+
+from rgl.graphs.pooling import RowSum
 
 _HIDDEN = 128
 _BARE_WEIGHT = 0.1  # How much an object with no attribute counts in the mean object, beside one attribute.
@@ -40,7 +41,7 @@ class BindingReadout(MessagePassing):
     """
 
     def __init__(self, label_dim: int, node_dim: int, dim: int, binding_dim: int, correction_dim: int | None) -> None:
-        super().__init__(aggr="sum")
+        super().__init__(aggr=RowSum())
         self.scale = label_dim**0.5
         self.objects = _LabelHead(label_dim, 2 * binding_dim, correction_dim)
         self.attributes = _LabelHead(label_dim, binding_dim, correction_dim)
@@ -58,10 +59,10 @@ class BindingReadout(MessagePassing):
         """Unit vectors [graphs, dim], from the encoder's `inputs` and `pooled`. Scores multiply their nodes' terms."""
 
         def by_graph(rows: Tensor) -> Tensor:
-            return scatter(rows, graph, dim_size=pooled.size(0))
+            return self.aggr_module(rows, graph, dim_size=pooled.size(0))
 
         def by_object(rows: Tensor) -> Tensor:
-            return scatter(rows, owners, dim_size=graph.size(0))
+            return self.aggr_module(rows, owners, dim_size=graph.size(0))
 
         def read(head: nn.Module, labels: Tensor) -> tuple[Tensor, Tensor]:
             terms, factors = head(labels.to(dtype) * self.scale)

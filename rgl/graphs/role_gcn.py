@@ -6,6 +6,8 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import OptTensor
 from torch_geometric.utils import degree
 
+from rgl.graphs.pooling import RowSum
+
 
 class RoleGCN(MessagePassing):
     r"""The scene graph convolution of "Relational Graph Learning for Grounded Video Description Generation"
@@ -37,7 +39,7 @@ class RoleGCN(MessagePassing):
     """
 
     def __init__(self, in_dim: int, out_dim: int | None = None) -> None:
-        super().__init__(aggr="mean")
+        super().__init__(aggr=RowSum())
         self.in_dim, self.out_dim = in_dim, out_dim or in_dim
         # G_s, G_o and G_r read the same triplet, so each of its three parts has one matrix that serves them all.
         self.from_subject = nn.Linear(in_dim, 3 * self.out_dim, bias=False)
@@ -116,12 +118,14 @@ class RoleGCN(MessagePassing):
         self, inputs: Tensor, edge_index_j: Tensor, edge_index_i: Tensor, dim_size: int
     ) -> tuple[Tensor, Tensor]:
         """G_s goes to the subject and G_o to the object (Eq. 1), and G_r stays with the relation (Eq. 3)."""
-        g_s, g_o, g_r = inputs.chunk(3, dim=1)
-        return self._mean(torch.cat([g_s, g_o]), torch.cat([edge_index_j, edge_index_i]), dim_size), g_r.contiguous()
+        roles, g_r = inputs.split([2 * self.out_dim, self.out_dim], dim=1)
+        ends = torch.stack([edge_index_j, edge_index_i], dim=1).flatten()
+        return self._mean(roles.reshape(-1, self.out_dim), ends, dim_size), g_r.contiguous()
 
     def _mean(self, rows: Tensor, objects: Tensor, count: int) -> Tensor:
         wide = torch.promote_types(rows.dtype, torch.float32)  # bfloat16 cannot count past 256.
-        return self.aggr_module(rows.to(wide), objects, dim_size=count).to(rows.dtype)
+        sizes = degree(objects, count, wide).clamp(min=1).unsqueeze(1)
+        return (self.aggr_module(rows.to(wide), objects, dim_size=count) / sizes).to(rows.dtype)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.in_dim}, {self.out_dim})"
