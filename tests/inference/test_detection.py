@@ -17,11 +17,12 @@ def detector():
     return SceneGraphDetector(device="cpu")
 
 
-def test_a_photo_has_its_subject_with_a_box(detector):
+def test_a_photo_has_its_subject_with_a_box_and_a_blank_frame_has_nothing(detector):
     graph, (width, height) = detector(PHOTO), Image.open(PHOTO).size
     [woman] = [item for item in graph.objects if item.label == "woman"]
     assert woman.box[0] < 0.45 * width < woman.box[2] < 0.9 * width and woman.box[3] > 0.8 * height
     assert graph.objects[graph.relations[0].subject] is woman
+    assert not detector(Image.new("RGB", (64, 48))).objects
 
 
 def test_the_callers_words_are_the_only_ones_and_stay_as_written(detector, cli, tmp_path):

@@ -22,7 +22,7 @@ from tools.generator.frames import CaptionedFrame
 MATCH_IOU = 0.5
 SAID_WEIGHT = torch.tensor(2.5)
 """Captions leave out much that is true, so what they say counts for more than what they do not."""
-_EPOCHS, _NAMES_A_BATCH, _RATE = 6, 256, 1e-2
+_EPOCHS, _NAMES_A_BATCH, _RATE, _DECAY = 3, 256, 1e-2, 0.5
 _VARIANTS = 6
 
 
@@ -38,7 +38,7 @@ def fit_scorer(knowledge: Knowledge, frames: Sequence[CaptionedFrame]) -> Object
             examples.append(_example(FrameEvidence(knowledge, as_stored(evidence, frame, variant - 2)), names, frame))
     with seeded(0):
         task = ObjectTask([torch.from_numpy(np.concatenate(column)) for column in zip(*examples, strict=True)])
-    optimizer = torch.optim.AdamW(task.parameters(), _RATE)
+    optimizer = torch.optim.AdamW(task.parameters(), _RATE, weight_decay=_DECAY)
     fit(task, optimizer, Schedule(_EPOCHS, warmup=_EPOCHS / 20), seed=0, title="Fitting the object scorer")
     return task.scorer
 

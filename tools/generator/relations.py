@@ -29,9 +29,10 @@ from rgl.core.schedule import Schedule
 from tools.generator.frames import CaptionedFrame
 from tools.generator.objects import MATCH_IOU, SAID_WEIGHT, as_stored
 
-_EPOCHS, _FRAMES_A_BATCH, _RATE, _DECAY = 8, 16, 3e-3, 0.1
+_EPOCHS, _FRAMES_A_BATCH, _RATE, _DECAY = 2, 16, 3e-3, 0.5
 _TRAINING_OBJECTS = GraphSettings(object_threshold=0.22)
 _OFF_THE_SHORTLIST = 8
+_OTHER_NAME = 0.3  # The label of a relation that is said of the same two boxes under other names.
 _WITHOUT_SIGLIP = 8  # One frame in so many is also given as a store of photos holds it.
 
 
@@ -81,6 +82,7 @@ def _labels(knowledge: Knowledge, objects: Sequence[NamedRegion], frame: Caption
     """The labels of all attributes [K, A] and predicates [K, K, P]."""
     attributes = np.zeros((len(objects), len(knowledge.attributes)), np.float32)
     predicates = np.zeros((len(objects), len(objects), len(knowledge.predicates)), np.float32)
+    names = np.array([knowledge.names[item.name] for item in objects])
     centres = box_centre(np.array([item.box for item in objects]))
     for graph, boxes in frame.captions:
         matches = [
@@ -96,8 +98,13 @@ def _labels(knowledge: Knowledge, objects: Sequence[NamedRegion], frame: Caption
                 # In "two men in hats", each man is in the nearest hat only.
                 gaps = np.where(sure, np.linalg.norm(centres[:, None] - centres, axis=-1), np.inf)
                 sure &= gaps == gaps.min(axis=0)
+            exact = np.outer(*(names == graph.objects[end].label for end in (relation.subject, relation.object)))
             unsure = np.outer(maybe_subjects, targets | maybe_targets) | np.outer(subjects, maybe_targets)
-            _mark(predicates[..., knowledge.predicates.index(relation.predicate)], sure, unsure)
+            _mark(
+                predicates[..., knowledge.predicates.index(relation.predicate)],
+                sure * np.where(exact, 1, _OTHER_NAME),
+                unsure,
+            )
     predicates[np.diag_indices(len(objects))] = -1
     return attributes, predicates
 
@@ -124,7 +131,7 @@ def _match(
 
 def _mark(labels: np.ndarray, sure: np.ndarray, unsure: np.ndarray) -> None:
     labels[unsure & (labels == 0)] = -1
-    labels[sure] = 1
+    labels[sure > 0] = np.maximum(labels, sure)[sure > 0]
 
 
 def blind(head: OpenMotifs, examples: Sequence[SceneExample]) -> list[SceneExample]:

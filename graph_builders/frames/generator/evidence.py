@@ -6,7 +6,7 @@ from graph_builders.frames.class_head import unit
 from graph_builders.frames.generator.knowledge import Knowledge
 from graph_builders.frames.regions import FrameProposals
 
-_RARE = 0.002
+RARE = 0.002
 
 
 class FrameEvidence:
@@ -52,7 +52,7 @@ class FrameEvidence:
 
 def log_share(shares: np.ndarray) -> np.ndarray:
     """Shares in 0-1 as inputs of a network: their logarithm, from 0 for nothing to about 3."""
-    return np.log1p(shares / _RARE) / 2
+    return np.log1p(shares / RARE) / 2
 
 
 def stack_cues(*cues: np.ndarray | float) -> np.ndarray:

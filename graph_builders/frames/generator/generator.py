@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -117,8 +118,9 @@ class SceneGraphGenerator:
         found = self.likeliest_objects(evidence, boxes, names)
         if not found:
             return SceneGraph()
-        predicates = self.judge(evidence, found)[1]
-        nodes = [self._node(item, ()) for item in found]
+        # The ranking multiplies the objects' scores in, so the head must not count them too.
+        predicates = self.judge(evidence, [item._replace(score=1.0) for item in found])[1]
+        nodes = list(map(self._node, found))
         return best_triplets(nodes, self.predicates.words, predicates, top, keep_all=boxes is not None)
 
     def evidence(self, frame: FrameProposals) -> FrameEvidence:
@@ -168,7 +170,7 @@ class SceneGraphGenerator:
         candidates = find_candidates(evidence, self.names)
         chances = self.scorer.chances(candidates)
         if boxes is None:
-            return rank_objects(evidence, candidates, chances)
+            return rank_objects(evidence, self.names, candidates, chances)
         return name_boxes(evidence, self.names, candidates.names, chances[0], boxes, names)
 
     def judge(self, evidence: FrameEvidence, objects: Sequence[NamedRegion]) -> tuple[np.ndarray, np.ndarray]:
@@ -179,7 +181,7 @@ class SceneGraphGenerator:
             objects: At least one. `likeliest_objects` makes them from given boxes and names.
 
         Returns:
-            The chance that one of five captions would say each of `knowledge.attributes`, [K, A], and each of
+            How likely captions are to say each of `knowledge.attributes`, [K, A], and each of
             `predicates.words`, [K, K, P] by subject and object. Much that is true goes unsaid, so compare rivals.
         """
         return self._chances(evidence, objects, (len(self.knowledge.attributes), len(self.predicates.words)))
@@ -188,14 +190,12 @@ class SceneGraphGenerator:
         if not (objects := self.objects(evidence, settings)):
             return SceneGraph()
         attributes, predicates = self._chances(evidence, objects, (ATTRIBUTES_AN_OBJECT, PREDICATES_A_PAIR))
+        nodes = list(map(self._node, objects))
         described, relations = choose_claims(
-            [self.names.words[item.name] for item in objects],
-            np.array([item.score for item in objects]),
-            (self.knowledge.attributes, attributes),
-            (self.predicates.words, predicates),
-            settings,
+            nodes, (self.knowledge.attributes, attributes), (self.predicates.words, predicates), settings
         )
-        return SceneGraph(tuple(map(self._node, objects, described)), tuple(relations))
+        nodes = [replace(node, attributes=words) for node, words in zip(nodes, described, strict=True)]
+        return SceneGraph(tuple(nodes), tuple(relations))
 
     def _chances(
         self, evidence: FrameEvidence, objects: Sequence[NamedRegion], shortlists: tuple[int, int]
@@ -204,10 +204,10 @@ class SceneGraphGenerator:
         words = (self.knowledge.attribute_frames, self.predicates.frame_vectors)
         return self.head.chances(scene, *map(self.knowledge.spread, words))
 
-    def _node(self, item: NamedRegion, attributes: tuple[str, ...]) -> SceneObject:
+    def _node(self, item: NamedRegion) -> SceneObject:
         x1, y1, x2, y2 = (round(side, 4) for side in item.box)
         name, score = self.names.words[item.name], round(item.score, 4)
-        return SceneObject(name, attributes=attributes, box=(x1, y1, x2, y2), score=score, region=item.region)
+        return SceneObject(name, box=(x1, y1, x2, y2), score=score, region=item.region)
 
     @cached_property
     def fingerprint(self) -> str:

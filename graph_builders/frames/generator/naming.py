@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from graph_builders.frames.boxes import box_inside, box_iou, suppress
 from graph_builders.frames.generator.evidence import FrameEvidence
@@ -17,6 +18,7 @@ from graph_builders.scene_graph import Box
 WHOLE_FRAME: Box = (0.0, 0.0, 1.0, 1.0)
 _CONFIRMED = 0.2  # The least chance of a name's best region. A name that the votes alone propose has none.
 _LIKELY = 0.5  # The least chance of any further region, and the share of a name's score that a more specific one needs.
+_BLANK = -3.5  # No region of a blank frame has this logit for any name, though some captions still vote.
 _SAME_BOX = 0.8
 _UNPRUNED = 36
 _OVERLAP_POWER = 8  # Only the regions that overlap a given box most speak for it.
@@ -40,7 +42,7 @@ def name_objects(
 ) -> list[NamedRegion]:
     """A frame's objects, best first, and then the concepts of the whole frame."""
     proposed = _propose(evidence, names, candidates, *chances, settings.object_threshold)
-    if not proposed:
+    if not proposed or (len(evidence.rivals) and evidence.rivals.max() < _BLANK):
         return []
     same, words = _same_thing(evidence, names, proposed, settings), [names.words[item.name] for item in proposed]
     kept: list[int] = []
@@ -64,17 +66,21 @@ def name_objects(
 
 
 def rank_objects(
-    evidence: FrameEvidence, candidates: Candidates, chances: tuple[np.ndarray, np.ndarray]
+    evidence: FrameEvidence, names: NameList, candidates: Candidates, chances: tuple[np.ndarray, np.ndarray]
 ) -> list[NamedRegion]:
-    """The best pairs of a name and a region, best first. A name's boxes do not overlap much, but two names' may."""
+    """The best pairs of a name and a region, best first. A name's boxes do not overlap much, but two names' may.
+
+    Annotated graphs also hold what captions leave out, so a score is the geometric mean of the scorer's and OWL-ViT's.
+    """
     mentioned, shown = chances
-    scores = (mentioned[:, None] * shown).ravel()
+    logits = evidence.region_logits(names.region_vectors)[candidates.regions, candidates.names[:, None]]
+    scores = np.sqrt(mentioned[:, None] * shown * expit(logits)).ravel()
     best = np.argsort(-scores, kind="stable")[: 4 * _UNPRUNED]
-    names, regions = np.repeat(candidates.names, shown.shape[1])[best], candidates.regions.ravel()[best]
+    places, regions = np.repeat(candidates.names, shown.shape[1])[best], candidates.regions.ravel()[best]
     boxes = evidence.boxes[regions]
-    repeats = (box_iou(boxes, boxes) > GraphSettings().duplicate_iou) & (names[:, None] == names)
+    repeats = (box_iou(boxes, boxes) > GraphSettings().duplicate_iou) & (places[:, None] == places)
     return [
-        NamedRegion(int(names[place]), int(regions[place]), tuple(boxes[place].tolist()), float(scores[best[place]]))
+        NamedRegion(int(places[place]), int(regions[place]), tuple(boxes[place].tolist()), float(scores[best[place]]))
         for place in suppress(repeats, scores[best], _UNPRUNED)
     ]
 

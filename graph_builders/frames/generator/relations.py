@@ -3,12 +3,13 @@
 With c the BiLSTM context of an object's region, name and box, u the pooled regions inside two objects' union, g their
 geometry, f the frame's vector, and t a word's text vector:
 
-    attribute   logit = MLP(c, region) · W t + MLP(cues)
-    predicate   logit = MLP(c_s ∘ c_o + c_s + c_o + u + g + f) · W t + MLP(cues)
+    attribute   logit = MLP(c, region) · W t + MLP(cues) + prior
+    predicate   logit = MLP(c_s ∘ c_o + c_s + c_o + u + g + f) · W t + MLP(cues) + prior
 
-The cues take the place of MOTIFS's frequency bias. They are the captions' counts and votes for the word.
+The prior and the cues take the place of MOTIFS's frequency bias. They come from the captions' counts and votes.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from graph_builders.frames.generator.evidence import RARE
 from graph_builders.frames.generator.scene import ATTRIBUTE_CUES, PREDICATE_CUES, Scene
 from graph_builders.frames.motifs import BOX_FEATURES, PAIR_FEATURES, Context, box_features, pair_features
 
@@ -34,7 +36,10 @@ class WordScorer(nn.Module):
     def forward(self, states: Tensor, vectors: Tensor, shortlist: Tensor, cues: Tensor) -> Tensor:
         """[..., dim], [words, Dt], [..., S] and [..., S, cues] -> [..., S]."""
         fits = (states @ self.from_text(_scaled(vectors)).T).gather(-1, shortlist) / _DIM**0.5
-        return fits + self.judge(self.from_cues(cues) + self.from_state(states)[..., None, :])[..., 0] - 4
+        # The first two cues are halves of logarithms. With them the untrained head predicts what captions say.
+        prior = 2 * (cues[..., 0] + cues[..., 1]) + math.log(RARE)
+        judged = self.judge(self.from_cues(cues) + self.from_state(states)[..., None, :])[..., 0]
+        return prior + fits + judged
 
 
 class OpenMotifs(nn.Module):

@@ -11,8 +11,11 @@ from graph_builders.frames.generator.evidence import FrameEvidence, log_share, s
 from graph_builders.frames.generator.knowledge import Knowledge, NameList, PredicateList
 from graph_builders.frames.generator.naming import NamedRegion
 
-ATTRIBUTE_CUES, PREDICATE_CUES, PIXEL_CUES = 11, 17, 3
-"""The last `PIXEL_CUES` of an attribute's cues, and the last of a predicate's, come straight from the pixels."""
+ATTRIBUTE_CUES, PREDICATE_CUES, PIXEL_CUES = 13, 19, 3
+"""The first two cues of a word are how often captions say it of these very names, and how likely the objects are.
+
+The last `PIXEL_CUES` of an attribute's, and the last of a predicate's, come straight from the pixels.
+"""
 _CONTEXT_REGIONS, _CONTEXT_IOU = 24, 0.7
 ATTRIBUTES_AN_OBJECT, PREDICATES_A_PAIR = 32, 16
 _SMOOTHING = 5.0  # So many pictures' worth of a broader count join a narrower one.
@@ -62,7 +65,8 @@ def describe_scene(
     regions = np.array([-1 if item.region is None else item.region for item in objects])
     features = _with_blank(unit(evidence.features - knowledge.usual_region))
     exact, kin = (_Groups(knowledge, names.rows[places], together) for together in (False, True))
-    scorers = _with_blank(evidence.scorers)[regions]
+    scorers, scores = _with_blank(evidence.scorers)[regions], np.array([item.score for item in objects])
+    sure = np.log(scores.clip(min=1e-3))[:, None] / 2
     return Scene(
         knowledge.spread(names.frame_vectors[places]),
         features[regions],
@@ -71,8 +75,8 @@ def describe_scene(
         features[context],
         evidence.boxes[context],
         unit(evidence.unusual),
-        *_attribute_cues(evidence, exact, kin, names.region_vectors[places], scorers, shortlists[0]),
-        *_predicate_cues(evidence, exact, kin, predicates, shortlists[1]),
+        *_attribute_cues(evidence, exact, kin, names.region_vectors[places], scorers, sure, shortlists[0]),
+        *_predicate_cues(evidence, exact, kin, predicates, sure[:, None] + sure, shortlists[1]),
     )
 
 
@@ -108,7 +112,13 @@ class _Groups:
 
 
 def _attribute_cues(
-    evidence: FrameEvidence, exact: _Groups, kin: _Groups, name_vectors: np.ndarray, scorers: np.ndarray, most: int
+    evidence: FrameEvidence,
+    exact: _Groups,
+    kin: _Groups,
+    name_vectors: np.ndarray,
+    scorers: np.ndarray,
+    sure: np.ndarray,
+    most: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     knowledge, counts, votes = evidence.knowledge, evidence.knowledge.memory.counts, evidence.votes.mean(axis=0)
     (said, _), (kin_said, all_said) = exact.attributes(counts), kin.attributes(counts)
@@ -122,14 +132,16 @@ def _attribute_cues(
     best = np.where(knowledge.colours, gain[:, knowledge.colours].max(axis=1, initial=0)[:, None], 0)
     shares = map(log_share, (prior, kin_prior, voted, given_name, kin_voted, all_voted))
     fit = evidence.frame_fit(knowledge.attribute_frames)
-    cues = stack_cues(*shares, knowledge.colours, evidence.seen, gain, gain - best, fit)
+    cues = stack_cues(
+        log_share(prior + given_name), sure, *shares, knowledge.colours, evidence.seen, gain, gain - best, fit
+    )
     # A person's colour would be read as their skin's.
     allowed = ~(knowledge.people[exact.rows, None] & knowledge.colours)
     return _shortlist(allowed * (prior + given_name) * np.exp(gain), cues, most)
 
 
 def _predicate_cues(
-    evidence: FrameEvidence, exact: _Groups, kin: _Groups, predicates: PredicateList, most: int
+    evidence: FrameEvidence, exact: _Groups, kin: _Groups, predicates: PredicateList, sure: np.ndarray, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     counts, votes, sources = evidence.knowledge.memory.counts, evidence.votes.mean(axis=0), predicates.sources
     said, voted = exact.relations(counts, sources)[0], exact.relations(votes, sources)[0]
@@ -143,7 +155,7 @@ def _predicate_cues(
         tally / (np.minimum.outer(groups.names(counts), groups.names(counts))[..., None] + _SMOOTHING)
         for tally, groups in ((said, exact), (kin_said, kin))
     )
-    related = kin_rate.sum(axis=-1, keepdims=True)
+    related, fit = kin_rate.sum(axis=-1, keepdims=True), evidence.frame_fit(predicates.frame_vectors)
     priors = (
         rate,
         kin_rate,
@@ -156,7 +168,7 @@ def _predicate_cues(
         related.swapaxes(0, 1),
     )
     shares = map(log_share, (*priors, voted, *kin_votes, kin_votes[0].sum(axis=-1, keepdims=True)))
-    cues = stack_cues(*shares, evidence.seen, evidence.frame_fit(predicates.frame_vectors))
+    cues = stack_cues(log_share(rate + voted), sure, *shares, evidence.seen, fit)
     return _shortlist(share + 2 * kin_votes[0], cues, most)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from graph_builders import InputError
+from graph_builders import InputError, SceneObject
 from graph_builders.frames import FrameProposals, GraphSettings, SceneGraphGenerator
 from graph_builders.frames.generator.claims import choose_claims
 from graph_builders.frames.generator.evidence import FrameEvidence
@@ -60,11 +60,22 @@ def test_of_claims_that_exclude_each_other_the_likelier_stays():
     predicates[1, 2] = 0, 0, 0.7
     predicates[2, 1] = 0, 0, 0.6
     words = ("stand", "young"), ("sit on", "stand on", "near")
-    described, relations = choose_claims(
-        ["man", "boy", "bench"], np.ones(3), (words[0], attributes), (words[1], predicates), GraphSettings()
-    )
+    objects = [SceneObject(label, box=LEFT) for label in ("man", "boy", "bench")]
+    described, relations = choose_claims(objects, (words[0], attributes), (words[1], predicates), GraphSettings())
     assert described == [("young",), ("stand", "young"), ()]
     assert [(r.subject, r.predicate, r.object) for r in relations] == [(0, "sit on", 2), (1, "near", 2)]
+
+
+def test_a_relation_must_fit_its_boxes():
+    objects, chances = (
+        [SceneObject("man", box=LEFT), SceneObject("hat", box=HEAD), SceneObject("bus", box=RIGHT)],
+        np.zeros((3, 3, 3)),
+    )
+    chances[1, 0, 0], chances[0, 1, 0], chances[0, 2, 1:] = 0.9, 0.5, (0.8, 0.3)
+    _, relations = choose_claims(
+        objects, ((), np.zeros((3, 0))), (("wear", "sit in", "near"), chances), GraphSettings()
+    )
+    assert [(r.subject, r.predicate, r.object) for r in relations] == [(0, "wear", 1), (0, "near", 2)]
 
 
 def test_the_head_judges_given_boxes_by_where_they_lie(generator):
