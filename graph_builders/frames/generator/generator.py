@@ -24,6 +24,8 @@ from graph_builders.frames.regions import FrameProposals
 from graph_builders.scene_graph import SceneGraph, SceneObject
 
 _PRETRAINED = Path(__file__).with_name("pretrained")
+# A frame that stands alone keeps more than one of a store, whose segments have several.
+_ONE_FRAME = GraphSettings(object_threshold=0.23, predicate_threshold=0.07)
 
 
 class SceneGraphGenerator:
@@ -92,13 +94,13 @@ class SceneGraphGenerator:
         Args:
             frames: Each frame's regions with their features, and its `frame` feature, without which nothing votes.
                 The regions' labels and scores play no part.
-            settings: The caps and thresholds.
+            settings: The caps and thresholds. By default, those of `rgl detect`.
 
         Returns:
             A graph a frame. Named regions come first, best first, each with its `region`, its `box` in 0-1 and its
             `score`. Whole-frame concepts follow: their `region` is None, and their box is the frame.
         """
-        return [self._graph(self.evidence(frame), settings or GraphSettings()) for frame in frames]
+        return [self._graph(self.evidence(frame), settings or _ONE_FRAME) for frame in frames]
 
     def triplets(
         self, frame: FrameProposals, top: int, boxes: np.ndarray | None = None, names: Sequence[int] | None = None

@@ -77,7 +77,7 @@ class OpenMotifs(nn.Module):
     @torch.no_grad()
     def chances(self, scene: Scene, attributes: np.ndarray, predicates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities of one scene's attributes [K, all] and predicates [K, K, all]; 0 off the shortlists."""
-        batch: Any = Scene._make(torch.from_numpy(field)[None] for field in scene)  # type: ignore[misc]
+        batch: Any = Scene._make(torch.from_numpy(field)[None] for field in scene)
         described, related = self(batch, torch.from_numpy(attributes), torch.from_numpy(predicates))
         return _unlisted(described, batch.attributes, attributes), _unlisted(related, batch.predicates, predicates)
 

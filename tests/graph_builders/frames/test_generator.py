@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -83,7 +85,7 @@ def test_the_head_judges_given_boxes_by_where_they_lie(generator):
     names = [generator.names.words.index(name) for name in ("man", "man", "hat")]
     _, predicates = generator.judge(evidence, generator.likeliest_objects(evidence, evidence.boxes, names))
     wear = predicates[..., generator.predicates.words.index("wear")]
-    assert wear[0, 2] > 3 * max(wear[1, 2], wear[2, 0])
+    assert wear[0, 2] > wear[1, 2] > 10 * wear[2, 0]
 
 
 def test_saving_keeps_everything_and_damage_is_refused(generator, tmp_path):
@@ -96,3 +98,15 @@ def test_saving_keeps_everything_and_damage_is_refused(generator, tmp_path):
             SceneGraphGenerator.load(tmp_path)
     with pytest.raises(InputError, match="needs region features of size 768"):
         generator.build_graphs([FrameProposals(np.array([LEFT]), [0], [1], np.ones((1, 3)))])
+
+
+def test_a_generator_of_version_1_builds_the_graph_that_it_did():
+    random = np.random.default_rng(0)
+    frame = FrameProposals(np.array([LEFT, RIGHT, HEAD]), [], [], random.normal(size=(3, 8)), random.normal(size=8))
+    [graph] = SceneGraphGenerator.load(Path(__file__).parents[2] / "fixtures" / "generator-v1").build_graphs(
+        [frame], GraphSettings()
+    )
+    assert graph.to_factual() == "( hat , is , red ) , ( park ) , ( dog ) , ( dog:1 ) , ( man , wear , hat )"
+    assert [item.score for item in (*graph.objects, *graph.relations)] == pytest.approx(
+        [0.539, 0.4612, 0.4299, 0.4201, 0.5426, 0.15], abs=2e-3
+    )
