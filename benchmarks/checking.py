@@ -1,12 +1,16 @@
 """How well `rgl check` tells true captions from false ones, and what a caption costs.
 
     python benchmarks/checking.py foils FOILS.json PHOTOS [--wrong-photo] [--curve PICTURE.png]
+    python benchmarks/checking.py statements STATEMENTS.json PHOTOS
     python benchmarks/checking.py clips MSR-VTT [--limit CLIPS]
     python benchmarks/checking.py speed FOILS.json PHOTOS
 
 `foils` gives, by kind, how often a true caption has more support than its foil, and as `caught` the share of false
 objects that are found when a tenth of the true ones are doubted. With `--wrong-photo`, each pair is also checked
 against the next photo. `--curve` draws the reliability of the probabilities of the claims that the foils change.
+
+`statements` gives the area under the ROC curve of the support, for rows of `file`, `caption` and `true`: against their
+own photos, and against the next photo, which shows what the words alone give away.
 
 `clips` checks five captions of each validation clip against that clip, and against the next one.
 
@@ -38,19 +42,17 @@ Row = dict[str, Any]
 
 
 def both_ways(checker: Checker, seen: Watched, text: str) -> dict[str, CheckedCaption]:
-    quick = checker.check(replace(seen, picture=None), text)
-    if seen.picture is None or not quick.claims:
-        return {"quick": quick} | ({} if seen.picture is None else {"default": quick})
-    support = checker.matcher.support(quick.support, checker.matcher.match(seen.picture, text))
-    return {"quick": quick, "default": replace(quick, support=support)}
+    """A caption with nothing to judge counts as even."""
+    ways = {"quick": replace(seen, pictures=None)} | ({} if seen.pictures is None else {"default": seen})
+    checks = {way: checker.check(watched, text) for way, watched in ways.items()}
+    return {way: replace(done, support=0.5) if done.support is None else done for way, done in checks.items()}
 
 
 def changed_claim(checked: CheckedCaption, row: Row) -> float:
     """The probability of the least likely claim that a changed word makes; 1 if it makes none."""
     kind = "object" if row["kind"] == "object" else "attribute"
-    return min(
-        (own.probability for own in checked.claims if own.kind == kind and own.index in row["changed"]), default=1
-    )
+    changed = (claim for claim in checked.claims if claim.kind == kind and claim.index in row["changed"])
+    return min((claim.probability for claim in changed if claim.probability is not None), default=1)
 
 
 def foils(checker: Checker, rows: Sequence[Row], photos: Path, options: argparse.Namespace) -> None:
@@ -63,7 +65,7 @@ def foils(checker: Checker, rows: Sequence[Row], photos: Path, options: argparse
             true, false = (both_ways(checker, seen, row[side]) for side in ("true", "false"))
             for way in true:
                 scores[photo, way, row["kind"]].append((1 + np.sign(true[way].support - false[way].support)) / 2)
-            claims[photo, row["kind"]].append([changed_claim(own["quick"], row) for own in (true, false)])
+            claims[photo, row["kind"]].append([changed_claim(ways["quick"], row) for ways in (true, false)])
     for (photo, way, kind), values in sorted(scores.items()):
         print(f"{photo} photo, {way}, {kind}: {100 * np.mean(values):.1f} of {len(values):,}")
     for photo in asked:
@@ -77,9 +79,9 @@ def draw_reliability(pairs: dict[str, np.ndarray], path: Path) -> None:
     """`pairs` has the probabilities [pairs, 2] of a true claim and of its false copy."""
     axes = Figure(figsize=(4.2, 4), layout="constrained").subplots()
     axes.plot([0, 1], [0, 1], ":", color="grey")
-    for kind, own in pairs.items():
-        own = own[(own < 1).all(1)]
-        said, true = own.ravel(), np.resize([1, 0], own.size)
+    for kind, of_kind in pairs.items():
+        of_kind = of_kind[(of_kind < 1).all(1)]
+        said, true = of_kind.ravel(), np.resize([1, 0], of_kind.size)
         bins = np.array_split(said.argsort(), BINS)
         points = np.array([(said[rows].mean(), true[rows].mean()) for rows in bins])
         axes.plot(*points.T, "o-", label=f"{kind}s ({own.size:,})")
@@ -87,6 +89,18 @@ def draw_reliability(pairs: dict[str, np.ndarray], path: Path) -> None:
     axes.set(xlabel="Probability given", ylabel="Share that is true", xlim=(0, 1), ylim=(0, 1))
     axes.legend(frameon=False)
     axes.figure.savefig(path, dpi=110)
+
+
+def statements(checker: Checker, rows: Sequence[Row], photos: Path, quick: bool) -> None:
+    names, scored = list(dict.fromkeys(row["file"] for row in rows)), defaultdict(list)
+    for place, name in enumerate(names):
+        seen = checker.watch(open_media(photos / name), quick=quick)
+        for photo, file in (("own", name), ("wrong", names[place - 1])):
+            for row in (row for row in rows if row["file"] == file):
+                for way, checked in both_ways(checker, seen, row["caption"]).items():
+                    scored[photo, way].append((row["true"], checked.support))
+    for (photo, way), pairs in sorted(scored.items()):
+        print(f"{photo} photo, {way}: AUC {100 * roc_auc_score(*zip(*pairs, strict=True)):.1f} of {len(pairs):,}")
 
 
 def clips(checker: Checker, source: Path, options: argparse.Namespace) -> None:
@@ -98,28 +112,32 @@ def clips(checker: Checker, source: Path, options: argparse.Namespace) -> None:
             for sentence in written.segments[0].sentences[:5]:
                 for way, checked in both_ways(checker, seen, sentence.text).items():
                     supports[way, whose] += [checked.support] if checked.claims else []
-                objects[whose] += [claim for claim in checked.claims if claim.kind == "object"]
+                objects[whose] += [claim for claim in checked.claims if claim.kind == "object" and claim.probability]
     for whose, claims in objects.items():
         mean, share = 100 * np.mean([(claim.probability, claim.supported) for claim in claims], axis=0)
         print(f"{whose} captions: {len(claims):,} objects, mean probability {mean:.1f}, {share:.1f}% supported")
     for way in dict.fromkeys(way for way, _ in supports):
-        own, other = supports[way, "own"], supports[way, "other"]
-        area = roc_auc_score([1] * len(own) + [0] * len(other), own + other)
-        print(f"{way}: mean support {np.mean(own):.2f} against {np.mean(other):.2f}; AUC {100 * area:.1f}")
+        right, other = supports[way, "own"], supports[way, "other"]
+        area = roc_auc_score([1] * len(right) + [0] * len(other), right + other)
+        print(f"{way}: mean support {np.mean(right):.2f} against {np.mean(other):.2f}; AUC {100 * area:.1f}")
 
 
 def speed(checker: Checker, rows: Sequence[Row], photos: Path) -> None:
     seen, texts = checker.watch(open_media(photos / rows[0]["file"])), list(dict.fromkeys(row["true"] for row in rows))
-    for way, own in (("first", seen), ("default", seen), ("quick", replace(seen, picture=None))):
+    for way, watched in (("first", seen), ("default", seen), ("quick", replace(seen, pictures=None))):
         began = time.perf_counter()
         for text in texts[:100]:  # More than the checker remembers.
-            checker.check(own, text)
+            checker.check(watched, text)
         print(f"{way}: {(time.perf_counter() - began) / len(texts[:100]):.3f} s a caption")
+    for count in (5, 50):
+        began = time.perf_counter()
+        claims = checker.check(replace(seen, pictures=None), " ".join(texts[:count])).claims
+        print(f"{len(claims)} claims in one text: {time.perf_counter() - began:.3f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=["foils", "clips", "speed"])
+    parser.add_argument("kind", choices=["foils", "statements", "clips", "speed"])
     parser.add_argument("source", type=Path)
     parser.add_argument("photos", type=Path, nargs="?")
     for name in ("--grounder", "--cache", "--curve"):
@@ -127,10 +145,13 @@ def main() -> None:
     for name in ("--quick", "--wrong-photo"):
         parser.add_argument(name, action="store_true")
     parser.add_argument("--limit", type=int)
+    parser.add_argument("--precision")
     options = parser.parse_args()
-    checker = Checker(Networks(cache=options.cache), options.grounder)
+    checker = Checker(Networks(cache=options.cache, precision=options.precision), options.grounder)
     if options.kind == "clips":
         clips(checker, options.source, options)
+    elif options.kind == "statements":
+        statements(checker, read_json(options.source), options.photos, options.quick)
     elif options.kind == "speed":
         speed(checker, read_json(options.source), options.photos)
     else:

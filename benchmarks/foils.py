@@ -54,16 +54,16 @@ def kind_of(noun: str) -> tuple[bool, bool, bool]:
 
 
 def make_foils(videos: Sequence[Video], synonyms: dict[str, set[str]]) -> Iterator[dict[str, Any]]:
-    chance, sentences = random.Random(0), [own for video in videos for own in video.segments[0].sentences]
-    nouns = Counter(own.tokens[word.index].lower() for own in sentences for word in own.mentions)
-    colours = Counter(word for own in sentences for word in own.tokens if word in COLOURS)
+    chance, sentences = random.Random(0), [said for video in videos for said in video.segments[0].sentences]
+    nouns = Counter(said.tokens[word.index].lower() for said in sentences for word in said.mentions)
+    colours = Counter(word for said in sentences for word in said.tokens if word in COLOURS)
 
     def drawn(counts: Counter[str], allowed: list[str]) -> list[str]:
         return chance.choices(allowed, [counts[word] for word in allowed]) if allowed else []
 
     for video in videos:
         captions = video.segments[0].sentences
-        said = {word.lower() for own in captions for word in own.tokens}
+        said = {word.lower() for said in captions for word in said.tokens}
         said = said.union(*(synonyms.get(word, ()) for word in said))
         for caption in captions:
             places = lone_colours(words := [word.lower() for word in caption.tokens])
@@ -80,6 +80,11 @@ def make_foils(videos: Sequence[Video], synonyms: dict[str, set[str]]) -> Iterat
                 yield foil(video, "object", caption.tokens, {head: noun})
 
 
+def read_synonyms(source: Path) -> dict[str, set[str]]:
+    groups = [set(line.split(", ")) for line in read_text(source / "synonyms.txt").splitlines()]
+    return {word: group for group in groups for word in group}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", type=Path)
@@ -87,11 +92,9 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--limit", type=int)
     options = parser.parse_args()
-    groups = [set(line.split(", ")) for line in read_text(options.source / "synonyms.txt").splitlines()]
-    synonyms = {word: group for group in groups for word in group}
     dataset = read_flickr(options.source, Selection((options.split,), options.limit), classes=("object",))
-    write_json(options.out, foils := list(make_foils(dataset.videos, synonyms)))
-    print(dict(Counter(own["kind"] for own in foils)))
+    write_json(options.out, foils := list(make_foils(dataset.videos, read_synonyms(options.source))))
+    print(dict(Counter(made["kind"] for made in foils)))
 
 
 if __name__ == "__main__":

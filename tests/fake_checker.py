@@ -26,8 +26,8 @@ class FakeChecker:
     def read(self, media, span):
         return [span]
 
-    def watch_shot(self, media, shot, quick):
-        [span] = shot
+    def watch_windows(self, media, shots, quick):
+        [span] = shots
         assert not self._alive, "the last file's encoding is still in memory"
         self.watched.append((Path(media.name).name, span))
         self._alive.add(seen := Seen(media, span))
@@ -45,7 +45,7 @@ class FakeChecker:
                 kind, labels = ("object", (word,)) if word in THINGS else ("attribute", (words[index + 1], word))
                 place = ((1.0, 2.0, 30.0, 40.0), sum(seen.span or ()) / 2) if found else (None, None)
                 claims.append(CheckedClaim(kind, labels, index, 0.9 if found else 1 / 30, found, *place, (0,)))
-        support = min((claim.probability for claim in claims), default=1.0)
+        support = min((claim.probability for claim in claims), default=None)
         graph = SceneGraph([SceneObject(word, span=(0, 1)) for word in words if word in THINGS], text=text)
         return CheckedCaption(name, text, support, tuple(claims), info.width, info.height, graph)
 

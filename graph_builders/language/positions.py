@@ -55,7 +55,6 @@ def position_of_attribute(label: str, picks_one: bool) -> str:
     return f"{label}most" if picks_one and label in ("left", "right") else ""
 
 
-def position_of_relation(predicate: str, tokens: list[str]) -> str:
-    """The place that a predicate gives. `tokens` are its words: "on the left side of the road" is within the road."""
-    position = next((name for ending, name in _BETWEEN.items() if f" {predicate}".endswith(f" {ending}")), "")
-    return "" if "side" in tokens and "to" not in tokens else position
+def position_of_relation(predicate: str) -> str:
+    """The place that a predicate gives its subject, beside its object."""
+    return next((name for ending, name in _BETWEEN.items() if f" {predicate}".endswith(f" {ending}")), "")

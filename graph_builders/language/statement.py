@@ -61,15 +61,13 @@ class _StatementBuilder:
         claims = [*kept, *(claim for claim in self.added if gone.isdisjoint(claim.objects))]
         # What is said of a guess or of a name cannot be judged either.
         doubted = {c.objects[0]: self.reasons.get(c.index, "") for c in claims if c.kind == "object"}
-        tokens = self.graph.text.lower().split()
         parts = {relation.object for relation in self.graph.relations if relation.predicate == "have"}
         finished = []
         for claim in claims:
             reasons = claim.unjudged, self.reasons.get(claim.index, ""), *(doubted.get(p, "") for p in claim.objects)
             position, last = claim.position, claim.objects[-1]
             if claim.kind == "relation":
-                end = next((start for start, _ in self.objects[last].phrase_spans or () if start > claim.index), 0)
-                position = position_of_relation(claim.labels[1], tokens[claim.index : end])
+                position = position_of_relation(claim.labels[1])
             elif claim.kind == "attribute" and not position:
                 position = position_of_attribute(claim.labels[1], last in self.picked and last not in parts)
             finished.append(claim._replace(position=position, unjudged=next(filter(None, reasons), "")))

@@ -201,9 +201,9 @@ class Captioner:
         attention, selection = _array(trace.attention), _array(trace.selection)
         captions = {}
         for row, (key, segment) in enumerate(zip(batch.order.keys, batch.order.segments.tolist(), strict=True)):
-            own, length = scores[segment] if scores else None, len(words[row])
-            count = len(own.class_logits) if own else 0
-            captions[key] = Caption(words[row], attention[row, :length, :count], selection[row, :length], own)
+            scored, length = scores[segment] if scores else None, len(words[row])
+            count = len(scored.class_logits) if scored else 0
+            captions[key] = Caption(words[row], attention[row, :length, :count], selection[row, :length], scored)
         return captions
 
     def _segment_scores(self, examples: Sequence[Example], encoded: Encoded) -> list[SegmentScores]:

@@ -52,18 +52,18 @@ def join_frames(frames: Sequence[Caption]) -> Caption:
         return frames[0]
     visual = [caption.visual for caption in frames if caption.visual is not None]
     proposals = Proposals(
-        np.concatenate([own.proposals.frames + frame for frame, own in enumerate(visual)]),
-        np.concatenate([own.proposals.slots for own in visual]),
-        np.concatenate([own.proposals.boxes for own in visual]),
+        np.concatenate([seen.proposals.frames + frame for frame, seen in enumerate(visual)]),
+        np.concatenate([seen.proposals.slots for seen in visual]),
+        np.concatenate([seen.proposals.boxes for seen in visual]),
     )
     weights = None
-    if each := [own.graph_weights for own in visual if own.graph_weights is not None]:
+    if each := [seen.graph_weights for seen in visual if seen.graph_weights is not None]:
         objects, attributes, relations = (np.concatenate(kind) / len(frames) for kind in zip(*each, strict=True))
         weights = (objects, attributes, relations)
     return Caption(
         frames[0].words,
         np.concatenate([caption.attention for caption in frames], axis=1),
         np.mean([caption.selection for caption in frames], axis=0),
-        SegmentScores(proposals, np.concatenate([own.class_logits for own in visual]), weights),
+        SegmentScores(proposals, np.concatenate([seen.class_logits for seen in visual]), weights),
         float(np.mean([caption.log_probability for caption in frames])),
     )

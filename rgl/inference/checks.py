@@ -13,23 +13,28 @@ if TYPE_CHECKING:
 SUPPORTED = 0.2
 """The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
 is where a claim becomes likelier true than false if four claims in five are true."""
+SUPPORTED_DENIAL = 0.5
+"""The least probability of a supported denial. One at `SUPPORTED` would pass "no dog" where a dog is likely."""
 
 
 @dataclass(frozen=True)
 class CheckedClaim:
-    """An object, an attribute or a relation that a caption claims, and the evidence for it.
+    """An object, an attribute, a relation or a count that a caption claims or denies, and the evidence for it.
 
     Attributes:
-        kind: Which of the three it is.
-        labels: Its tuple, such as ("dog",), ("dog", "brown") or ("dog", "on", "grass").
+        kind: Which of the four it is.
+        labels: Its tuple, such as ("dog",), ("dog", "brown"), ("dog", "on", "grass") or ("dog", "2").
         index: The place in `caption.split()` of an object's last head word, an attribute's word, or a predicate's
             first word.
-        probability: That the claim is true. An attribute or a relation is never likelier than its objects.
-        supported: Whether the probability is high enough to believe it.
-        box: The object, or the box around a relation's two objects. None if an object is not found.
+        probability: That the claim is true, or None where RGL cannot judge it. What is said of an object is never
+            likelier than the object, unless it is denied.
+        supported: Whether the probability is high enough to believe it, or None.
+        box: The object, or the box around all the objects of a relation or a count. None if an object is not found.
+            Of a false denial, it is what the caption says is not there.
         time: When the box is seen; 0 in a photo, and None without a box.
-        objects: The places in the caption's graph of the objects that it is about.
+        objects: The places of the objects that it is about, in the caption's graph or, if only denied, after those.
         denied: Whether the caption says that it is not so, as in "no dog".
+        position: The place in the frame or beside another object that it claims, such as "left" or "above", or "".
 
     Example:
         >>> from rgl.inference import CheckedClaim
@@ -37,15 +42,16 @@ class CheckedClaim:
         {'kind': 'object', 'tuple': ['dog'], 'index': 1, 'probability': 0.02, 'supported': False, 'box': None, ...}
     """
 
-    kind: Literal["object", "attribute", "relation"]
+    kind: Literal["object", "attribute", "relation", "count"]
     labels: tuple[str, ...]
     index: int
-    probability: float
-    supported: bool
+    probability: float | None
+    supported: bool | None
     box: Box | None = None
     time: float | None = None
     objects: tuple[int, ...] = field(default=(), compare=False, repr=False)
     denied: bool = False
+    position: str = field(default="", compare=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -59,16 +65,17 @@ class CheckedClaim:
         """Convert the claim to JSON values.
 
         Returns:
-            Its `kind`, `tuple`, `index`, `probability`, `supported`, `box` and `time`.
+            Its `kind`, `tuple`, `index`, `probability`, `supported`, `box`, `time` and `denied`.
         """
         return {
             "kind": self.kind,
             "tuple": list(self.labels),
             "index": int(self.index),
-            "probability": round(float(self.probability), 6),
-            "supported": bool(self.supported),
+            "probability": None if self.probability is None else round(float(self.probability), 6),
+            "supported": None if self.supported is None else bool(self.supported),
             "box": None if self.box is None else [round(float(edge), 2) for edge in self.box],
             "time": None if self.time is None else round(float(self.time), 3),
+            "denied": bool(self.denied),
         }
 
 
@@ -80,7 +87,7 @@ class CheckedCaption:
         file: The file's path. A source with no name is `<image>`, `<frames>` or `<file>`.
         caption: The text, as it was given.
         support: How well the picture bears it out, in 0-1: a geometric mean of its claims' probabilities, joined with
-            SigLIP's match of its sentences unless the check was quick. It is 1 if there are no claims.
+            SigLIP's match of its sentences unless the check was quick. It is None if no claim can be judged.
         claims: In the order of their words.
         width: The width of the frame that the boxes are in: the file's, as displayed.
         height: Its height.
@@ -96,7 +103,7 @@ class CheckedCaption:
 
     file: str
     caption: str
-    support: float
+    support: float | None
     claims: tuple[CheckedClaim, ...]
     width: int = 0
     height: int = 0
@@ -117,7 +124,7 @@ class CheckedCaption:
         return {
             "file": str(self.file),
             "caption": self.caption,
-            "support": float(f"{self.support:.6g}"),
+            "support": None if self.support is None else float(f"{self.support:.6g}"),
             "claims": [claim.to_dict() for claim in self.claims],
             "width": int(self.width),
             "height": int(self.height),

@@ -15,7 +15,7 @@ from rgl.inference.drafting import Unreadable, draft_shots
 from rgl.inference.editing.editor import Editor
 from rgl.inference.editing.paragraph import Paragraph
 from rgl.inference.graph_builder import GraphBuilder
-from rgl.inference.grounding.grounder import Grounder, shot_for
+from rgl.inference.grounding.grounder import Grounder, ground_media
 from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.writers.writer import Writer
@@ -184,7 +184,7 @@ class Describer:
         if not (words := words_of(tokenize(sentence))) or len(words) > MAX_TOKENS:
             raise InputError(f"the sentence has {len(words)} words; give one of 1 to {MAX_TOKENS}")
         media = open_media(path, fps)
-        description = _description(media, [self.grounder.ground(shot_for(self.grounder, media, segment), sentence)])
+        description = _description(media, [ground_media(self.grounder, media, segment, sentence)])
         if track or masks:
             return _or_raise(self._tracked(description, media, None, key_interval, masks))
         return description

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import string
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from graph_builders.scene_graph import Box, SceneGraph
+from graph_builders.scene_graph import Box, SceneGraph, SceneObject
 from rgl.inference.video_graph import TrackPoint, VideoGraph
 
 if TYPE_CHECKING:
     from rgl.media import Media
+
+PUNCTUATION = string.punctuation + "“”‘’…"
+
+
+def noun_phrases(objects: Iterable[SceneObject], words: Sequence[str]) -> list[str]:
+    """For each word of a parsed text, the noun phrase that ends in it, or else the word alone."""
+    starts = {end - 1: start for item in objects for start, end in item.phrase_spans or ()}
+    return [" ".join(words[starts.get(head, head) : head + 1]).strip(PUNCTUATION) for head in range(len(words))]
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,7 @@ class Absence:
 
 @dataclass(frozen=True)
 class Removal:
-    """Words that refinement took out of a draft, because the frames do not support them.
+    """Words that the editor took out of a draft, because the frames do not support them.
 
     Attributes:
         text: The words. Where they are not next to each other, "…" stands between them.
@@ -171,8 +181,8 @@ class SegmentDescription:
             None if the model makes no such choice.
         graphs: One for each of `times`, or none.
         absent: The object words whose objects are not found, in order. They are not among `groundings`.
-        draft: The writer's text that refinement made the sentence from. It is empty where there was no refinement.
-        removed: What refinement took out of the draft, in order.
+        draft: The writer's text that the editor made the sentence from. It is empty where no editor checked it.
+        removed: What the editor took out of the draft, in order.
 
     Example:
         >>> from rgl.inference import SegmentDescription
@@ -197,16 +207,16 @@ class SegmentDescription:
         """Convert the segment to JSON values.
 
         Returns:
-            Its `start`, `end`, `sentence`, `groundings` and `absent`; after refinement, also `draft` and `removed`.
+            Its `start`, `end`, `sentence`, `groundings` and `absent`; after editing, also `draft` and `removed`.
         """
-        refined = {"draft": self.draft, "removed": [removal.to_dict() for removal in self.removed]}
+        edited = {"draft": self.draft, "removed": [removal.to_dict() for removal in self.removed]}
         return {
             "start": round(float(self.start), 3),
             "end": round(float(self.end), 3),
             "sentence": self.sentence,
             "groundings": [grounding.to_dict() for grounding in self.groundings],
             "absent": [absence.to_dict() for absence in self.absent],
-            **(refined if self.draft else {}),
+            **(edited if self.draft else {}),
         }
 
 

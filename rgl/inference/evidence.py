@@ -1,22 +1,21 @@
 """From a model's scores to a description with boxes in the file's pixels."""
 
-import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from graph_builders import parse_tokens
 from graph_builders.scene_graph import Box, SceneGraph
 from rgl.data.records import Segment
 from rgl.data.text import as_sentence, join_words
 from rgl.inference.captioner import Captioner
 from rgl.inference.captions import Caption
-from rgl.inference.description import Grounding, SegmentDescription, WeightedGraph
-from rgl.inference.phrases import phrase_start
+from rgl.inference.description import Grounding, SegmentDescription, WeightedGraph, noun_phrases
 
 
-@dataclass(frozen=True)
-class Localization:
+class Localization(NamedTuple):
     """Where a word's object is best seen: a frame, a box in 0-1, and the confidence."""
 
     frame: int
@@ -65,19 +64,15 @@ def describe_segment(
     sentence: str,
     places: Sequence[int],
     found: Mapping[int, Localization],
-    starts: Mapping[int, int] | None = None,
 ) -> SegmentDescription:
-    """A sentence with its evidence.
-
-    `places` gives each of the model's words its place in `sentence.split()`. `starts` gives, for the object words of a
-    parsed sentence, the first of the attributes before them.
-    """
+    """A sentence with its evidence. `places` gives each of the model's words its place in `sentence.split()`."""
     words, groundings = sentence.split(), {}
-    for step, own in sorted(found.items()):
-        start = phrase_start(caption.words, step, found, (starts or {}).get(step))
-        phrase = " ".join(words[places[start] : places[step] + 1]).strip(string.punctuation + "“”‘’…")
-        time, box = frames.times[own.frame], frames.in_pixels(own.box)
-        groundings[places[step]] = Grounding(caption.words[step], places[step], time, box, own.score, own.frame, phrase)
+    phrases = noun_phrases(parse_tokens([words])[0].objects, words) if found else []
+    for step, (frame, box, score) in sorted(found.items()):
+        index, time = places[step], frames.times[frame]
+        groundings[index] = Grounding(
+            caption.words[step], index, time, frames.in_pixels(box), score, frame, phrases[index]
+        )
     selection = None
     if caption.selection.size:  # A word with a clitic shows its stem's choice, and lone punctuation the next word's.
         steps = np.searchsorted(places, range(len(words))).clip(max=len(places) - 1)

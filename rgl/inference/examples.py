@@ -13,14 +13,14 @@ def by_segment(example: Example) -> list[Example]:
     """Each segment as a video of its own."""
     parts = []
     for rank, segment in enumerate(example.video.segments):
-        own, features = slice(rank, rank + 1), example.features
+        rows, features = slice(rank, rank + 1), example.features
         if features is not None:
             rows = features.temporal[slice(*features.spans[rank])]
             span = ((0, len(rows)),)
             features = VideoFeatures(
-                features.regions[own], features.frame_graphs[own], rows, span, features.key_frames[own]
+                features.regions[rows], features.frame_graphs[rows], rows, span, features.key_frames[rows]
             )
-        language = None if example.language is None else example.language[own]
+        language = None if example.language is None else example.language[rows]
         parts.append(Example(replace(example.video, segments=(segment,)), features, language))
     return parts
 
@@ -32,9 +32,9 @@ def by_frame(example: Example) -> list[Example]:
     (regions,), video = features.regions, Video(example.video.id, example.video.split, (Segment("0", 0, 0),))
     photos = []
     for frame, rows in enumerate(np.array_split(features.temporal[slice(*features.spans[0])], len(regions.mask))):
-        own = SegmentRegions(**{name: array[frame : frame + 1] for name, array in vars(regions).items()})
+        alone = SegmentRegions(**{name: array[frame : frame + 1] for name, array in vars(regions).items()})
         graphs = ((features.frame_graphs[0][frame],),) if features.frame_graphs else ()
-        photos.append(Example(video, VideoFeatures((own,), graphs, rows, ((0, len(rows)),)), example.language))
+        photos.append(Example(video, VideoFeatures((alone,), graphs, rows, ((0, len(rows)),)), example.language))
     return photos
 
 

@@ -1,5 +1,6 @@
 """An RGL run at work on pixels: from shots to regions, to frame graphs, to sentences whose words point at regions."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -47,6 +48,8 @@ class _ShotRegions:
 
 class LoadedRun(Writer, Grounder):
     """A run as a `Writer`, and as a `Grounder` of its own sentences and of anyone else's, by RGL's Eq. 11."""
+
+    window = math.inf
 
     def __init__(self, run: str | Path, networks: Networks, overrides: Sequence[str] = ()) -> None:
         folder, self.name = open_run(run), str(run)

@@ -17,6 +17,8 @@ from graph_builders.frames.encoders.vision_tower import VisionTower
 from graph_builders.language.splitter import split_sentences
 from rgl.core.files import read_json
 from rgl.data.extractor import Networks
+from rgl.inference.checks import CheckedClaim
+from rgl.inference.support import support_of
 from rgl.models.grounder.grounder import PRETRAINED
 
 MODEL = "google/siglip-base-patch16-224"
@@ -24,7 +26,7 @@ FITTED = PRETRAINED / "sentence_match.json"
 
 
 class SentenceMatcher:
-    """SigLIP's two halves, which load on first use, and what `tools/sentence_match.py` fitted.
+    """SigLIP's two halves, which load on first use, and what `python -m tools.checker` fitted.
 
     Attributes:
         usual: x̄.
@@ -40,14 +42,14 @@ class SentenceMatcher:
         vectors = self._vision.encode(images)
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(0)
 
-    def match(self, picture: np.ndarray, text: str) -> float:
-        """The mean match of a text's sentences with what `encode` gave."""
+    def match(self, pictures: np.ndarray, text: str) -> float:
+        """The mean match of a text's sentences with what `encode` gave of each window. Each takes its best."""
         sentences = split_sentences(text)
-        return float((self._text.embed(sentences) @ (picture - self.usual)).mean())
+        return float((self._text.embed(sentences) @ (pictures - self.usual).T).max(1).mean())
 
-    def support(self, of_claims: float, match: float) -> float:
+    def support(self, claims: Sequence[CheckedClaim], match: float) -> float:
         """The probability that a caption is true, from the support that its claims give it and from its match."""
-        return float(expit(np.dot(self.weights, (math.log(of_claims), match, 1))))
+        return float(expit(np.dot(self.weights, (math.log(support_of(claims)), match, 1))))
 
     @cached_property
     def _vision(self) -> VisionTower:

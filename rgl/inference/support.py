@@ -6,20 +6,29 @@ from statistics import fmean
 
 from rgl.inference.checks import CheckedClaim
 
-_WEIGHTS = {"object": 1.0, "attribute": 1.0, "relation": 0.25}  # The grounder judges relations least well.
+_RELATION_WEIGHT = 0.25  # The grounder's network judges relations least well. Those that boxes judge weigh in full.
 _LEAST = 1e-30
 
 
-def given_objects(claims: Sequence[CheckedClaim]) -> list[float]:
-    """Each claim's probability; for an attribute or a relation, given that its objects are there."""
-    objects = {claim.objects: max(claim.probability, _LEAST) for claim in claims if claim.kind == "object"}
-    return [
-        claim.probability / (1.0 if claim.kind == "object" else min(objects.get((own,), 1.0) for own in claim.objects))
-        for claim in claims
-    ]
+def given_objects(claims: Sequence[CheckedClaim]) -> dict[CheckedClaim, float]:
+    """Each judged claim's probability; for what is said of objects, given that they are there."""
+    judged = [(claim, claim.probability) for claim in claims if claim.probability is not None]
+    there = {claim.objects[0]: max(chance, _LEAST) for claim, chance in judged if _is_object(claim)}
+    return {
+        claim: chance
+        if claim.denied or claim.kind == "object"
+        else chance / min(there.get(place, 1.0) for place in claim.objects)
+        for claim, chance in judged
+    }
 
 
-def support_of(claims: Sequence[CheckedClaim]) -> float:
-    """The weighted geometric mean of `given_objects`, in which a false object counts once. It is 1 without claims."""
-    logs = [math.log(max(probability, _LEAST)) for probability in given_objects(claims)]
-    return math.exp(fmean(logs, [_WEIGHTS[claim.kind] for claim in claims])) if claims else 1.0
+def support_of(claims: Sequence[CheckedClaim]) -> float | None:
+    """The weighted geometric mean of `given_objects`, in which a false object counts once. None if none is judged."""
+    if not (judged := given_objects(claims)):
+        return None
+    weights = [_RELATION_WEIGHT if claim.kind == "relation" and not claim.position else 1.0 for claim in judged]
+    return math.exp(fmean([math.log(max(chance, _LEAST)) for chance in judged.values()], weights))
+
+
+def _is_object(claim: CheckedClaim) -> bool:
+    return claim.kind == "object" and not claim.denied

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import rgl
-from rgl.models.grounder.grounder import Grounder
+from rgl.models.grounder.grounder import TrainedGrounder
 from rgl.training.grounder.foils import FoilMaker, Substitutes
 from rgl.training.grounder.losses import Balance
 from rgl.training.grounder.trainer import read_photos
@@ -54,7 +54,7 @@ def test_it_learns_which_colour_is_there_and_serves_the_commands(train, source, 
 @pytest.mark.parametrize("reading", ["bag", "head"])
 def test_an_ablation_learns_nothing_of_a_held_out_name(train, tmp_path, reading):
     assert train("epochs=1", f"network.reading={reading}", "held_out=[square]").status == 0
-    grounder = Grounder.load(tmp_path / "out")
+    grounder = TrainedGrounder.load(tmp_path / "out")
     assert grounder.network.config.reading == reading and "circle" in grounder.known and "square" not in grounder.known
 
 

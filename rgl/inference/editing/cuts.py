@@ -101,10 +101,10 @@ class Sentence:
         tokens: list[Token] = []
         seen = set()
         for node in self._remaining():
-            for own in reversed(list(node.ancestors())):  # A clause's conjunction comes before its first word.
-                if own not in seen:
-                    seen.add(own)
-                    tokens += own.lead if tokens else []
+            for ancestor in reversed(list(node.ancestors())):  # A clause's conjunction comes before its first word.
+                if ancestor not in seen:
+                    seen.add(ancestor)
+                    tokens += ancestor.lead if tokens else []
             tokens += node.tokens
         return tokens
 
@@ -164,32 +164,36 @@ class Sentence:
 
     def _is_all_that_is_said(self, verb: Node) -> bool:
         """Whether the sentence would be a bare noun without a verb."""
-        own = {*verb.ancestors(), *verb.subtree()}
-        return own.issuperset(self._remaining()[1:]) and sum(other.kind == Kind.VERB for other in verb.ancestors()) == 1
+        around = {*verb.ancestors(), *verb.subtree()}
+        return (
+            around.issuperset(self._remaining()[1:]) and sum(other.kind == Kind.VERB for other in verb.ancestors()) == 1
+        )
 
     def _is_needed(self, node: Node, parent: Node) -> bool:
         """Whether a node's parent cannot stand without it."""
         if node.role == "predicate":
             subjects = parent.find("subject")
-            named = any(own.head.kind == Kind.NOUN and own.tokens[0].word != "the" for own in subjects)
+            named = any(subject.head.kind == Kind.NOUN and subject.tokens[0].word != "the" for subject in subjects)
             return not (self._caption and named and self._root.children == [parent])
         if node.role:
             return True
         if parent.kind == CLAUSE:  # "On the table is a cup."
-            return not parent.find("subject") and all(own.head is own.tokens[0] for own in parent.find("predicate"))
+            return not parent.find("subject") and all(
+                predicate.head is predicate.tokens[0] for predicate in parent.find("predicate")
+            )
         if parent.kind == Kind.NOUN:
             part = parent.head.place not in self._present or _noun(parent) in _NEED_OF
             opener = parent.parent  # ", with its paws on a ball"
-            absolute = opener is not None and bool(opener.lead) and [own.word for own in opener.tokens] == ["with"]
+            absolute = opener is not None and bool(opener.lead) and [token.word for token in opener.tokens] == ["with"]
             return part if node.tokens[0].word == "of" else absolute and parent.tokens[0].word not in ("a", "an")
         if parent.kind == Kind.VERB and not node.lead:
-            lemma, others = verb_lemma(parent.head.word), [own for own in parent.children if own is not node]
+            lemma, others = verb_lemma(parent.head.word), [other for other in parent.children if other is not node]
             if lemma in _NEED_A_PLACE and parent.find("object"):
                 return len(others) == len(parent.find("object"))
-            subordinate = any(own.kind in (Kind.SUBORDINATOR, Kind.RELATIVE) for own in parent.ancestors())
+            subordinate = any(other.kind in (Kind.SUBORDINATOR, Kind.RELATIVE) for other in parent.ancestors())
             aside = bool(parent.lead) or subordinate or not self._caption
             alone = lemma in _NEED_NOTHING and not (aside and lemma in lexicon.POSTURES)  # Not ", standing."
-            return not alone and not any(own.role or not own.lead for own in others)
+            return not alone and not any(other.role or not other.lead for other in others)
         return parent.kind in (Kind.BE, Kind.MODIFIER) and parent.children[0] is node
 
 
@@ -197,7 +201,7 @@ def _cut_modifier(noun: Node, token: Token) -> None:
     """Take out an adjective with its adverb. Those joined by "and" go together: a black and white dog is not black."""
     tokens = noun.tokens
     start = end = tokens.index(token)
-    joins = [place for place, own in enumerate(tokens) if own.kind in (Kind.AND, Kind.COMMA)]
+    joins = [place for place, token in enumerate(tokens) if token.kind in (Kind.AND, Kind.COMMA)]
     if any(tokens[place].kind == Kind.AND for place in joins) and joins[0] - 1 <= start <= joins[-1] + 2:
         start, end = min(start, joins[0] - 1), max(end, joins[-1] + 1)
     while start > 0 and (tokens[start - 1].kind == Kind.ADVERB or tokens[start - 1].word in _SHADES):
@@ -225,7 +229,7 @@ def _opens_with_pronoun(clause: Node) -> bool:
 
 def _agree(verb: Node, noun: Node) -> None:
     """Give a verb the number of the noun that is left of a list."""
-    token = next(own for own in verb.tokens if own.kind in VERBS)
+    token = next(candidate for candidate in verb.tokens if candidate.kind in VERBS)
     if _noun(noun) != noun.head.word or noun.head.word == "people":
         token.text = {singular: plural for plural, singular in _SINGULAR.items()}.get(token.word, token.text)
     elif token.word in _SINGULAR:

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from graph_builders import SceneGraph
-from graph_builders.language import lexicon
+from graph_builders.language import lexicon, split_sentences
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
 from rgl.inference.editing.cuts import Sentence
@@ -18,7 +18,6 @@ from rgl.inference.editing.paragraph import Paragraph, content_words
 from rgl.inference.editing.tree import is_one_phrase
 from rgl.inference.shots import Shot
 from rgl.inference.support import given_objects
-from rgl.inference.writers.drafts import split_sentences
 
 
 @dataclass(frozen=True)
@@ -84,24 +83,30 @@ def edit(
 
     def merit(edited: Edited) -> float:
         """Its agreement with the drafts, as a mean F-measure of words, and the evidence for its objects."""
-        own, gone = content_words(edited.text), {index for removal in edited.removed for index in removal.indices}
-        agreement = fmean(_f_measure(own, other, _RECALL_WEIGHT[detail]) for other in words)
+        stems, gone = content_words(edited.text), {index for removal in edited.removed for index in removal.indices}
+        agreement = fmean(_f_measure(stems, other, _RECALL_WEIGHT[detail]) for other in words)
         kept = (claim for claim in _objects(checks[edited.draft]) if claim.index not in gone)
-        evidence = sum(claim.probability - _WORTH_NAMING for claim in kept)
+        evidence = sum((claim.probability or 0) - _WORTH_NAMING for claim in kept)
         return agreement + _EVIDENCE * evidence + _FIRST[detail] * (edited.draft == drafts[0])
 
     pruned = (prune(checked, LIMITS, votes if drafts[1:] else None) for checked in checks.values())
-    new = (own._replace(text=paragraph.new(own.text)) for own in pruned)
-    return max(new, key=lambda own: (bool(own.text) and not is_one_phrase(own.text), bool(own.text), merit(own)))
+    new = (kept._replace(text=paragraph.new(kept.text)) for kept in pruned)
+    return max(new, key=lambda kept: (bool(kept.text) and not is_one_phrase(kept.text), bool(kept.text), merit(kept)))
 
 
-def _f_measure(own: frozenset[str], other: frozenset[str], recall_weight: float) -> float:
+def _f_measure(words: frozenset[str], other: frozenset[str], recall_weight: float) -> float:
     """The weighted harmonic mean of the precision and the recall of one set of words against another."""
-    return len(own & other) / max((1 - recall_weight) * len(own) + recall_weight * len(other), 1)
+    return len(words & other) / max((1 - recall_weight) * len(words) + recall_weight * len(other), 1)
+
+
+def _editable(checked: CheckedCaption) -> dict[CheckedClaim, float]:
+    """The claims that can be cut, with their probabilities given their objects. Denials and counts always stay."""
+    judged = given_objects(checked.claims).items()
+    return {claim: chance for claim, chance in judged if not claim.denied and claim.kind != "count"}
 
 
 def _objects(checked: CheckedCaption) -> list[CheckedClaim]:
-    return [claim for claim in checked.claims if claim.kind == "object"]
+    return [claim for claim in _editable(checked) if claim.kind == "object"]
 
 
 def _name(claim: CheckedClaim) -> str:
@@ -128,7 +133,8 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, 
         _cut(trial, _mentions(claim, graph), claim.kind == "attribute")
         _cut_stranded_pronouns(trial, words, graph)
         after = _places(trial)
-        costly = any(own & before and not own & after for own in present) or _loses_gist(sentences[0], trial[0], votes)
+        loses_object = any(nouns & before and not nouns & after for nouns in present)
+        costly = loses_object or _loses_gist(sentences[0], trial[0], votes)
         if after and after != before and (not costly or probability < limits.costly):
             sentences = trial
             removed.append(_removal(sorted(before - after), words, claim))
@@ -139,15 +145,14 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, 
 def _loses_gist(before: Sentence, after: Sentence, votes: Mapping[str, int] | None) -> bool:
     """Whether a cut makes a sentence vague, or takes an action that the drafts agree on."""
     actions = content_words(" ".join(before.verbs)) - content_words(" ".join(after.verbs))
-    return (after.is_vague and not before.is_vague) or any((votes or {}).get(own, 0) > 1 for own in actions)
+    return (after.is_vague and not before.is_vague) or any((votes or {}).get(verb, 0) > 1 for verb in actions)
 
 
 def _doubted(
     checked: CheckedCaption, limits: Limits, votes: Mapping[str, int] | None
 ) -> Iterator[tuple[CheckedClaim, float]]:
     """The claims to take out, objects first, each with its probability given the objects that it is about."""
-    judged = zip(checked.claims, given_objects(checked.claims), strict=True)
-    for claim, probability in sorted(judged, key=lambda own: own[0].kind != "object"):
+    for claim, probability in sorted(_editable(checked).items(), key=lambda judged: judged[0].kind != "object"):
         limit = getattr(limits, claim.kind)
         if claim.kind == "object" and votes is not None:
             if (count := votes.get(name := _name(claim), 1)) > 2:
@@ -185,6 +190,6 @@ def _cut_stranded_pronouns(sentences: Sequence[Sentence], words: Sequence[str], 
 
 
 def _removal(places: Sequence[int], words: Sequence[str], claim: CheckedClaim) -> Removal:
-    runs = ([place for _, place in run] for _, run in groupby(enumerate(places), key=lambda own: own[1] - own[0]))
+    runs = ([place for _, place in run] for _, run in groupby(enumerate(places), key=lambda pair: pair[1] - pair[0]))
     text = " … ".join(" ".join(words[place] for place in run).rstrip(".,;:") for run in runs)
-    return Removal(text, claim.probability, claim.labels, tuple(places))
+    return Removal(text, claim.probability or 0, claim.labels, tuple(places))

@@ -2,8 +2,7 @@
 
 import re
 
-from graph_builders.language import lexicon
-from rgl.inference.writers.drafts import split_sentences
+from graph_builders.language import lexicon, split_sentences
 
 _FUNCTION_WORDS = lexicon.word_set("a an the and of with in on at to there") | lexicon.BE | lexicon.POSSESSIVES
 
@@ -22,7 +21,9 @@ class Paragraph:
 
     def new(self, text: str) -> str:
         """A text without each sentence whose words are all in one earlier sentence."""
-        return " ".join(own for own in split_sentences(text) if not any(map(content_words(own).issubset, self._said)))
+        return " ".join(
+            said for said in split_sentences(text) if not any(map(content_words(said).issubset, self._said))
+        )
 
     def add(self, text: str) -> None:
         """Record a segment's text."""

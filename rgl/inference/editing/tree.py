@@ -196,9 +196,9 @@ def _attach(node: Node, last: Node, rest: Sequence[Node], about: set[tuple[int |
     if opens and (last.kind == Kind.SUBORDINATOR or (last.kind in _OPENERS and last.head.word in ("as", "that"))):
         last.adopt(Node(CLAUSE), "object").adopt(node, "predicate" if there else "subject")
     elif opens and node.lead and predicates:
-        own = clause.join(Node(CLAUSE, lead=node.lead))
+        joined = clause.join(Node(CLAUSE, lead=node.lead))
         node.lead = []
-        own.adopt(node, "predicate" if there else "subject")
+        joined.adopt(node, "predicate" if there else "subject")
     elif last.kind in _OPENERS and not node.lead:
         last.adopt(node, "object")
     elif node.kind == Kind.NOUN:
@@ -254,7 +254,7 @@ def _actor(above: Sequence[Node], rest: Sequence[Node]) -> Node | None:
     """The noun before, for a noun with a participle: "men" in "with men sitting on sand and others standing"."""
     if not rest or rest[0].lead or rest[0].kind != Kind.VERB or not rest[0].head.word.endswith("ing"):
         return None
-    return next((own for verb, own in pairwise(above) if (verb.kind, own.kind) == (Kind.VERB, Kind.NOUN)), None)
+    return next((noun for verb, noun in pairwise(above) if (verb.kind, noun.kind) == (Kind.VERB, Kind.NOUN)), None)
 
 
 def _follows_of(noun: Node, mate: Node) -> bool:
@@ -280,7 +280,7 @@ def _host(
         if last.role == "subject":  # It is said of every subject: "a man and a woman standing".
             return last.parent or last
         if noun_lemma(last.head.word) in lexicon.CLOTHES:  # "a woman in a shirt speaking"
-            wearers = (own for own in above[1:] if own.kind == Kind.NOUN and own.role != "subject")
+            wearers = (other for other in above[1:] if other.kind == Kind.NOUN and other.role != "subject")
             return next(wearers, default)
         absolute = last.parent is not None and bool(last.parent.lead)  # ", with the trees giving shade"
         acts = default.kind == Kind.VERB or absolute or _is_animate(last)

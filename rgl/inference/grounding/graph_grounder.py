@@ -1,29 +1,28 @@
 """The default grounder: the parser gives a text's graph, and the grounder's network matches that to the frames."""
 
-import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from graph_builders import SceneGraph, parse_paragraph
 from graph_builders.devices import choose_device
 from graph_builders.frames.detectors.owlvit import OwlVitDetector
+from graph_builders.language import read_statement
+from graph_builders.language.claims import Statement
 from graph_builders.scene_graph import Box
 from rgl.data.extractor import Networks
 from rgl.inference.checks import SUPPORTED
-from rgl.inference.description import Absence, Grounding, SegmentDescription
+from rgl.inference.description import PUNCTUATION, Absence, Grounding, SegmentDescription, noun_phrases
 from rgl.inference.grounding.grounder import Grounder
-from rgl.inference.phrases import phrase_start
 from rgl.inference.shots import Shot
+from rgl.models.grounder.answers import Answerer, Answers, Scorers
 from rgl.models.grounder.colours import colour_map
-from rgl.models.grounder.grounder import Answers
-from rgl.models.grounder.grounder import Grounder as TrainedGrounder
+from rgl.models.grounder.grounder import TrainedGrounder
 from rgl.models.grounder.network import EncodedFrame
-from rgl.models.grounder.query import Query, Questions, ask
+from rgl.models.grounder.query import Questions, ask
+from rgl.models.grounder.rivals import RivalNames
 
 _WITH_A_PART = 0.1  # The least probability at which an object is boxed if what it wears or has is found.
-_PUNCTUATION = string.punctuation + "“”‘’…"
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,12 @@ class GraphGrounder(Grounder):
             self.trained.settings, ("object",), cache=run.cache, device=run.device, precision=run.precision
         )
 
+    @cached_property
+    def answerer(self) -> Answerer:
+        """What answers a query about encoded frames."""
+        rivals = RivalNames((), self.trained.names, lambda name: self.trained.names[:, 0] > 9)
+        return Answerer(self.trained, self.detector.embed, rivals, Scorers.load().to(self.trained.names.device))
+
     def look(self, shot: Shot) -> EncodedShot:
         """Encode a shot's frames. The last shot is remembered, as its drafts are checked and then grounded."""
         if self._last is None or self._last[0] is not shot:
@@ -75,55 +80,43 @@ class GraphGrounder(Grounder):
             self._last = shot, EncodedShot(shot.start, shot.end, shot.images[0].size, shot.times, frames)
         return self._last[1]
 
-    def answer(self, seen: EncodedShot, query: Query) -> Answers:
-        """Find a query's nodes in the frames, and verify what is said of them."""
-        return self.trained.answer(self.detector.embed, seen.frames, query)
-
     def ground(self, shot: Shot, text: str) -> SegmentDescription:
         """A box for each noun of a text whose object is there, and a list of the others."""
-        (graph, questions), words, seen = read_text(text), text.split(), self.look(shot)
-        answers = self.answer(seen, questions.query)
-        plain = [word.strip(_PUNCTUATION) for word in words]
-        heads = {end - 1 for spans in questions.mentions for _, end in spans}
-        modifiers = {position for item in graph.objects for position in item.attribute_positions or ()}
+        (statement, questions), words, seen = read_text(text), text.split(), self.look(shot)
+        answers, phrases = self.answerer.answer(seen.frames, questions.query), noun_phrases(statement.objects, words)
         probabilities = [_probability(node, questions, answers) for node in range(len(answers.nodes))]
         groundings, absent, boxed = [], [], _boxed(probabilities, questions.query.owners())
-        for index, start, node in _mentions(questions):
-            found, word = answers.nodes[node], plain[index].lower().removesuffix("'s").removesuffix("’s")
-            probability = probabilities[node]
-            if node not in boxed:
+        for index, node in _heads(questions):
+            (frame, box, members, _), probability = answers.nodes[node], probabilities[node]
+            word = words[index].strip(PUNCTUATION).lower().removesuffix("'s").removesuffix("’s")
+            if node in boxed:
+                found = word, index, seen.times[frame], seen.in_pixels(box), probability, frame, phrases[index]
+                groundings.append(Grounding(*found, members=tuple(map(seen.in_pixels, members))))
+            else:
                 absent.append(Absence(word, index, probability))
-                continue
-            while start - 1 in modifiers - heads and words[start - 1] == plain[start - 1]:
-                start -= 1
-            phrase = " ".join(words[phrase_start(plain, index, heads, start) : index + 1]).strip(_PUNCTUATION)
-            box, members = seen.in_pixels(found.box), tuple(map(seen.in_pixels, found.members))
-            time = seen.times[found.frame]
-            groundings.append(Grounding(word, index, time, box, probability, found.frame, phrase, members=members))
         return SegmentDescription(
             seen.start, seen.end, text, tuple(words), tuple(groundings), times=seen.times, absent=tuple(absent)
         )
 
 
 @lru_cache(maxsize=64)
-def read_text(text: str) -> tuple[SceneGraph, Questions]:
-    """A text's graph, and what it asks of the frames."""
-    return (graph := parse_paragraph(text)), ask(graph)
+def read_text(text: str) -> tuple[Statement, Questions]:
+    """All that a text claims, and what it asks of the frames."""
+    return (statement := read_statement(text)), ask(statement)
 
 
-def _mentions(questions: Questions) -> list[tuple[int, int, int]]:
-    """Each noun's place, the place of its first word, and its node. Of two nouns in one word, the first counts."""
-    found = {
-        end - 1: (start, node) for node, own in reversed(list(enumerate(questions.mentions))) for start, end in own
-    }
-    return sorted((index, *own) for index, own in found.items())
+def _heads(questions: Questions) -> list[tuple[int, int]]:
+    """Each noun's place, and its node. Of two nouns in one word, the first counts."""
+    nodes = reversed(list(enumerate(questions.mentions)))
+    return sorted({end - 1: node for node, spans in nodes for _, end in spans}.items())
 
 
 def _probability(node: int, questions: Questions, answers: Answers) -> float:
     """That a node is there. The "red" of "a man in red" is there only if the man is, and his clothes are red."""
     if node not in questions.clothes:
         return answers.nodes[node].probability
-    colours = [p for (own, _), p in zip(questions.query.attributes, answers.attributes, strict=True) if own == node]
+    said = zip(questions.query.attributes, answers.attributes, strict=True)
+    colours = [probability for (owner, _), probability in said if owner == node]
     return answers.nodes[questions.query.owners()[node]].probability * max(colours)
 
 

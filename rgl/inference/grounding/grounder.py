@@ -1,16 +1,26 @@
 """What every grounder offers."""
 
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import Protocol
+
+import numpy as np
 
 from rgl.inference.description import SegmentDescription
 from rgl.inference.shots import Shot, read_shots, shot_spans
 from rgl.media import Media, Span
 
 _SECONDS_A_FRAME, _LEAST_FRAMES, _MOST_FRAMES = 3.0, 3, 16
+_MOST_WINDOWS = 75  # An hour. The frames of a longer video lie further apart.
 
 
 class Grounder(Protocol):
     """Gives the object words of a text their boxes.
+
+    Attributes:
+        window: The most seconds of video that it is shown at once. A longer video is shown window by window.
 
     Example:
         >>> from PIL import Image
@@ -26,6 +36,8 @@ class Grounder(Protocol):
         (0, 0, 64, 48)
     """
 
+    window: float = _SECONDS_A_FRAME * _MOST_FRAMES
+
     def ground(self, shot: Shot, text: str) -> SegmentDescription:
         """Find the objects that a text names.
 
@@ -39,10 +51,10 @@ class Grounder(Protocol):
         raise NotImplementedError
 
     def frame_count(self, seconds: float) -> int:
-        """Say how many frames it wants of a video.
+        """Say how many frames it wants of a window.
 
         Args:
-            seconds: The length of the video, or of the segment that a sentence is about.
+            seconds: The length of the window.
 
         Returns:
             By default, one for every three seconds, and from 3 to 16 in all.
@@ -50,7 +62,28 @@ class Grounder(Protocol):
         return min(max(round(seconds / _SECONDS_A_FRAME), _LEAST_FRAMES), _MOST_FRAMES)
 
 
-def shot_for(grounder: Grounder, media: Media, span: Span | None = None) -> Shot:
-    """The frames that a grounder wants of a photo, a video, or a span of one."""
-    ((start, end),) = spans = shot_spans(media, [span or (0.0, media.info.duration)])
-    return next(read_shots(media, spans, grounder.frame_count(end - start)))
+def windows_for(grounder: Grounder, media: Media, span: Span | None = None) -> Iterator[Shot]:
+    """The frames that a grounder wants of a photo, a video, or a span of one. Each window is decoded in its turn."""
+    ((start, end),) = shot_spans(media, [span or (0.0, media.info.duration)])
+    count = min(max(math.ceil((end - start) / grounder.window), 1), _MOST_WINDOWS)
+    spans = list(pairwise(np.linspace(start, end, count + 1).tolist()))
+    return read_shots(media, spans, grounder.frame_count((end - start) / count))
+
+
+def ground_media(grounder: Grounder, media: Media, span: Span | None, text: str) -> SegmentDescription:
+    """A text's objects in a photo or a video of any length. Each word keeps its surest box of any window."""
+    first, *later = windows = [grounder.ground(shot, text) for shot in windows_for(grounder, media, span)]
+    if not later:
+        return first
+    found = {g.index: g for g in sorted((g for seen in windows for g in seen.groundings), key=lambda g: g.score)}
+    absent = {a.index: a for a in sorted((a for seen in windows for a in seen.absent), key=lambda a: a.score)}
+    overview = [time for seen in windows for time in seen.times][:: len(windows)]
+    times = sorted({*overview, *(grounding.time for grounding in found.values())})
+    return replace(
+        first,
+        end=later[-1].end,
+        groundings=tuple(replace(found[index], frame=times.index(found[index].time)) for index in sorted(found)),
+        absent=tuple(absent[index] for index in sorted(absent.keys() - found)),
+        times=tuple(times),
+        graphs=(),
+    )

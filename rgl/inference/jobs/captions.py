@@ -129,18 +129,24 @@ def _check(checker: Checker, quick: bool, tasks: Sequence[JobTask]) -> Iterator[
     # An opened file holds no frames. It remembers its size and its cuts, which its other spans need too.
     read = partial(_read, checker, lru_cache(maxsize=64)(open_media))
     groups = (list(group) for _, group in groupby(tasks, lambda task: (task.path, task.span)))
-    for results, media, shot in in_a_thread(map(read, groups)):
+    for results, media, shots in in_a_thread(map(read, groups)):
         if media is None:
             yield from results
             continue
-        watched = None if shot is None else checker.watch_shot(media, shot, quick)
+        try:
+            watched = None if shots is None else checker.watch_windows(media, shots, quick)
+        except InputError as error:  # A long video's later windows are decoded here.
+            if not str(error).startswith(f"{media.name}:"):
+                raise
+            yield from _failed(results, error)
+            continue
         yield from (_checked(checker, media, watched, result) for result in results)
         del watched
 
 
 def _read(
     checker: Checker, open_file: Callable[[Path], Media], tasks: list[JobTask]
-) -> tuple[list[CheckResult], Media | None, Shot | None]:
+) -> tuple[list[CheckResult], Media | None, Iterator[Shot] | None]:
     """The unchecked results of tasks with one file and one span, with their frames or else with their error."""
     path, (start, end), _ = tasks[0]
     results = [CheckResult(*task.details[:3], start, end, error=task.details[3]) for task in tasks]
@@ -150,14 +156,18 @@ def _read(
         span = _span(media := open_file(path), start, end)
         return results, media, checker.read(media, span) if any(row.caption.strip() for row in results) else None
     except InputError as error:
-        note(f"rgl: {error}")
-        return [replace(result, error=str(error)) for result in results], None, None
+        return _failed(results, error), None, None
+
+
+def _failed(results: Sequence[CheckResult], error: InputError) -> list[CheckResult]:
+    note(f"rgl: {error}")
+    return [replace(result, error=str(error)) for result in results]
 
 
 def _checked(checker: Checker, media: Media, watched: Watched | None, result: CheckResult) -> CheckResult:
     text = result.caption
     if watched is None or not text.strip():
-        return replace(result, checked=CheckedCaption(media.name, text, 1.0, (), media.info.width, media.info.height))
+        return replace(result, checked=CheckedCaption(media.name, text, None, (), media.info.width, media.info.height))
     try:
         return replace(result, checked=checker.check(watched, text))
     except InputError as error:

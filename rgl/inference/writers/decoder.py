@@ -38,7 +38,7 @@ def answer_all(
         search: Arguments of `generate`.
     """
     shared = min(map(_shared_length, prompts))
-    rows = [prompt for own in prompts for prompt in own]
+    rows = [prompt for of_shot in prompts for prompt in of_shot]
     length = max(map(len, rows))
 
     def padded(row: list[int]) -> list[int]:

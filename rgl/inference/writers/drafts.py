@@ -2,23 +2,14 @@
 
 import re
 
+from graph_builders.language import split_sentences, without_framing
+
 SENTENCES = {"short": 1, "long": 3}
 """The most sentences of a segment, at each level of detail."""
-_SENTENCE_END = re.compile(
-    r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bDr\.)(?<!\bSt\.)(?<!\b[A-Z]\.)(?:(?<=[.!?])|(?<=[.!?][\"”]))\s+(?![a-z])"
-)
 _FINISHED = re.compile(r"[.!?][\"”]?$")
 _CLEARLY_FINISHED = re.compile(r"^[^\"“]*\b[a-z]{3,}[.!?]$")  # Not "Dr.", "3." or a full stop in a quotation.
 _PICTURE = r"(?:the|this) (?:image|photo|photograph|picture|video|clip|frame|scene)s?"
-_FRAMING = re.compile(
-    rf"^in {_PICTURE},? (?:we (?:can )?see )?"
-    rf"|^(?:{_PICTURE} (?:shows|depicts|features|captures|showcases|is about|is of|is(?= an? ))"
-    rf"|the main \w+ (?:(?:in|of) {_PICTURE} )?is|this is an? (?:\w+ )?(?:image|photo|picture|video) of"
-    r"|an? (?:image|photo|picture|video) (?:of|showing|showcasing|featuring)(?! how\b)) "
-    r"(?:an? (?:\w+ )?scene of )?"
-    r"|(?:(?<=\bis )|(?<=\bare ))(?:seen|shown) (?=\w+ing\b)",
-    re.IGNORECASE,
-)
+_SHOWN = re.compile(r"(?:(?<=\bis )|(?<=\bare ))(?:seen|shown) (?=\w+ing\b)")
 _COMMENT = re.compile(
     r"(?:, (?:possibly|likely|probably|perhaps|seemingly|presumably|suggesting|indicating|giving the impression"
     r"|(?:which|and \w+|and) (?:suggests|indicates|seems to|appears? to)"
@@ -41,11 +32,6 @@ _FILLER = re.compile(
 _LAST_WORDS = re.compile(
     r"(?:\s+(?:a|an|the|and|or|of|with|in|on|at|to|by|is|are|while|as|that|which|his|her|its|their))+$", re.IGNORECASE
 )
-
-
-def split_sentences(text: str) -> list[str]:
-    """A text's sentences, with single spaces."""
-    return list(filter(None, _SENTENCE_END.split(" ".join(text.split()))))
 
 
 def whole_sentences(draft: str, max_words: int, most: int = 3) -> list[str]:
@@ -76,8 +62,8 @@ def is_finished(draft: str, most: int) -> bool:
 
 
 def _plain(sentences: list[str]) -> list[str]:
-    trimmed = (_COMMENT.sub("", _FRAMING.sub("", sentence)) for sentence in sentences)
-    return list(dict.fromkeys(_LAYOUT.sub("", own) for own in trimmed if own and not _FILLER.search(own)))
+    trimmed = (_COMMENT.sub("", _SHOWN.sub("", without_framing(sentence))) for sentence in sentences)
+    return list(dict.fromkeys(_LAYOUT.sub("", text) for text in trimmed if text and not _FILLER.search(text)))
 
 
 def _ended(sentence: str, max_words: int) -> str:

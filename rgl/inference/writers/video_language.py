@@ -61,7 +61,7 @@ class VideoLanguageWriter(Writer):
         most = max(1, _DRAFTS_AT_ONCE // self._search.drafts)
         for round_, first in enumerate(asked):
             batch = [first, *islice(asked, min(2**round_, most) - 1 if self._shares_frames else 0)]
-            for _, alike in groupby(batch, key=lambda own: [value.shape for value in own.inputs.values()]):
+            for _, alike in groupby(batch, key=lambda shot: [value.shape for value in shot.inputs.values()]):
                 for answers in self._answers(list(alike)):
                     yield list(map(self._draft, answers))
 
@@ -108,7 +108,7 @@ class VideoLanguageWriter(Writer):
 
     def _ask(self, shot: Shot) -> _Asked:
         processor, questions = self._model[1], self._questions(shot)
-        chats = (([{"role": "user", "content": message(shot, own.text)}], own.opening) for own in questions)
+        chats = (([{"role": "user", "content": message(shot, ask.text)}], ask.opening) for ask in questions)
         texts = [processor.apply_chat_template(chat, add_generation_prompt=True) + opening for chat, opening in chats]
         inputs = processor(text=texts[0], images=[list(shot.images)], return_tensors="pt")
         prompts = with_frames(inputs["input_ids"][0].tolist(), processor.tokenizer(texts)["input_ids"])
@@ -131,16 +131,16 @@ class VideoLanguageWriter(Writer):
 
         first = asked[0].inputs
         if self._shares_frames:
-            pixels = {name: torch.cat([own.inputs[name] for own in asked]) for name in first if "pixel" in name}
-            written = answer_all(network, pixels, [own.prompts for own in asked], is_enough, **settings)
+            pixels = {name: torch.cat([shot.inputs[name] for shot in asked]) for name in first if "pixel" in name}
+            written = answer_all(network, pixels, [shot.prompts for shot in asked], is_enough, **settings)
         else:
             start = 0 if network.config.is_encoder_decoder else first["input_ids"].shape[1]
             stop = StoppingCriteriaList([Finished(start, is_enough)])
             written = network.generate(**first, stopping_criteria=stop, **settings)[None, :, start:]
-        texts = (processor.batch_decode(own, skip_special_tokens=True) for own in written)
+        texts = (processor.batch_decode(tokens, skip_special_tokens=True) for tokens in written)
         return [
-            [question.opening + text for question, text in zip(shot.questions, own, strict=True)]
-            for shot, own in zip(asked, texts, strict=True)
+            [question.opening + text for question, text in zip(shot.questions, answers, strict=True)]
+            for shot, answers in zip(asked, texts, strict=True)
         ]
 
 

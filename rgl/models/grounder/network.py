@@ -161,20 +161,20 @@ class GrounderNetwork(nn.Module):
         towards, weights = self.shortlist(encoded.nodes).split([self.config.dim, _CUES], dim=1)
         scores = detected + towards @ regions.T / self.config.dim**0.5 + (cues * weights[:, None]).sum(-1) / 4
         best, rows = scores.topk(min(self.config.shortlist, len(regions)))
-        own, cues = regions[rows], _take(cues, rows)
+        chosen, cues = regions[rows], _take(cues, rows)
 
         attribute_cues = _take(_cues(frame.logits(queries.attributes.vectors), frame), rows[owners])
         affinities = self.affinities(looks, queries.attributes).gather(1, rows[owners])
         known = queries.attributes.known[:, None].expand_as(affinities)
         both = torch.cat([attribute_cues, cues[owners], torch.stack([affinities, known], dim=-1)], dim=-1)
-        fits = affinities + self.attribute_scorer(own[owners], encoded.attributes[:, None], both)[..., 0]
+        fits = affinities + self.attribute_scorer(chosen[owners], encoded.attributes[:, None], both)[..., 0]
         bound = functional.softplus(self.attribute_weight(encoded.attributes)) * functional.logsigmoid(fits)
 
         ranked = torch.cat([cues, (best - best[:, :1]).detach()[..., None] / 2], dim=-1)
-        correction, shifts = self.node_scorer(own, encoded.nodes[:, None], ranked).split([1, 4], dim=-1)
+        correction, shifts = self.node_scorer(chosen, encoded.nodes[:, None], ranked).split([1, 4], dim=-1)
         unary = (best + correction[..., 0]).index_add(0, owners, bound)
         traits = queries.traits[:, None].expand(-1, rows.size(1), -1)
-        presence = self.noun_scorer(own, encoded.nouns[:, None], torch.cat([cues, traits], dim=-1))[..., 0]
+        presence = self.noun_scorer(chosen, encoded.nouns[:, None], torch.cat([cues, traits], dim=-1))[..., 0]
         pairwise = self._pairwise(frame, rows, queries, encoded)
         return Match(scores, rows, moved(frame.boxes[rows], shifts / 5), unary, pairwise, presence, fits)
 
@@ -192,7 +192,9 @@ class GrounderNetwork(nn.Module):
         evidence = torch.cat([geometry[:, :PAIR_FEATURES], expected, cues.flatten(1)], dim=1)
         relations = self.relation_scorer(ends, encoded.relations, evidence)[:, 0]
         logits = (_expected(match.presence, beliefs), _expected(match.fits, beliefs[queries.owners]), relations)
-        return Logits(*(slope * own + offset for own, (slope, offset) in zip(logits, self.calibration, strict=True)))
+        return Logits(
+            *(slope * logit + offset for logit, (slope, offset) in zip(logits, self.calibration, strict=True))
+        )
 
     def _embed(self, labels: Labels) -> Tensor:
         spread = functional.normalize(labels.vectors - self.centre) * self.centre.size(0) ** 0.5

@@ -1,13 +1,15 @@
 """A text's scene graph as the grounder reads it: nodes to find in a frame, and what is said of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from graph_builders import SceneGraph, SceneObject
+from graph_builders import SceneObject
 from graph_builders.language import lexicon
-from graph_builders.language.claims import Claim, find_claims
+from graph_builders.language.claims import Bound, Claim, Statement
+from graph_builders.language.lemmas import noun_lemma
 from graph_builders.language.substitutes import PLURAL_SUBSTITUTES, SUBSTITUTES
+from graph_builders.language.visibility import is_visible_attribute
 
 Reading = Literal["graph", "bag", "head"]
 """How much of a text is read: its graph, each noun phrase as a bag of words, or each head noun alone."""
@@ -29,6 +31,20 @@ class Node(NamedTuple):
     plural: bool = False
     animate: bool = False
 
+    @property
+    def name(self) -> str:
+        """What one such object is called."""
+        *front, head = self.words[-1].split()
+        return " ".join([*front, "person" if head == "people" else noun_lemma(head)])
+
+
+class Count(NamedTuple):
+    """How many objects a node stands for."""
+
+    node: int
+    number: int
+    bound: Bound = "exactly"
+
 
 @dataclass(frozen=True)
 class Query:
@@ -38,11 +54,17 @@ class Query:
         nodes: In the order of their words.
         attributes: (node, label).
         relations: (subject, predicate, object).
+        places: (node, its position in the frame).
+        layouts: (relation, the position that it gives its subject). Boxes judge these relations, and not the network.
+        counts: The numbers of objects.
     """
 
     nodes: tuple[Node, ...] = ()
     attributes: tuple[tuple[int, str], ...] = ()
     relations: tuple[tuple[int, str, int], ...] = ()
+    places: tuple[tuple[int, str], ...] = ()
+    layouts: tuple[tuple[int, str], ...] = ()
+    counts: tuple[Count, ...] = ()
 
     def labels(self) -> Iterable[str]:
         """Every word and phrase that needs a text vector."""
@@ -63,15 +85,16 @@ class Query:
         if reading == "graph":
             return self
         said = self.attributes if reading == "bag" else ()
-        bags = ((*(label for own, label in said if own == place), *node.words) for place, node in enumerate(self.nodes))
+        bags = ((*(label for owner, label in said if owner == n), *node.words) for n, node in enumerate(self.nodes))
         return Query(tuple(node._replace(words=bag) for node, bag in zip(self.nodes, bags, strict=True)))
 
 
 class Asked(NamedTuple):
-    """A claim, its place among the query's nodes, attributes or relations, and the nodes that it presupposes."""
+    """A claim, the field of the query that asks it, its row there, and the nodes that it is about."""
 
     claim: Claim
-    place: int
+    field: Literal["nodes", "attributes", "relations", "places", "counts"]
+    row: int
     nodes: tuple[int, ...]
 
 
@@ -81,7 +104,7 @@ class Questions:
 
     Attributes:
         query: What is asked.
-        claims: The graph's claims, in the order of their words.
+        claims: The claims that it asks, in the order of their words.
         mentions: For each node, the spans of the nouns that name it. Only a pronoun with no noun counts as one.
         clothes: The nodes that stand for clothes which are named by their colour alone.
     """
@@ -92,33 +115,70 @@ class Questions:
     clothes: frozenset[int] = frozenset()
 
 
-def ask(graph: SceneGraph) -> Questions:
-    """The questions that a freshly parsed text raises. "A man in red" asks for a man who wears red clothes."""
-    claims, words = find_claims(graph), [word.lower().strip(".,;:!?\"'()") for word in graph.text.split()]
-    spans = {claim.objects[0]: _mentions(graph.objects[claim.objects[0]], words) for claim in _of(claims, "object")}
+def ask(statement: Statement) -> Questions:
+    """The questions about all that a text says is there. "A man in red" asks for a man who wears red clothes."""
+    return _questions(statement, [claim for claim in statement.claims if not (claim.denied or claim.unjudged)])
+
+
+def ask_denial(statement: Statement, denial: Claim) -> Questions:
+    """The questions about what a denial says is not so: "no red car" asks for a car, and whether it is red.
+
+    An object that the text takes for granted keeps its attributes, which help to find it.
+    """
+    claims = {}
+    for place in denial.objects:
+        item = statement.objects[place]
+        head = (item.span or (0, 1))[1] - 1
+        claims[item.label, place] = Claim("object", (item.label,), head, (place,))
+        for label in filter(is_visible_attribute, item.attributes):
+            if not (label.startswith("not ") or label.isdecimal()):
+                claims[label, place] = Claim("attribute", (item.label, label), head, (place,))
+    return _questions(statement, [*claims.values(), *([denial] if denial.kind != "object" else [])])
+
+
+def _questions(statement: Statement, claims: Sequence[Claim]) -> Questions:
+    items, words = statement.objects, [word.lower().strip(".,;:!?\"'()") for word in statement.graph.text.split()]
+    spans = {claim.objects[0]: _mentions(items[claim.objects[0]], words) for claim in _of(claims, "object")}
+    claims = [claim for claim in claims if all(item in spans for item in claim.objects)]
     worn = {claim.objects[0]: claim.index for claim in _of(claims, "attribute") if _colour_worn(claim)}
-    found = [(own[0][0], (item, False), own) for item, own in spans.items()]
+    found = [(mentions[0][0], (item, False), mentions) for item, mentions in spans.items()]
     found += [(index, (item, True), ((index, index + 1),)) for item, index in worn.items()]
     found.sort()
-    places = {key: place for place, (_, key, _) in enumerate(found)}
-    nodes = [Node(("clothes",)) if is_worn else _node(graph.objects[item]) for item, is_worn in places]
+    rows = {key: row for row, (_, key, _) in enumerate(found)}
+    nodes = [Node(("clothes",)) if is_worn else _node(items[item]) for item, is_worn in rows]
+    relations = [(rows[item, False], "wear", rows[item, True]) for item in worn]
+    described = {claim.objects[0] for claim in _of(claims, "attribute") if _narrows(claim, items[claim.objects[0]])}
     attributes: list[tuple[int, str]] = []
-    relations = [(places[item, False], "wear", places[item, True]) for item in worn]
-    asked = []
+    places, layouts, counts, asked = list[tuple[int, str]](), list[tuple[int, str]](), list[Count](), []
     for claim in claims:
-        own = tuple(places[item, False] for item in claim.objects)
+        about = tuple(rows[item, False] for item in claim.objects)
         if claim.kind == "object":
-            asked.append(Asked(claim, own[0], own))
+            asked.append(Asked(claim, "nodes", about[0], about))
+        elif claim.number is not None:
+            asked.append(Asked(claim, "counts", len(counts), about))
+            # Objects are counted by their name alone, so "two black dogs" allows a third dog.
+            bound = "at least" if claim.bound == "exactly" and claim.objects[0] in described else claim.bound
+            counts.append(Count(about[0], claim.number, bound))
+            attributes.append((about[0], str(claim.number)))
+        elif claim.kind == "attribute" and claim.position:
+            asked.append(Asked(claim, "places", len(places), about))
+            places.append((about[0], claim.position))
         elif claim.kind == "attribute":
-            asked.append(Asked(claim, len(attributes), own))
+            asked.append(Asked(claim, "attributes", len(attributes), about))
             colour = _colour_worn(claim)
-            attributes.append((places[claim.objects[0], bool(colour)], colour or claim.labels[1]))
-        elif own[0] != own[1]:
-            asked.append(Asked(claim, len(relations), own))
-            relations.append((own[0], claim.labels[1], own[1]))
-    query = Query(tuple(nodes), tuple(attributes), tuple(relations))
-    clothes = frozenset(places[item, True] for item in worn)
-    return Questions(query, tuple(asked), tuple(own for _, _, own in found), clothes)
+            attributes.append((rows[claim.objects[0], bool(colour)], colour or claim.labels[1]))
+        elif about[0] != about[1]:
+            asked.append(Asked(claim, "relations", len(relations), about))
+            layouts += [(len(relations), claim.position)] if claim.position else []
+            relations.append((about[0], claim.labels[1], about[1]))
+    query = Query(tuple(nodes), tuple(attributes), tuple(relations), tuple(places), tuple(layouts), tuple(counts))
+    clothes = frozenset(rows[item, True] for item in worn)
+    return Questions(query, tuple(asked), tuple(mentions for _, _, mentions in found), clothes)
+
+
+def _narrows(claim: Claim, item: SceneObject) -> bool:
+    """Whether an attribute says which objects are meant: it stands before its noun, or gives a colour or a place."""
+    return bool(claim.position or _colour_worn(claim) or (item.span and claim.index < item.span[1]))
 
 
 def _of(claims: Iterable[Claim], kind: str) -> Iterable[Claim]:

@@ -97,8 +97,8 @@ class FoilMaker:
         )
         said = [_said(photo) for photo in photos]
         self._names, self._attributes, self._predicates = (
-            Substitutes(own, (group for tables in said for group in tables[kind].values()), embed)
-            for kind, own in enumerate(counts)
+            Substitutes(counted, (group for tables in said for group in tables[kind].values()), embed)
+            for kind, counted in enumerate(counts)
         )
         self._said_of: defaultdict[str, set[str]] = defaultdict(set)  # The predicates that an object name takes.
         for query in queries:
@@ -139,7 +139,7 @@ class FoilMaker:
 
 def _things(nodes: Sequence[Node], boxes: Sequence[object]) -> list[object]:
     """What tells a node's object from the photo's others, across captions: its boxes, or else its name."""
-    return [own or node.words[-1] for node, own in zip(nodes, boxes, strict=True)]
+    return [drawn or node.words[-1] for node, drawn in zip(nodes, boxes, strict=True)]
 
 
 def _said(photo: Photo) -> tuple[defaultdict[object, set[str]], ...]:

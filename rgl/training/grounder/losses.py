@@ -25,7 +25,7 @@ def annotated_overlaps(regions: Tensor, boxes: Sequence[Sequence[Box]]) -> tuple
 
     `boxes` are those of the first nodes. The box around a node's boxes counts as one of them.
     """
-    nodes, most = [node for node, own in enumerate(boxes) if own], max(1, *map(len, boxes))
+    nodes, most = [node for node, drawn in enumerate(boxes) if drawn], max(1, *map(len, boxes))
     padded = [[*boxes[node], *[boxes[node][0]] * (most - len(boxes[node]))] for node in nodes]
     wanted = regions.new_tensor(padded).view(-1, most, 4)
     around = torch.cat([wanted[..., :2].amin(1), wanted[..., 2:].amax(1)], dim=1)
@@ -83,7 +83,9 @@ class Balance:
 
     def __init__(self, photos: Iterable[Claims], strength: float) -> None:
         self._strength = strength
-        self._counts = Counter((kind, *claim) for claims in photos for kind, own in enumerate(claims) for claim in own)
+        self._counts = Counter(
+            (kind, *claim) for claims in photos for kind, some in enumerate(claims) for claim in some
+        )
         totals = Counter[tuple[int, bool | None]]()
         for (kind, _, true), count in self._counts.items():
             totals[kind, true] += count
@@ -93,8 +95,8 @@ class Balance:
         """The weight of each claim of a kind, which is 0 where its truth is unknown."""
         weights, overall = [], self._odds[kind]
         for label, true in claims:
-            own = (self._counts[kind, label, True] + overall) / (self._counts[kind, label, False] + 1)
-            odds = own**self._strength * overall ** (1 - self._strength)
+            of_label = (self._counts[kind, label, True] + overall) / (self._counts[kind, label, False] + 1)
+            odds = of_label**self._strength * overall ** (1 - self._strength)
             weights.append(0.0 if true is None else min(odds ** (-0.5 if true else 0.5), _MOST_WEIGHT))
         return weights
 

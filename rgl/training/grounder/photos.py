@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graph_builders import parse_paragraph
+from graph_builders.language import read_statement
 from graph_builders.scene_graph import Box
 from rgl.data.records import Sentence, Video
 from rgl.models.grounder.query import Query, Questions, ask
@@ -40,17 +40,16 @@ class Photo:
 
 def parse_photos(videos: Sequence[Video]) -> list[Photo]:
     """The photos of a data set. Those whose captions name no object are left out."""
-    graphs = iter(parse_paragraph([own.text for video in videos for own in video.segments[0].sentences]))
     photos = []
     for video in videos:
-        captions = [_caption(sentence, ask(next(graphs))) for sentence in video.segments[0].sentences]
+        captions = [_caption(said, ask(read_statement(said.text))) for said in video.segments[0].sentences]
         if video.path and (kept := tuple(caption for caption in captions if caption.query.nodes)):
             photos.append(Photo(video.path, kept))
     return photos
 
 
 def _caption(sentence: Sentence, questions: Questions) -> Caption:
-    annotated = {mention.index: tuple(own.box for own in mention.boxes) for mention in sentence.mentions}
+    annotated = {mention.index: tuple(drawn.box for drawn in mention.boxes) for mention in sentence.mentions}
     heads = ([end - 1 for _, end in spans] for spans in questions.mentions)
-    boxes = (next((annotated[head] for head in own if head in annotated), ()) for own in heads)
+    boxes = (next((annotated[head] for head in words if head in annotated), ()) for words in heads)
     return Caption(questions.query, tuple(boxes))

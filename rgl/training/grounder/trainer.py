@@ -23,7 +23,7 @@ from rgl.data.datasets.dataset import Selection, by_split
 from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.media import open_media
 from rgl.models.grounder.colours import colour_map
-from rgl.models.grounder.grounder import GROUNDER_FILE, Grounder, OpenDetector, make_frame
+from rgl.models.grounder.grounder import GROUNDER_FILE, OpenDetector, TrainedGrounder, make_frame
 from rgl.models.grounder.tensors import Frame
 from rgl.training.grounder.photos import Photo, parse_photos
 from rgl.training.grounder.task import GrounderSettings, PhotoSplit, fit_grounder, label_counts
@@ -75,7 +75,7 @@ def train_grounder(
     with tempfile.TemporaryFile() as first, tempfile.TemporaryFile() as second:
         splits = (encode_split(photos, network, names, file) for photos, file in ((train, first), (val, second)))
         trained, known = fit_grounder(next(splits), next(splits), network.embed, settings)
-    Grounder(trained, detector, known, names).save(Path(out))
+    TrainedGrounder(trained, detector, known, names).save(Path(out))
 
 
 def read_photos(source: Path, limit: int | None, held_out: Sequence[str] = ()) -> tuple[list[Photo], list[Photo]]:
@@ -93,13 +93,13 @@ def read_photos(source: Path, limit: int | None, held_out: Sequence[str] = ()) -
 def without_names(photos: Sequence[Photo], words: Sequence[str]) -> list[Photo]:
     """The photos less the nodes whose names have one of these words, and less the captions that are then empty."""
     kept = ((photo, [caption.without(frozenset(words)) for caption in photo.captions]) for photo in photos)
-    found = (replace(photo, captions=tuple(own for own in captions if own.query.nodes)) for photo, captions in kept)
+    found = (replace(photo, captions=tuple(said for said in captions if said.query.nodes)) for photo, captions in kept)
     return [photo for photo in found if photo.captions]
 
 
 def common_names(photos: Sequence[Photo]) -> list[str]:
     """The commonest object names."""
-    counts = Counter(node.words[-1] for photo in photos for own in photo.captions for node in own.query.nodes)
+    counts = Counter(node.words[-1] for photo in photos for said in photo.captions for node in said.query.nodes)
     return [name for name, _ in counts.most_common(_NAMES)]
 
 
@@ -109,15 +109,15 @@ def encode_split(photos: Sequence[Photo], detector: OpenDetector, names: Tensor,
         (image,) = open_media(photo.path).frames_at([0.0])
         ((features, boxes),) = detector.patches([image])
         columns = [
-            own.reshape(len(boxes), -1) for own in make_frame(detector, features, boxes, colour_map(image), names)
+            column.reshape(len(boxes), -1) for column in make_frame(detector, features, boxes, colour_map(image), names)
         ]
         file.write(torch.cat(columns, dim=1).half().cpu().numpy().tobytes())
     file.flush()
-    widths = [own.size(1) for own in columns]
+    widths = [column.size(1) for column in columns]
     table = np.memmap(file, np.float16, "c", shape=(len(photos), len(boxes), sum(widths)))
 
     def frame(place: int) -> Frame:
         *matrices, biases, rivals = torch.from_numpy(table[place]).to(names.device).split(widths, dim=1)
-        return Frame(*(own.float() for own in (*matrices, biases[:, 0], rivals[:, 0])))
+        return Frame(*(column.float() for column in (*matrices, biases[:, 0], rivals[:, 0])))
 
     return PhotoSplit(photos, frame)

@@ -101,7 +101,7 @@ def test_counts(text, counts):
         ("A cup is left of the plate.", {"cup to the left of plate": "left of"}),
         ("A lamp hangs above the table.", {"lamp hang above table": "above"}),
         ("A cat sits below a shelf.", {"cat sit under shelf": "below"}),
-        ("A car on the left side of the road.", {}),
+        ("A car on the left side of the road.", {"car to the left of road": "left of"}),
         ("A man holds a cup in the right hand.", {}),
         ("A dog runs to the left.", {}),
     ],

@@ -11,11 +11,13 @@ from PIL import Image
 from graph_builders.frames import DetectorSettings
 from rgl import InputError
 from rgl.models.grounder import grounder as module
+from rgl.models.grounder.answers import Answerer, Scorers
 from rgl.models.grounder.assignment import assign, members
 from rgl.models.grounder.colours import COLOUR_FEATURES, box_colours, colour_map
-from rgl.models.grounder.grounder import Grounder
+from rgl.models.grounder.grounder import TrainedGrounder
 from rgl.models.grounder.network import GrounderNetwork, Match, NetworkConfig, propagate
 from rgl.models.grounder.query import Node, Query
+from rgl.models.grounder.rivals import RivalNames
 from rgl.models.grounder.tensors import Frame, to_queries
 
 MAN, SHIRT, DOG = Node(("man",), animate=True), Node(("shirt",)), Node(("dog",), animate=True)
@@ -39,14 +41,18 @@ def frame(seed, device="cpu"):
 def untrained(device="cpu"):
     torch.manual_seed(0)
     network = GrounderNetwork(NetworkConfig(dim=16, fused=8, shortlist=5), 12, 8).to(device).eval()
-    return Grounder(network, DetectorSettings(), frozenset(QUERY.labels()), embed(["cat"], device))
+    return TrainedGrounder(network, DetectorSettings(), frozenset(QUERY.labels()), embed(["cat"], device))
 
 
 def answer(grounder, seeds, query=QUERY):
     device = grounder.names.device
     with torch.no_grad():
         frames = [grounder.network.encode_frame(frame(seed, device)) for seed in seeds]
-    return grounder.answer(lambda words: embed(words, device), frames, query)
+    torch.manual_seed(0)
+    rivals = RivalNames(
+        names := ["cat", "cup"], embed(names, device), lambda name: torch.tensor([name == "cat", False], device=device)
+    )
+    return Answerer(grounder, lambda words: embed(words, device), rivals, Scorers().to(device)).answer(frames, query)
 
 
 def test_propagation_gives_a_chains_exact_marginals():
@@ -101,19 +107,19 @@ def test_repeating_a_frame_changes_no_probability():
 
 def test_it_is_saved_and_loaded(tmp_path):
     untrained().save(tmp_path)
-    before, after = answer(untrained(), [0]), answer(Grounder.load(tmp_path), [0])
+    before, after = answer(untrained(), [0]), answer(TrainedGrounder.load(tmp_path), [0])
     assert after.attributes + after.relations == pytest.approx(before.attributes + before.relations, abs=0.01)
 
 
 def test_a_missing_damaged_or_newer_file_is_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"has no grounder\.safetensors"):
-        Grounder.load(tmp_path)
+        TrainedGrounder.load(tmp_path)
     with monkeypatch.context() as later:
         later.setattr(module, "FORMAT_VERSION", 99)
         untrained().save(tmp_path)
     with pytest.raises(InputError, match="upgrade RGL"):
-        Grounder.load(tmp_path)
+        TrainedGrounder.load(tmp_path)
     path = tmp_path / module.GROUNDER_FILE
     path.write_bytes(path.read_bytes()[:-1] + b"\x01")
     with pytest.raises(InputError, match="is damaged"):
-        Grounder.load(tmp_path)
+        TrainedGrounder.load(tmp_path)

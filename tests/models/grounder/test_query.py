@@ -1,11 +1,11 @@
 import pytest
 
-from graph_builders import parse_paragraph
+from graph_builders.language import read_statement
 from rgl.models.grounder.query import Node, Query, ask
 
 
 def asked(text):
-    return ask(parse_paragraph(text))
+    return ask(read_statement(text))
 
 
 def names(text):
