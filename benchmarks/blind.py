@@ -42,15 +42,15 @@ def write_sheets(folder: Path, paths: Sequence[Path], written: dict[str, list[st
     names = [f"{place:02}.png" for place in range(1, len(paths) + 1)]
     for name, path in zip(names, paths, strict=True):
         contact_sheet(path).save(judge / name)
-    key = {name: {system: own[place] for system, own in written.items()} for place, name in enumerate(names)}
+    key = {name: {system: said[place] for system, said in written.items()} for place, name in enumerate(names)}
     write_json(folder / "key.json", key)
-    write_json(judge / "verdicts.json", {name: dict.fromkeys(sorted(own.values())) for name, own in key.items()})
+    write_json(judge / "verdicts.json", {name: dict.fromkeys(sorted(said.values())) for name, said in key.items()})
 
 
 def tally(folder: Path) -> dict[str, Counter[str]]:
     verdicts, counts = read_json(folder / "judge" / "verdicts.json"), defaultdict(Counter)
-    for name, own in read_json(folder / "key.json").items():
-        for system, sentence in own.items():
+    for name, said in read_json(folder / "key.json").items():
+        for system, sentence in said.items():
             if (verdict := verdicts[name][sentence]) not in VERDICTS:
                 raise SystemExit(f"{name}: {sentence!r} has the verdict {verdict!r}; give one of {', '.join(VERDICTS)}")
             counts[system][verdict] += 1

@@ -84,7 +84,7 @@ def draw_reliability(pairs: dict[str, np.ndarray], path: Path) -> None:
         said, true = of_kind.ravel(), np.resize([1, 0], of_kind.size)
         bins = np.array_split(said.argsort(), BINS)
         points = np.array([(said[rows].mean(), true[rows].mean()) for rows in bins])
-        axes.plot(*points.T, "o-", label=f"{kind}s ({own.size:,})")
+        axes.plot(*points.T, "o-", label=f"{kind}s ({of_kind.size:,})")
         print(f"{kind}: expected calibration error {100 * np.abs(np.subtract(*points.T)).mean():.1f} points")
     axes.set(xlabel="Probability given", ylabel="Share that is true", xlim=(0, 1), ylim=(0, 1))
     axes.legend(frameon=False)

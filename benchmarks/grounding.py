@@ -43,18 +43,16 @@ def captions(source: Path, video: Video) -> Iterator[tuple[tuple[str, ...], list
     """Each caption's words, and its boxed phrases."""
     lines = filter(str.strip, read_text(source / "Sentences" / f"{video.id}.txt").splitlines())
     for line, sentence in zip(lines, video.segments[0].sentences, strict=True):
-        boxes = {word.index + 1: np.array([each.box for each in word.boxes]) for word in sentence.mentions}
+        boxes = {word.index + 1: np.array([drawn.box for drawn in word.boxes]) for word in sentence.mentions}
         people = set(map(int, re.findall(r"#(\d+)/people", line)))
-        boxed = (each for each in read_markup(line)[1] if each.end in boxes)
-        yield (
-            sentence.tokens,
-            [Phrase(range(each.start, each.end), boxes[each.end], each.chain in people) for each in boxed],
-        )
+        boxed = (span for span in read_markup(line)[1] if span.end in boxes)
+        phrases = [Phrase(range(span.start, span.end), boxes[span.end], span.chain in people) for span in boxed]
+        yield sentence.tokens, phrases
 
 
 def hits(grounder: GraphGrounder, shot: Shot, words: Sequence[str], phrases: Sequence[Phrase]) -> list[bool]:
     found = grounder.ground(shot, " ".join(words)).groundings
-    inside = ([each.box for each in found if each.index in phrase.places] for phrase in phrases)
+    inside = ([word.box for word in found if word.index in phrase.places] for phrase in phrases)
     return [
         bool(boxes) and phrase.is_hit(np.divide(boxes[-1], shot.size * 2))
         for phrase, boxes in zip(phrases, inside, strict=True)

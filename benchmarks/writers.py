@@ -1,21 +1,16 @@
-"""Any writer on a data set's files: its scores with and without refinement, and its time beside the bare model's.
+"""Any writer on a data set's files: its scores with and without the editor.
 
-    python benchmarks/writers.py scores DATA [--model MODEL] [--detail long] [--count N] [--drafts FILE] [--cache DIR]
-    python benchmarks/writers.py time FILE... [--model MODEL]
+    python benchmarks/writers.py DATA [--model MODEL] [--detail long] [--count N] [--drafts FILE] [--cache DIR]
 
 DATA is a store, or the folder of MSR-VTT or Flickr30k Entities. Each file is described as one segment. `cosine` is the
 mean cosine between MiniLM's vectors of the text and of each reference, ×100. CHAIR needs the data's `synonyms.txt`, or
 `--synonyms`. Beside the refined text stand each of the writer's drafts, and the first, which `--no-refine` gives, cut
-to the refined text's number of words. `--drafts` keeps the drafts, so that a stopped job resumes and refinement can be
+to the refined text's number of words. `--drafts` keeps the drafts, so that a stopped job resumes and editing can be
 scored again cheaply.
-
-`time` alternates a whole `describe` with transformers' plain `generate` of one sentence from the same three frames.
 """
 
 import argparse
 import json
-import resource
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -36,12 +31,9 @@ from rgl.graphs.text_model import open_text_model
 from rgl.inference import Describer, Shot, Writer
 from rgl.inference.loading import load_writer, names_writer
 from rgl.inference.shots import read_shots
-from rgl.inference.writers.video_language import VideoLanguageWriter
 from rgl.inference.writers.writer import DEFAULT_WRITER
 from rgl.media import open_media, probe
 from rgl.metrics import score_captions, score_hallucination
-
-BARE_QUESTION = "Describe this {} in one short sentence."
 
 
 class Replay(Writer):
@@ -68,8 +60,8 @@ def write_drafts(writer: Writer, paths: Sequence[Path], kept: Path | None) -> li
     drafts = json.loads(kept.read_text()) if kept and kept.exists() else {}
     new = [path for path in paths if path.name not in drafts]
     shots = (whole_shot(path, writer.frames) for path in track(new, "Writing", len(new)))
-    for path, own in zip(new, writer.write(shots), strict=True):
-        drafts[path.name] = [own] if isinstance(own, str) else list(own)
+    for path, each in zip(new, writer.write(shots), strict=True):
+        drafts[path.name] = [each] if isinstance(each, str) else list(each)
         if kept:
             kept.write_text(json.dumps(drafts, indent=1))
     return [drafts[path.name] for path in paths]
@@ -78,7 +70,7 @@ def write_drafts(writer: Writer, paths: Sequence[Path], kept: Path | None) -> li
 def describe(
     model: str, paths: Sequence[Path], detail: str = "short", kept: Path | None = None, cache: Path | None = None
 ) -> dict[str, list[str]]:
-    """Each file's text: as a run writes it, or as another writer's is with and without refinement."""
+    """Each file's text: as a run writes it, or as another writer's is with and without the editor."""
     if not names_writer(model):
         run = rgl.load(model, cache=cache)
         return {"run": [whole_text(run, path) for path in track(paths, "Describing", len(paths))]}
@@ -86,7 +78,7 @@ def describe(
     drafts = write_drafts(writer, paths, kept)
     refiner = rgl.load(writer=Replay(writer, drafts), detail=detail, cache=cache)
     refined = [whole_text(refiner, path) for path in track(paths, "Refining", len(paths))]
-    cut = [" ".join(own[0].split()[: len(text.split())]) for own, text in zip(drafts, refined, strict=True)]
+    cut = [" ".join(each[0].split()[: len(text.split())]) for each, text in zip(drafts, refined, strict=True)]
     each = {f"draft {place}": list(texts) for place, texts in enumerate(zip(*drafts, strict=False), 1)}
     return each | {"draft 1, cut": cut, "refined": refined}
 
@@ -101,55 +93,31 @@ def read_videos(data: Path, split: str, count: int) -> Sequence[Video]:
 
 def score(texts: Sequence[str], references: Sequence[Sequence[str]], synonyms: Path | None) -> Mapping[str, float]:
     embed = open_text_model(DEFAULT_MODEL, torch.device("cpu"))
-    cosines = [normalize(embed(own)) @ vector for own, vector in zip(references, normalize(embed(texts)), strict=True)]
+    cosines = [
+        normalize(embed(each)) @ vector for each, vector in zip(references, normalize(embed(texts)), strict=True)
+    ]
     said, true = dict(enumerate(texts)), dict(enumerate(references))
     return {
         "words": fmean(len(text.split()) for text in texts),
-        "cosine": 100 * fmean(float(own.mean()) for own in cosines),
+        "cosine": 100 * fmean(float(each.mean()) for each in cosines),
         "CIDEr": score_captions(said, true)["CIDEr"],
         **(score_hallucination(said, true, synonyms) if synonyms else {}),
     }
 
 
 def print_scores(options: argparse.Namespace) -> None:
-    data = options.paths[0]
+    data = options.data
     videos = read_videos(data, options.split, options.count)[options.skip :]
-    references = [[sentence.text for own in video.segments for sentence in own.sentences] for video in videos]
+    references = [[sentence.text for each in video.segments for sentence in each.sentences] for video in videos]
     synonyms = options.synonyms or next(data.glob("synonyms.txt"), None)
     paths = [Path(video.path or video.id) for video in videos]
     for name, texts in describe(options.model, paths, options.detail, options.drafts, options.cache).items():
         print(f"{name:12}", *(f"{key} {value:.1f} " for key, value in score(texts, references, synonyms).items()))
 
 
-def bare_sentence(writer: VideoLanguageWriter, shot: Shot) -> str:
-    network, processor = writer._model
-    question = BARE_QUESTION.format("image" if len(shot.images) == 1 else "video")
-    content = [*({"type": "image"} for _ in shot.images), {"type": "text", "text": question}]
-    prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-    inputs = processor(text=prompt, images=[list(shot.images)], return_tensors="pt").to(network.device, network.dtype)
-    ends = [processor.tokenizer.convert_tokens_to_ids("."), network.generation_config.eos_token_id]
-    written = network.generate(**inputs, do_sample=False, max_new_tokens=60, eos_token_id=ends)
-    return str(processor.decode(written[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)).strip()
-
-
-def print_times(options: argparse.Namespace) -> None:
-    writer = VideoLanguageWriter(options.model)
-    model = rgl.load(writer=writer)
-    warm_up, *paths = options.paths
-    whole_text(model, warm_up)
-    for path in paths:
-        shot, began = whole_shot(path, writer.frames), time.perf_counter()
-        sentence, between = bare_sentence(writer, shot), time.perf_counter()
-        text = whole_text(model, path)
-        bare, ours = between - began, time.perf_counter() - between
-        print(f"{path.name}: bare {bare:.1f} s, describe {ours:.1f} s, {ours / bare:.2f}×\n  {sentence}\n  {text}")
-    print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=["scores", "time"])
-    parser.add_argument("paths", type=Path, nargs="+", help="For `time`, the first file is a warm-up.")
+    parser.add_argument("data", type=Path)
     parser.add_argument("--model", default=DEFAULT_WRITER)
     parser.add_argument("--detail", default="short")
     parser.add_argument("--split", default="val")
@@ -157,8 +125,7 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="Leave out so many of the first files.")
     for name in ("--drafts", "--cache", "--synonyms"):
         parser.add_argument(name, type=Path)
-    options = parser.parse_args()
-    (print_scores if options.kind == "scores" else print_times)(options)
+    print_scores(parser.parse_args())
 
 
 if __name__ == "__main__":

@@ -18,16 +18,61 @@ def test_what_is_not_there_gets_no_box(model):
     (segment,) = model.ground(ASTRONAUT, "In this scene a dog and a woman sit next to a bicycle.").to_dict()["segments"]
     ((found,), absent) = segment["groundings"], segment["absent"]
     assert (found["word"], found["phrase"]) == ("woman", "a woman") and overlap(found["box"], PERSON) > 0.5
-    assert [(own["word"], own["index"]) for own in absent] == [("dog", 4), ("bicycle", 12)]
-    assert max(own["score"] for own in absent) < SUPPORTED < found["score"]
+    assert [(each["word"], each["index"]) for each in absent] == [("dog", 4), ("bicycle", 12)]
+    assert max(each["score"] for each in absent) < SUPPORTED < found["score"]
 
 
-def test_ground_and_check_give_one_probability_and_a_denial_claims_nothing(model):
-    text = "A woman with no dog."
-    (segment,), checked = model.ground(ASTRONAUT, text).segments, model.check(ASTRONAUT, text, quick=True)
+def test_ground_and_check_give_one_probability(model):
+    (segment,), checked = model.ground(ASTRONAUT, "A woman.").segments, model.check(ASTRONAUT, "A woman.", quick=True)
     ((claim,), (found,)) = checked.claims, segment.groundings
-    assert not segment.absent and (claim.probability, claim.box) == (found.score, found.box)
+    assert (claim.probability, claim.box) == (found.score, found.box)
     assert checked.support == pytest.approx(claim.probability)
+
+
+def verdicts(model, source, text):
+    return {claim.text: claim.supported for claim in model.check(source, text, quick=True).claims}
+
+
+def test_a_denial_is_a_claim_and_a_false_one_shows_what_is_there(model):
+    assert verdicts(model, ASTRONAUT, "There is no dog. There are zero horses.") == {"no dog": True, "no horse": True}
+    (claim,) = model.check(ASTRONAUT, "There is no person.", quick=True).claims
+    assert claim.denied and claim.supported is False and overlap(claim.box, PERSON) > 0.5
+    assert not model.ground(ASTRONAUT, "A woman with no dog.").segments[0].absent
+
+
+def test_what_cannot_be_judged_is_never_supported(model):
+    checked = model.check(ASTRONAUT, "It is possibly a dog.", quick=True).to_dict()
+    assert checked["support"] is None
+    assert [(claim["probability"], claim["supported"]) for claim in checked["claims"]] == [(None, None)]
+    assert model.check(ASTRONAUT, "What a day!", quick=True).support is None
+
+
+def test_a_side_chooses_the_box_and_objects_are_counted(model):
+    left = Image.open(ASTRONAUT).crop((0, 0, 370, 512))
+    both = np.hstack([left, ImageOps.mirror(left)])
+    for side in ("left", "right"):
+        (found,) = model.ground(both, f"The woman on the {side}.").segments[0].groundings
+        assert (found.box[0] + found.box[2] < 740) == (side == "left")
+    for source, true in ((ASTRONAUT, 1), (both, 2)):
+        said = ("is one person", "are two people", "are three people", "are nine people")
+        claims = [model.check(source, f"There {words}.", quick=True).claims[0] for words in said]
+        assert [claim.supported for claim in claims] == [number == true for number in (1, 2, 3, 9)]
+
+
+def test_a_position_between_objects_is_judged_from_their_boxes(model):
+    for side in ("left", "right"):
+        found = verdicts(model, ASTRONAUT, f"A flag is to the {side} of a woman.")
+        assert found == {"flag": True, f"flag to the {side} of woman": side == "left", "woman": True}
+
+
+def test_an_object_that_a_long_video_shows_briefly_is_there(model):
+    blank, photo = Image.new("RGB", (64, 64)), Image.open(ASTRONAUT).resize((64, 64))
+    frames = [photo if 61 <= second < 65 else blank for second in range(150)]
+    (segment,) = model.ground(frames, "A person and a giraffe.").segments
+    (found,) = segment.groundings
+    assert 61 <= found.time < 65 and segment.times[found.frame] == found.time and len(segment.times) < 20
+    assert (segment.end, [missing.word for missing in segment.absent]) == (150, ["giraffe"])
+    assert verdicts(model, frames, "There is no person.") == {"no person": False}
 
 
 @pytest.mark.parametrize("quick", [True, False])
@@ -45,16 +90,16 @@ def test_two_women_are_told_apart_by_their_clothes(model):
     both = np.hstack([left, Image.fromarray(np.dstack([hue, saturation, value]), "HSV").convert("RGB")])
     for first, second in (("orange", "blue"), ("blue", "orange")):
         found = model.ground(both, f"The woman in {first} is next to the woman in {second}.").segments[0].groundings
-        on_the_left = [own.box[0] + own.box[2] < 740 for own in found if own.word == "woman"]
+        on_the_left = [each.box[0] + each.box[2] < 740 for each in found if each.word == "woman"]
         assert on_the_left == [first == "orange", second == "orange"]
 
 
 def test_on_the_rice_clip_only_the_rice_and_the_pot_are_boxed(model, shared):
     text = "A dog and a giraffe watch the rice in a pot beside a bicycle"
     (segment,) = model.ground(shared / "data/clips/UXs3eq68ZjE_250_255.avi", text).segments
-    assert [own.word for own in segment.groundings] == ["rice", "pot"] and len(segment.absent) == 3
+    assert [each.word for each in segment.groundings] == ["rice", "pot"] and len(segment.absent) == 3
 
 
 def test_a_dancer_whose_shirt_is_found_is_not_lost_for_looking_older_than_a_boy(model, shared):
     (segment,) = model.ground(shared / "data/davis/breakdance.mp4", "a boy in a red tshirt", track=True).segments
-    assert [own.word for own in segment.groundings] == ["boy", "tshirt"] and segment.groundings[0].track
+    assert [each.word for each in segment.groundings] == ["boy", "tshirt"] and segment.groundings[0].track

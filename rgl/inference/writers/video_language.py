@@ -1,5 +1,6 @@
 """A pretrained video-language model as a writer: SmolVLM2, or another of transformers' image-text-to-text models."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
@@ -10,7 +11,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, Idefics3Pro
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from graph_builders import hub
-from graph_builders.devices import choose_device, choose_float_dtype
+from graph_builders.devices import choose_device, choose_dtype, choose_float_dtype
+from graph_builders.frames.int8 import quantize_linears
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
@@ -51,6 +53,7 @@ class VideoLanguageWriter(Writer):
         self._search = writer_search(overrides)
         self._device = choose_device(device)
         self._dtype = choose_float_dtype(precision, self._device)
+        self._in_integers = choose_dtype(precision, self._device) == torch.int8
 
     def write(self, shots: Iterable[Shot]) -> Iterator[list[str]]:
         """The drafts of each shot.
@@ -96,13 +99,14 @@ class VideoLanguageWriter(Writer):
             if kind == "smolvlm":
                 # Its own processor needs torchvision for videos. Its parent's makes the same input from images.
                 processor = Idefics3Processor.from_pretrained(folder)
-                images = processor.image_processor
-                images.do_image_splitting, images.size = False, dict(images.max_image_size)
+                _take_whole_frames(processor, self._search.frame_size)
             else:
                 processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
             if not processor.chat_template:
                 raise ValueError("it has no chat template")
             network = hub.load_network(AutoModelForImageTextToText, folder, self._dtype)
+        if self._in_integers:
+            quantize_linears(network)
         network.get_output_embeddings().register_forward_pre_hook(_compact)
         return network.to(self._device), processor
 
@@ -142,6 +146,16 @@ class VideoLanguageWriter(Writer):
             [question.opening + text for question, text in zip(shot.questions, answers, strict=True)]
             for shot, answers in zip(asked, texts, strict=True)
         ]
+
+
+def _take_whole_frames(processor: Any, size: int | None) -> None:
+    """Give SmolVLM each frame as one tile. A smaller one than the model's own has fewer tokens."""
+    images = processor.image_processor
+    full = images.max_image_size["longest_edge"]
+    token_side = full // math.isqrt(processor.image_seq_len)
+    across = max(min(size or full, full) // token_side, 1)
+    images.size = images.max_image_size = {"longest_edge": across * token_side}
+    images.do_image_splitting, processor.image_seq_len = False, across**2
 
 
 def _compact(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:

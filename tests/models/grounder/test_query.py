@@ -1,7 +1,7 @@
 import pytest
 
 from graph_builders.language import read_statement
-from rgl.models.grounder.query import Node, Query, ask
+from rgl.models.grounder.query import Count, Node, Query, ask, ask_denial
 
 
 def asked(text):
@@ -48,3 +48,18 @@ def test_the_ablations_read_less():
     query = Query((Node(("dog",)), Node(("ball",))), ((0, "brown"), (1, "red")), ((0, "chase", 1),))
     assert query.read_as("head") == Query(query.nodes)
     assert query.read_as("bag") == Query((Node(("brown", "dog")), Node(("red", "ball"))))
+
+
+def test_places_layouts_and_counts_are_asked_of_boxes():
+    query = asked("Two black dogs on the left are to the right of three cats.").query
+    assert query.places == ((0, "left"),) and query.layouts == ((0, "right of"),)
+    assert query.counts == (Count(0, 2, "at least"), Count(1, 3))
+
+
+def test_a_denial_asks_for_what_it_denies_and_a_guess_for_nothing():
+    statement = read_statement("A man holds no red cup, and is possibly near a dog.")
+    (denial,) = (claim for claim in statement.claims if claim.denied)
+    query = ask_denial(statement, denial).query
+    assert [node.name for node in ask(statement).query.nodes] == ["man"]
+    assert [node.name for node in query.nodes] == ["man", "cup"]
+    assert (query.attributes, query.relations) == (((1, "red"),), ((0, "hold", 1),))
