@@ -60,8 +60,8 @@ def write_drafts(writer: Writer, paths: Sequence[Path], kept: Path | None) -> li
     drafts = json.loads(kept.read_text()) if kept and kept.exists() else {}
     new = [path for path in paths if path.name not in drafts]
     shots = (whole_shot(path, writer.frames) for path in track(new, "Writing", len(new)))
-    for path, each in zip(new, writer.write(shots), strict=True):
-        drafts[path.name] = [each] if isinstance(each, str) else list(each)
+    for path, written in zip(new, writer.write(shots), strict=True):
+        drafts[path.name] = [written] if isinstance(written, str) else list(written)
         if kept:
             kept.write_text(json.dumps(drafts, indent=1))
     return [drafts[path.name] for path in paths]
@@ -78,7 +78,7 @@ def describe(
     drafts = write_drafts(writer, paths, kept)
     refiner = rgl.load(writer=Replay(writer, drafts), detail=detail, cache=cache)
     refined = [whole_text(refiner, path) for path in track(paths, "Refining", len(paths))]
-    cut = [" ".join(each[0].split()[: len(text.split())]) for each, text in zip(drafts, refined, strict=True)]
+    cut = [" ".join(some[0].split()[: len(text.split())]) for some, text in zip(drafts, refined, strict=True)]
     each = {f"draft {place}": list(texts) for place, texts in enumerate(zip(*drafts, strict=False), 1)}
     return each | {"draft 1, cut": cut, "refined": refined}
 
@@ -94,12 +94,12 @@ def read_videos(data: Path, split: str, count: int) -> Sequence[Video]:
 def score(texts: Sequence[str], references: Sequence[Sequence[str]], synonyms: Path | None) -> Mapping[str, float]:
     embed = open_text_model(DEFAULT_MODEL, torch.device("cpu"))
     cosines = [
-        normalize(embed(each)) @ vector for each, vector in zip(references, normalize(embed(texts)), strict=True)
+        normalize(embed(said)) @ vector for said, vector in zip(references, normalize(embed(texts)), strict=True)
     ]
     said, true = dict(enumerate(texts)), dict(enumerate(references))
     return {
         "words": fmean(len(text.split()) for text in texts),
-        "cosine": 100 * fmean(float(each.mean()) for each in cosines),
+        "cosine": 100 * fmean(float(of_file.mean()) for of_file in cosines),
         "CIDEr": score_captions(said, true)["CIDEr"],
         **(score_hallucination(said, true, synonyms) if synonyms else {}),
     }
@@ -108,7 +108,7 @@ def score(texts: Sequence[str], references: Sequence[Sequence[str]], synonyms: P
 def print_scores(options: argparse.Namespace) -> None:
     data = options.data
     videos = read_videos(data, options.split, options.count)[options.skip :]
-    references = [[sentence.text for each in video.segments for sentence in each.sentences] for video in videos]
+    references = [[sentence.text for segment in video.segments for sentence in segment.sentences] for video in videos]
     synonyms = options.synonyms or next(data.glob("synonyms.txt"), None)
     paths = [Path(video.path or video.id) for video in videos]
     for name, texts in describe(options.model, paths, options.detail, options.drafts, options.cache).items():

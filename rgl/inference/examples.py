@@ -13,14 +13,14 @@ def by_segment(example: Example) -> list[Example]:
     """Each segment as a video of its own."""
     parts = []
     for rank, segment in enumerate(example.video.segments):
-        rows, features = slice(rank, rank + 1), example.features
+        one, features = slice(rank, rank + 1), example.features
         if features is not None:
             rows = features.temporal[slice(*features.spans[rank])]
             span = ((0, len(rows)),)
             features = VideoFeatures(
-                features.regions[rows], features.frame_graphs[rows], rows, span, features.key_frames[rows]
+                features.regions[one], features.frame_graphs[one], rows, span, features.key_frames[one]
             )
-        language = None if example.language is None else example.language[rows]
+        language = None if example.language is None else example.language[one]
         parts.append(Example(replace(example.video, segments=(segment,)), features, language))
     return parts
 

@@ -18,8 +18,8 @@ def test_what_is_not_there_gets_no_box(model):
     (segment,) = model.ground(ASTRONAUT, "In this scene a dog and a woman sit next to a bicycle.").to_dict()["segments"]
     ((found,), absent) = segment["groundings"], segment["absent"]
     assert (found["word"], found["phrase"]) == ("woman", "a woman") and overlap(found["box"], PERSON) > 0.5
-    assert [(each["word"], each["index"]) for each in absent] == [("dog", 4), ("bicycle", 12)]
-    assert max(each["score"] for each in absent) < SUPPORTED < found["score"]
+    assert [(missing["word"], missing["index"]) for missing in absent] == [("dog", 4), ("bicycle", 12)]
+    assert max(missing["score"] for missing in absent) < SUPPORTED < found["score"]
 
 
 def test_ground_and_check_give_one_probability(model):
@@ -90,16 +90,16 @@ def test_two_women_are_told_apart_by_their_clothes(model):
     both = np.hstack([left, Image.fromarray(np.dstack([hue, saturation, value]), "HSV").convert("RGB")])
     for first, second in (("orange", "blue"), ("blue", "orange")):
         found = model.ground(both, f"The woman in {first} is next to the woman in {second}.").segments[0].groundings
-        on_the_left = [each.box[0] + each.box[2] < 740 for each in found if each.word == "woman"]
+        on_the_left = [named.box[0] + named.box[2] < 740 for named in found if named.word == "woman"]
         assert on_the_left == [first == "orange", second == "orange"]
 
 
 def test_on_the_rice_clip_only_the_rice_and_the_pot_are_boxed(model, shared):
     text = "A dog and a giraffe watch the rice in a pot beside a bicycle"
     (segment,) = model.ground(shared / "data/clips/UXs3eq68ZjE_250_255.avi", text).segments
-    assert [each.word for each in segment.groundings] == ["rice", "pot"] and len(segment.absent) == 3
+    assert [named.word for named in segment.groundings] == ["rice", "pot"] and len(segment.absent) == 3
 
 
 def test_a_dancer_whose_shirt_is_found_is_not_lost_for_looking_older_than_a_boy(model, shared):
     (segment,) = model.ground(shared / "data/davis/breakdance.mp4", "a boy in a red tshirt", track=True).segments
-    assert [each.word for each in segment.groundings] == ["boy", "tshirt"] and segment.groundings[0].track
+    assert [named.word for named in segment.groundings] == ["boy", "tshirt"] and segment.groundings[0].track

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from rgl.inference.editing.editor import prune, refine
+from rgl.inference.editing.editor import edit, prune
 from rgl.inference.editing.paragraph import Paragraph
 from tests.inference.editing.verdicts import checked
 
@@ -24,16 +24,16 @@ def test_unsupported_claims_are_taken_out(draft, probabilities, text, removed):
 
 def test_the_draft_that_agrees_with_the_others_is_chosen():
     drafts = ["A person is feeding a swan.", "A swan is swimming in a pond.", "A black swan swims in a pond."]
-    assert refine(drafts, checked, Paragraph()).text == drafts[1]
+    assert edit(drafts, checked, Paragraph()).text == drafts[1]
 
 
 def test_an_object_that_only_one_draft_names_needs_more_evidence():
     lone, agreed = "A man with a dog is walking on a beach.", "A man and a dog are walking."
     check = partial(checked, dog=0.3)
-    assert refine([lone, lone], check, Paragraph()).text == lone
-    assert refine([lone, agreed], check, Paragraph()).removed == ()
-    assert refine([lone, "A man is walking on a beach."], check, Paragraph()).text == "A man is walking on a beach."
-    assert refine([lone], check, Paragraph()).text == lone
+    assert edit([lone, lone], check, Paragraph()).text == lone
+    assert edit([lone, agreed], check, Paragraph()).removed == ()
+    assert edit([lone, "A man is walking on a beach."], check, Paragraph()).text == "A man is walking on a beach."
+    assert edit([lone], check, Paragraph()).text == lone
 
 
 @pytest.mark.parametrize(
@@ -61,19 +61,19 @@ def test_a_lone_detail_needs_most_evidence(draft, text):
 
 def test_an_object_that_three_drafts_name_needs_least_evidence():
     draft, check = "A woman in a helmet is smiling.", partial(checked, helmet=0.15)
-    assert refine([draft] * 3, check, Paragraph()).text == draft
-    assert refine([draft] * 2, check, Paragraph()).text == "A woman is smiling."
+    assert edit([draft] * 3, check, Paragraph()).text == draft
+    assert edit([draft] * 2, check, Paragraph()).text == "A woman is smiling."
 
 
 def test_a_sentence_is_preferred_to_a_bare_noun():
     drafts = ["A red motorcycle is parked in a garage."] * 2 + ["A red motorcycle."]
-    assert refine(drafts, checked, Paragraph()).text == drafts[0]
-    assert refine(["", drafts[2]], checked, Paragraph()).text == drafts[2]
+    assert edit(drafts, checked, Paragraph()).text == drafts[0]
+    assert edit(["", drafts[2]], checked, Paragraph()).text == drafts[2]
 
 
 def test_where_the_drafts_disagree_the_first_is_chosen():
     drafts = ["A man is driving.", "A belt has a buckle.", "A woman is climbing a tree."]
-    assert refine(drafts, checked, Paragraph()).text == drafts[0]
+    assert edit(drafts, checked, Paragraph()).text == drafts[0]
 
 
 def test_the_ground_needs_no_second_draft():
@@ -87,24 +87,24 @@ def test_a_short_description_keeps_to_what_the_drafts_share_and_a_long_one_cover
         "A man is talking loudly, slowly and angrily.",
         "A man is talking slowly and angrily.",
     ]
-    assert refine(drafts, checked, Paragraph(), "short").text == drafts[0]
-    assert refine(drafts, checked, Paragraph(), "long").text == drafts[2]
+    assert edit(drafts, checked, Paragraph(), "short").text == drafts[0]
+    assert edit(drafts, checked, Paragraph(), "long").text == drafts[2]
 
 
 def test_an_empty_draft_is_the_last_choice():
     draft = "A dog, a cat, a cow, a pig, a hen, a goat, a duck and a horse."
     check = partial(checked, **dict.fromkeys(["dog", "cat", "cow", "pig", "hen", "goat", "duck", "horse"], 0.21))
-    assert refine(["", "", "", draft, draft], check, Paragraph()).text == draft
+    assert edit(["", "", "", draft, draft], check, Paragraph()).text == draft
 
 
 def test_of_two_drafts_the_better_supported_is_chosen():
     drafts = ["A man holds a cup.", "A man holds a phone."]
-    assert refine(drafts, partial(checked, cup=0.5), Paragraph(), "long").text == drafts[1]
-    assert refine(drafts, partial(checked, phone=0.5), Paragraph(), "long").text == drafts[0]
+    assert edit(drafts, partial(checked, cup=0.5), Paragraph(), "long").text == drafts[1]
+    assert edit(drafts, partial(checked, phone=0.5), Paragraph(), "long").text == drafts[0]
 
 
 def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
     paragraph, drafts = Paragraph(), ["A man rides a horse.", "A man rides a horse.", "A horse jumps over a fence."]
     paragraph.add("A man is riding a brown horse.")
-    assert refine(drafts, partial(checked, fence=0.8), paragraph).text == drafts[2]
-    assert refine(drafts[:2], checked, paragraph).text == ""
+    assert edit(drafts, partial(checked, fence=0.8), paragraph).text == drafts[2]
+    assert edit(drafts[:2], checked, paragraph).text == ""
