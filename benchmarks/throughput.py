@@ -4,7 +4,7 @@
     python benchmarks/throughput.py FOLDER --share bundled-video
 
 Each clip's first ten seconds are one segment. Each way runs in a fresh process, and its time includes loading. Plain
-`generate` writes one sentence from the same three frames at the model's own size, and finds no boxes. `--keep` saves
+`generate` writes one sentence from the same three frames, and finds no boxes. `--keep` saves
 each way's lines.
 
 `--share` gives the share of a loaded run's time that goes on its pretrained networks.
@@ -30,7 +30,7 @@ def generate(folder: Path) -> None:
     from rgl.inference.writers.writer import DEFAULT_WRITER
     from rgl.media import files_in, open_media
 
-    network, processor = VideoLanguageWriter(DEFAULT_WRITER, overrides=["search.frame_size=512"])._model
+    network, processor = VideoLanguageWriter(DEFAULT_WRITER)._model
     ends = [processor.tokenizer.convert_tokens_to_ids("."), network.generation_config.eos_token_id]
     for path in files_in(folder):
         (shot,) = read_shots(open_media(path), [(0, SECONDS)], VideoLanguageWriter.frames)

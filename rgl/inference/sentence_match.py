@@ -59,4 +59,4 @@ class SentenceMatcher:
 
     @cached_property
     def _text(self) -> TextTower:
-        return TextTower(MODEL, self._networks.device, self._networks.precision)
+        return TextTower(MODEL, self._networks.device, self._networks.precision, self._networks.cache)

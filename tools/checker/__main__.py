@@ -11,7 +11,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-from tools.checker.support import fit_support
 
 from benchmarks.foils import make_foils, read_synonyms
 from graph_builders.files import write_json
@@ -26,8 +25,9 @@ from rgl.inference.sentence_match import FITTED
 from rgl.models.grounder.answers import SCORERS
 from rgl.training.grounder.photos import parse_photos
 from tools.checker.scorers import fit_instances, fit_rivals
+from tools.checker.support import fit_support
 
-PHOTOS, CLIPS, PHOTOS_WITH_FOILS = 900, 350, 200
+PHOTOS, CLIPS, PHOTOS_WITH_FOILS = 570, 150, 200
 PARTS = ("instances", "rivals", "support")
 
 
@@ -39,18 +39,20 @@ def main() -> None:
     parser.add_argument("--precision")
     options = parser.parse_args()
     checker, flickr = Checker(Networks(cache=options.cache, precision=options.precision)), options.data / "flickr7k"
-    videos = read_flickr(flickr, Selection(("train",)), classes=("object",)).videos[-PHOTOS:]
+    train = read_flickr(flickr, Selection(("train",)), classes=("object",)).videos
+    rows, videos = json.loads((options.data / "statements" / "flickr_train.json").read_bytes()), train[-PHOTOS:]
     scorers = checker.grounder.answerer.scorers
     photos = parse_photos(videos) if {"instances", "rivals"} & {*options.parts} else []
     with seeded(0):
         if "instances" in options.parts:
-            scorers.instances = fit_instances(checker.grounder, photos)
+            stated = {row["file"] for row in rows}  # They are encoded anyway, and counting does not use the grounder.
+            others = parse_photos([video for video in train[:-PHOTOS] if video.path.name in stated])
+            scorers.instances = fit_instances(checker.grounder, [*photos, *others])
         if "rivals" in options.parts:
             clips = read_msr_vtt(options.data / "msrvtt4k", Selection(("train",), CLIPS), classes=("object",)).videos
             scorers.rivals = fit_rivals(checker.grounder, [*photos, *parse_photos(clips)])
     write_tensors(SCORERS, scorers.state_dict())
     if "support" in options.parts:
-        rows = json.loads((options.data / "statements" / "flickr_train.json").read_bytes())
         foils = list(make_foils(videos[-PHOTOS_WITH_FOILS:], read_synonyms(flickr)))
         weights = fit_support(checker, rows, foils, flickr / "flickr30k-images")
         usual = checker.matcher.usual.astype(float).round(5).tolist()

@@ -1,6 +1,5 @@
 """A pretrained video-language model as a writer: SmolVLM2, or another of transformers' image-text-to-text models."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
@@ -99,7 +98,8 @@ class VideoLanguageWriter(Writer):
             if kind == "smolvlm":
                 # Its own processor needs torchvision for videos. Its parent's makes the same input from images.
                 processor = Idefics3Processor.from_pretrained(folder)
-                _take_whole_frames(processor, self._search.frame_size)
+                images = processor.image_processor
+                images.do_image_splitting, images.size = False, dict(images.max_image_size)
             else:
                 processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
             if not processor.chat_template:
@@ -146,16 +146,6 @@ class VideoLanguageWriter(Writer):
             [question.opening + text for question, text in zip(shot.questions, answers, strict=True)]
             for shot, answers in zip(asked, texts, strict=True)
         ]
-
-
-def _take_whole_frames(processor: Any, size: int | None) -> None:
-    """Give SmolVLM each frame as one tile. A smaller one than the model's own has fewer tokens."""
-    images = processor.image_processor
-    full = images.max_image_size["longest_edge"]
-    token_side = full // math.isqrt(processor.image_seq_len)
-    across = max(min(size or full, full) // token_side, 1)
-    images.size = images.max_image_size = {"longest_edge": across * token_side}
-    images.do_image_splitting, processor.image_seq_len = False, across**2
 
 
 def _compact(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:

@@ -68,7 +68,6 @@ class WriterSearch(SearchConfig):
 
     max_words: PositiveInt = 40
     drafts: PositiveInt = Field(default=3, description="The most drafts of a segment that the editor chooses among")
-    frame_size: PositiveInt | None = Field(default=None, description="The side at which SmolVLM sees a frame")
 
 
 class _Settings(Settings):
