@@ -41,10 +41,14 @@ FALSE_ALARMS, BINS = 0.1, 10
 Row = dict[str, Any]
 
 
-def both_ways(checker: Checker, seen: Watched, text: str) -> dict[str, CheckedCaption]:
+def watch(checker: Checker, path: Path, quick: bool) -> dict[str, Watched]:
+    ways = {"quick": True} | ({} if quick else {"default": False})
+    return {way: checker.watch(open_media(path), quick=is_quick) for way, is_quick in ways.items()}
+
+
+def both_ways(checker: Checker, seen: dict[str, Watched], text: str) -> dict[str, CheckedCaption]:
     """A caption with nothing to judge counts as even."""
-    ways = {"quick": replace(seen, pictures=None)} | ({} if seen.pictures is None else {"default": seen})
-    checks = {way: checker.check(watched, text) for way, watched in ways.items()}
+    checks = {way: checker.check(watched, text) for way, watched in seen.items()}
     return {way: replace(done, support=0.5) if done.support is None else done for way, done in checks.items()}
 
 
@@ -59,13 +63,13 @@ def foils(checker: Checker, rows: Sequence[Row], photos: Path, options: argparse
     names, scores = list(dict.fromkeys(row["file"] for row in rows))[: options.limit], defaultdict(list)
     claims = defaultdict(list)
     for place, name in enumerate(names):
-        seen = checker.watch(open_media(photos / name), quick=options.quick)
+        seen = watch(checker, photos / name, options.quick)
         asked = {"own": name} | ({"wrong": names[place - 1]} if options.wrong_photo else {})
         for photo, row in ((photo, row) for photo, file in asked.items() for row in rows if row["file"] == file):
             true, false = (both_ways(checker, seen, row[side]) for side in ("true", "false"))
             for way in true:
                 scores[photo, way, row["kind"]].append((1 + np.sign(true[way].support - false[way].support)) / 2)
-            claims[photo, row["kind"]].append([changed_claim(ways["quick"], row) for ways in (true, false)])
+            claims[photo, row["kind"]].append([changed_claim(ways[way], row) for ways in (true, false)])
     for (photo, way, kind), values in sorted(scores.items()):
         print(f"{photo} photo, {way}, {kind}: {100 * np.mean(values):.1f} of {len(values):,}")
     for photo in asked:
@@ -94,7 +98,7 @@ def draw_reliability(pairs: dict[str, np.ndarray], path: Path) -> None:
 def statements(checker: Checker, rows: Sequence[Row], photos: Path, quick: bool) -> None:
     names, scored = list(dict.fromkeys(row["file"] for row in rows)), defaultdict(list)
     for place, name in enumerate(names):
-        seen = checker.watch(open_media(photos / name), quick=quick)
+        seen = watch(checker, photos / name, quick)
         for photo, file in (("own", name), ("wrong", names[place - 1])):
             for row in (row for row in rows if row["file"] == file):
                 for way, checked in both_ways(checker, seen, row["caption"]).items():
@@ -107,7 +111,7 @@ def clips(checker: Checker, source: Path, options: argparse.Namespace) -> None:
     videos = read_msr_vtt(source, Selection(("val",), options.limit), classes=("object",)).videos
     supports, objects = defaultdict(list), defaultdict(list)
     for place, video in enumerate(videos):
-        seen = checker.watch(open_media(video.path), quick=options.quick)
+        seen = watch(checker, video.path, options.quick)
         for whose, written in (("own", video), ("other", videos[place - 1])):
             for sentence in written.segments[0].sentences[:5]:
                 for way, checked in both_ways(checker, seen, sentence.text).items():
@@ -123,15 +127,15 @@ def clips(checker: Checker, source: Path, options: argparse.Namespace) -> None:
 
 
 def speed(checker: Checker, rows: Sequence[Row], photos: Path) -> None:
-    seen, texts = checker.watch(open_media(photos / rows[0]["file"])), list(dict.fromkeys(row["true"] for row in rows))
-    for way, watched in (("first", seen), ("default", seen), ("quick", replace(seen, pictures=None))):
+    seen, texts = watch(checker, photos / rows[0]["file"], False), list(dict.fromkeys(row["true"] for row in rows))
+    for way, watched in (("first", seen["default"]), *seen.items()):
         began = time.perf_counter()
-        for text in texts[:100]:  # More than the checker remembers.
+        for text in texts[:70]:  # More than the checker remembers.
             checker.check(watched, text)
-        print(f"{way}: {(time.perf_counter() - began) / len(texts[:100]):.3f} s a caption")
+        print(f"{way}: {(time.perf_counter() - began) / len(texts[:70]):.3f} s a caption")
     for count in (5, 50):
         began = time.perf_counter()
-        claims = checker.check(replace(seen, pictures=None), " ".join(texts[:count])).claims
+        claims = checker.check(seen["quick"], " ".join(texts[:count])).claims
         print(f"{len(claims)} claims in one text: {time.perf_counter() - began:.3f} s")
 
 

@@ -1,6 +1,6 @@
 """How often `rgl check` is right about positions, denials, counts and look-alikes, on claims that are made by rule.
 
-    python -m benchmarks.claims DATA/flickr7k SPLIT [--limit PHOTOS] [--cache DIR] [--precision int8]
+    python -m benchmarks.claims DATA/flickr7k SPLIT [--limit PHOTOS] [--quick] [--cache DIR] [--precision int8]
 
 The claims come from the annotated boxes of a split of Flickr30k Entities, and a verdict is right if a true claim is
 supported or a false one is not.
@@ -30,6 +30,8 @@ from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.extractor import Networks
 from rgl.inference import CheckedClaim
 from rgl.inference.checker import Checker, Watched
+from rgl.inference.grounding.graph_grounder import read_text
+from rgl.inference.verdicts import judge_claims
 from rgl.media import open_media
 from rgl.training.grounder.photos import Photo, parse_photos
 from tools.checker.scorers import boxes_by_name
@@ -96,12 +98,13 @@ def animals(judge: Judge, photo: Photo) -> Verdicts:
 
 
 def first_claim(checker: Checker, watched: Watched, text: str, kind: str) -> CheckedClaim | None:
-    return next((claim for claim in checker.check(watched, text).claims if claim.kind == kind), None)
+    claims = judge_claims(checker.grounder.answerer, watched.windows, *read_text(text))
+    return next((claim for claim in claims if claim.kind == kind), None)
 
 
-def verdicts(checker: Checker, photos: Sequence[Photo]) -> Verdicts:
+def verdicts(checker: Checker, photos: Sequence[Photo], quick: bool) -> Verdicts:
     for place, photo in enumerate(track(photos, "Checking", len(photos))):
-        watched = checker.watch(open_media(photo.path), quick=True)
+        watched = checker.watch(open_media(photo.path), quick=quick)
         judge = partial(first_claim, checker, watched)
         yield from sides(judge, photo, watched.windows[0].size)
         yield from denials(judge, photo, photos[place - 1])
@@ -116,10 +119,11 @@ def main() -> None:
     parser.add_argument("--limit", type=int)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--precision")
+    parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     videos = read_flickr(options.source, Selection((options.split,), options.limit), classes=("object",)).videos
     checker, scores = Checker(Networks(cache=options.cache, precision=options.precision)), defaultdict(list)
-    for kind, right in verdicts(checker, parse_photos(videos)):
+    for kind, right in verdicts(checker, parse_photos(videos), options.quick):
         scores[kind].append(right)
     for kind, values in sorted(scores.items()):
         print(f"{kind}: {100 * np.mean(values):.1f}% right of {len(values):,}")

@@ -1,12 +1,13 @@
 """Any caption against a photo or a video: a probability and evidence for each claim, and a support for the whole."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from graph_builders.checksums import checksum, fingerprint
 from graph_builders.devices import choose_device, choose_dtype
@@ -32,13 +33,17 @@ class Watched:
         file: Its name.
         windows: Its frames, as the grounder has encoded them.
         media: The frames of a source that was no path.
-        pictures: [windows, Dt], SigLIP's vectors, if it looked.
     """
 
     file: str
     windows: tuple[EncodedShot, ...]
     media: Media | None = None
-    pictures: np.ndarray | None = None
+
+    @property
+    def pictures(self) -> np.ndarray | None:
+        """[windows, Dt], the mean of SigLIP's vectors of each window's frames, if it has looked."""
+        vectors = [[frame.picture for frame in seen.frames if frame.picture is not None] for seen in self.windows]
+        return np.stack([torch.stack(some).mean(0).cpu().numpy() for some in vectors]) if vectors[0] else None
 
 
 class Checker:
@@ -71,12 +76,8 @@ class Checker:
 
     def watch_windows(self, media: Media, shots: Iterable[Shot], quick: bool) -> Watched:
         """The second half, which runs the networks."""
-        windows, pictures = [], []
-        for shot in shots:
-            windows.append(self.grounder.look(shot))
-            pictures += [] if quick else [self.matcher.encode(shot.images)]
-        kept = None if Path(media.name) == media.path else media
-        return Watched(media.name, tuple(windows), kept, None if quick else np.stack(pictures))
+        windows = tuple(self.grounder.look(shot) if quick else self._look_twice(shot) for shot in shots)
+        return Watched(media.name, windows, None if Path(media.name) == media.path else media)
 
     def check(self, watched: Watched, text: str) -> CheckedCaption:
         """Every claim of a text, with its probability and its evidence."""
@@ -84,11 +85,22 @@ class Checker:
         claims = judge_claims(self.grounder.answerer, watched.windows, statement, questions)
         support = support_of(claims)
         # SigLIP reads "no dog" as "dog".
-        if support is not None and watched.pictures is not None and not any(claim.denied for claim in claims):
-            support = self.matcher.support(claims, self.matcher.match(watched.pictures, text))
+        if (
+            support is not None
+            and (pictures := watched.pictures) is not None
+            and not any(claim.denied for claim in claims)
+        ):
+            support = self.matcher.support(claims, self.matcher.match(pictures, text))
         size = watched.windows[0].size
         return CheckedCaption(watched.file, text, support, claims, *size, statement.graph, watched.media)
 
     def check_shot(self, shot: Shot, text: str) -> CheckedCaption:
         """A quick check against frames that are already decoded."""
         return self.check(Watched("", (self.grounder.look(shot),)), text)
+
+    def _look_twice(self, shot: Shot) -> EncodedShot:
+        """With the grounder, and with SigLIP."""
+        seen = self.grounder.look(shot)
+        pictures = torch.from_numpy(self.matcher.encode(shot.images)).to(seen.frames[0].regions)
+        frames = (frame._replace(picture=picture) for frame, picture in zip(seen.frames, pictures, strict=True))
+        return replace(seen, frames=tuple(frames))

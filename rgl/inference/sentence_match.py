@@ -38,12 +38,12 @@ class SentenceMatcher:
         self.usual, self.weights = np.array(fitted["usual"], np.float32), tuple(fitted["weights"])
 
     def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
-        """The mean of the frames' unit vectors."""
+        """The frames' unit vectors."""
         vectors = self._vision.encode(images)
-        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).mean(0)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     def match(self, pictures: np.ndarray, text: str) -> float:
-        """The mean match of a text's sentences with what `encode` gave of each window. Each takes its best."""
+        """The mean match of a text's sentences with the mean vectors of a file's windows. Each takes its best."""
         sentences = split_sentences(text)
         return float((self._text.embed(sentences) @ (pictures - self.usual).T).max(1).mean())
 

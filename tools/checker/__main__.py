@@ -47,10 +47,10 @@ def main() -> None:
         if "instances" in options.parts:
             stated = {row["file"] for row in rows}  # They are encoded anyway, and counting does not use the grounder.
             others = parse_photos([video for video in train[:-PHOTOS] if video.path.name in stated])
-            scorers.instances = fit_instances(checker.grounder, [*photos, *others])
+            scorers.instances = fit_instances(checker, [*photos, *others])
         if "rivals" in options.parts:
             clips = read_msr_vtt(options.data / "msrvtt4k", Selection(("train",), CLIPS), classes=("object",)).videos
-            scorers.rivals = fit_rivals(checker.grounder, [*photos, *parse_photos(clips)])
+            scorers.rivals = fit_rivals(checker, [*photos, *parse_photos(clips)])
     write_tensors(SCORERS, scorers.state_dict())
     if "support" in options.parts:
         foils = list(make_foils(videos[-PHOTOS_WITH_FOILS:], read_synonyms(flickr)))

@@ -1,11 +1,12 @@
 """Fitting the scorers of a name's objects and of its rivals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -15,21 +16,21 @@ from graph_builders.scene_graph import Box
 from rgl.core.loop import TOTAL, Task, fit
 from rgl.core.progress import track
 from rgl.core.schedule import Schedule
-from rgl.inference.grounding.graph_grounder import GraphGrounder
+from rgl.inference.checker import Checker
+from rgl.inference.checks import SUPPORTED
 from rgl.inference.shots import read_shots
 from rgl.media import open_media
-from rgl.models.grounder.answers import Answerer, Scorers
 from rgl.models.grounder.geometry import overlaps
 from rgl.models.grounder.instances import MOST_COUNTED, InstanceScorer, candidates, numbers
 from rgl.models.grounder.network import EncodedFrame
 from rgl.models.grounder.query import Node, Query
 from rgl.models.grounder.rivals import RivalScorer
-from rgl.training.grounder.foils import FoilMaker
+from rgl.models.grounder.tensors import to_queries
 from rgl.training.grounder.photos import Photo
 
-_EPOCHS, _BATCH, _RATE, _DECAY = 30, 256, 1e-2, 0.05
+_EPOCHS, _BATCH, _RATE, _DECAY = 40, 256, 1e-2, 0.05
 _HIT = 0.5
-_CAPTIONS, _NEIGHBOURS = 2, 12
+_NEIGHBOURS = 12
 
 
 class _Rows(Task):
@@ -49,9 +50,9 @@ class _Rows(Task):
         fit(self, torch.optim.AdamW(self.parameters(), _RATE, weight_decay=_DECAY), Schedule(_EPOCHS), seed=0)
 
 
-def middle_frame(grounder: GraphGrounder, photo: Photo) -> EncodedFrame:
+def middle_frame(checker: Checker, photo: Photo) -> EncodedFrame:
     media = open_media(photo.path)
-    return grounder.look(next(read_shots(media, [(0, media.info.duration)], 1))).frames[0]
+    return checker.watch_windows(media, read_shots(media, [(0, media.info.duration)], 1), False).windows[0].frames[0]
 
 
 def boxes_by_name(photo: Photo) -> dict[str, list[Box]]:
@@ -66,16 +67,16 @@ def boxes_by_name(photo: Photo) -> dict[str, list[Box]]:
     return {name: found for name, found in boxes.items() if name not in grouped}
 
 
-def fit_instances(grounder: GraphGrounder, photos: Sequence[Photo]) -> InstanceScorer:
+def fit_instances(checker: Checker, photos: Sequence[Photo]) -> InstanceScorer:
     """Each annotated object belongs to the best region that hits it, and the chances must give the right number.
 
     Most names have one object, so the numbers are weighed to be more nearly alike.
     """
     all_cues, all_hits, counts = [], [], []
     for photo in track(photos, "Finding objects", len(photos)):
-        frame = middle_frame(grounder, photo).frame
+        frame = middle_frame(checker, photo).frame
         for name, drawn in boxes_by_name(photo).items():
-            boxes, cues = candidates(frame, grounder.detector.embed([name])[0])
+            boxes, cues = candidates(frame, checker.grounder.detector.embed([name])[0])
             hits = overlaps(boxes[:, None].cpu(), torch.tensor(drawn))[0] > _HIT
             if hits.any():
                 all_cues.append(cues.cpu())
@@ -95,58 +96,55 @@ def fit_instances(grounder: GraphGrounder, photos: Sequence[Photo]) -> InstanceS
     return scorer
 
 
-def fit_rivals(grounder: GraphGrounder, photos: Sequence[Photo]) -> RivalScorer:
-    """True names against the grounder's own foils, and against look-alikes that no caption of the picture uses.
+def fit_rivals(checker: Checker, photos: Sequence[Photo]) -> RivalScorer:
+    """Among the names that the grounder has learnt, and among the others, true and false claims weigh the same.
 
-    Among names that are equally common, true and false claims weigh the same, so that rarity says nothing.
+    The bias then lets as many true names reach `SUPPORTED` as the grounder does alone.
     """
-    plain = Scorers().to(grounder.trained.names.device)
-    nn.init.zeros_(plain.rivals[2].weight), nn.init.zeros_(plain.rivals[2].bias)
-    answerer, random = replace(grounder.answerer, scorers=plain), np.random.default_rng(0)
-    maker, used = FoilMaker(photos, answerer.embed), Counter(name for photo in photos for name in _names(photo))
-    examples = []
-    for photo in track(photos, "Judging names", len(photos)):
-        frame, said = middle_frame(grounder, photo), _names(photo)
-        true = [caption.query for caption in photo.captions[:_CAPTIONS]]
-        asked = [(query, [True] * len(query.nodes)) for query in true]
-        asked += [(foil.query, foil.truths[0]) for foil, _ in zip(maker.foils(photo, random), true, strict=False)]
-        asked += [found for query in true for found in _look_alike(query, said, answerer, random)]
-        for query, truths in asked:
-            (found,) = answerer.answer_frames([frame], query)
-            for node, cues, logit, truth in zip(
-                query.nodes, found.cues.cpu(), found.objects.cpu(), truths, strict=True
-            ):
-                if all(truths) or not truth:
-                    examples.append((cues, logit, truth, int(np.log(used[node.name] + 1))))
-    cues, logits = (torch.stack([example[column] for example in examples]) for column in range(2))
-    sizes = Counter(example[2:] for example in examples)
-    truths = torch.tensor([float(truth) for _, _, truth, _ in examples])
-    weights = torch.tensor([(sizes[not truth, band] / sizes[truth, band]) ** 0.5 for _, _, truth, band in examples])
-    scorer = RivalScorer()
-
-    def loss(rows: Tensor) -> Tensor:
-        corrected = scorer.corrected(cues[rows], logits[rows])
-        return functional.binary_cross_entropy_with_logits(corrected, truths[rows], weights[rows])
-
-    _Rows(scorer, len(truths), loss).run()
+    *examples, truths = rival_examples(checker, photos)
+    scorer, threshold = RivalScorer(), logit(SUPPORTED)
+    for layer, cues in zip((scorer.of_regions, scorer.of_picture), examples, strict=True):
+        groups = 2 * cues[:, 1].astype(int) + truths
+        weights = np.bincount(groups // 2)[groups // 2] / np.bincount(groups)[groups]
+        slopes, true = LogisticRegression(max_iter=500).fit(cues, truths, weights).coef_, cues[truths > 0]
+        bias = threshold - np.quantile(true @ slopes[0], np.mean(true[:, 0] < threshold))
+        layer.load_state_dict({"weight": torch.tensor(slopes), "bias": torch.tensor([bias])})
     return scorer
 
 
-def _names(photo: Photo) -> set[str]:
-    return {node.name for caption in photo.captions for node in caption.query.nodes}
+@torch.no_grad()
+def rival_examples(checker: Checker, photos: Sequence[Photo]) -> tuple[np.ndarray, ...]:
+    """The cues without SigLIP and with it, and the truth, of captions' things, look-alikes and other things.
+
+    A name is true if two captions use it or one boxes it, and false if none uses it or a name like it.
+    """
+    answerer, random = checker.grounder.answerer, np.random.default_rng(0)
+    network, rivals, quick, full, truths = answerer.trained.network, answerer.rivals, [], [], []
+    spread, usual = functional.normalize(rivals.vectors - rivals.vectors.mean(0)), [*map(_things, photos)]
+    rows = {word: row for row, word in enumerate(rivals.words)}
+    usual_rows = np.array([rows[name] for names in usual for name in names if name in rows])
+    for photo, true in track(zip(photos, usual, strict=True), "Judging names", len(photos)):
+        said = {node.name for caption in photo.captions for node in caption.query.nodes}
+        taken = torch.stack([rivals.alike(name) for name in (*said, "person")]).any(0)
+        false = [row for row in random.choice(usual_rows, 2 * len(true)) if not taken[row]]
+        for name in (name for name in true if name in rows):
+            near = (spread @ spread[rows[name]]).masked_fill(taken, -1).topk(_NEIGHBOURS).indices.tolist()
+            false += [random.choice(near), random.choice(np.flatnonzero(~taken.cpu().numpy()))]
+        if names := [*true, *(rivals.words[row] for row in false)]:
+            nodes = [Node((name,), animate=lexicon.is_animate(name)) for name in names]
+            seen = middle_frame(checker, photo)
+            queries = to_queries([Query((node,)) for node in nodes], answerer.embed, answerer.trained.known)
+            match = network.match(seen, queries, encoded := network.encode_queries(queries))
+            logits = network.verify(seen, queries, encoded, match, match.unary.softmax(1)).objects
+            for cues, picture in ((quick, None), (full, seen.picture)):
+                cues.append(rivals.cues(seen.frame, picture, nodes, queries.nodes, logits).cpu())
+            truths += [1] * len(true) + [0] * len(false)
+    return np.concatenate(quick), np.concatenate(full), np.array(truths)
 
 
-def _look_alike(
-    query: Query, said: set[str], answerer: Answerer, random: np.random.Generator
-) -> Iterator[tuple[Query, list[bool]]]:
-    """The query with one name replaced by a near one. People's names are left to the grounder's foils."""
-    rivals = answerer.rivals
-    if things := [place for place, node in enumerate(query.nodes) if not lexicon.is_person(node.name)]:
-        place, centre = random.choice(things), rivals.vectors.mean(0)
-        nearness = functional.normalize(rivals.vectors - centre) @ (
-            answerer.embed([query.nodes[place].name])[0] - centre
-        )
-        nearness[torch.stack([rivals.alike(name) for name in (*said, "person")]).any(0)] = -torch.inf
-        name = rivals.words[random.choice(nearness.topk(_NEIGHBOURS).indices.tolist())]
-        nodes = (*query.nodes[:place], Node((name,), animate=lexicon.is_animate(name)), *query.nodes[place + 1 :])
-        yield replace(query, nodes=nodes), [other != place for other in range(len(nodes))]
+def _things(photo: Photo) -> list[str]:
+    used = Counter[str]()
+    for caption in photo.captions:
+        boxed = zip(caption.query.nodes, caption.boxes, strict=True)
+        used.update({node.name: 1 + bool(drawn) for node, drawn in boxed})
+    return sorted(name for name, count in used.items() if count > 1 and not lexicon.is_person(name))

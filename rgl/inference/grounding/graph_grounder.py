@@ -2,30 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
-
-import torch
-from graph_builders.frames.generator.generator import SceneGraphGenerator
-from graph_builders.frames.generator.knowledge import Knowledge
 
 from graph_builders.devices import choose_device
 from graph_builders.frames.detectors.owlvit import OwlVitDetector
-from graph_builders.language import lexicon, read_statement
+from graph_builders.language import read_statement
 from graph_builders.language.claims import Statement
-from graph_builders.language.noun_classes import is_a
 from graph_builders.scene_graph import Box
 from rgl.data.extractor import Networks
 from rgl.inference.checks import SUPPORTED
 from rgl.inference.description import PUNCTUATION, Absence, Grounding, SegmentDescription, noun_phrases
 from rgl.inference.grounding.grounder import Grounder
+from rgl.inference.grounding.rivals import generator_rivals
 from rgl.inference.shots import Shot
 from rgl.models.grounder.answers import Answerer, Answers, Scorers
 from rgl.models.grounder.colours import colour_map
 from rgl.models.grounder.grounder import TrainedGrounder
 from rgl.models.grounder.network import EncodedFrame
 from rgl.models.grounder.query import Questions, ask
-from rgl.models.grounder.rivals import RivalNames
 
 _WITH_A_PART = 0.1  # The least probability at which an object is boxed if what it wears or has is found.
 
@@ -74,10 +69,8 @@ class GraphGrounder(Grounder):
     @cached_property
     def answerer(self) -> Answerer:
         """What answers a query about encoded frames."""
-        device, generator = self.trained.names.device, SceneGraphGenerator.pretrained()
-        knowledge, same = generator.knowledge, generator.detector == self.trained.settings.model
-        vectors = torch.from_numpy(knowledge.name_regions).to(device) if same else self.detector.embed(knowledge.names)
-        rivals = RivalNames(knowledge.names, vectors, lru_cache(maxsize=4096)(partial(_alike, knowledge, device)))
+        device = self.trained.names.device
+        rivals = generator_rivals(self.detector, self._networks, device)
         return Answerer(self.trained, self.detector.embed, rivals, Scorers.load().to(device))
 
     def look(self, shot: Shot) -> EncodedShot:
@@ -111,15 +104,6 @@ class GraphGrounder(Grounder):
 def read_text(text: str) -> tuple[Statement, Questions]:
     """All that a text claims, and what it asks of the frames."""
     return (statement := read_statement(text)), ask(statement)
-
-
-def _alike(knowledge: Knowledge, device: torch.device, name: str) -> torch.Tensor:
-    """A mask of the generator's names that could be said of the same thing: synonyms, and kinds of one another."""
-    head, heads = name.split()[-1], (other.split()[-1] for other in knowledge.names)
-    mask = torch.tensor([other == head or is_a(other, head) or is_a(head, other) for other in heads])
-    for known in {name, "person" if lexicon.is_person(name) else head}.intersection(knowledge.names):
-        mask |= torch.from_numpy(knowledge.alike(knowledge.names.index(known)))
-    return mask.to(device)
 
 
 def _heads(questions: Questions) -> list[tuple[int, int]]:

@@ -32,7 +32,7 @@ _LEAST_CHANCE = 0.1  # Of a region that a position may choose.
 
 
 class Scorers(nn.Module):
-    """Two small networks that read no word, and so serve any grounder. `python -m tools.checker` fits them."""
+    """Two small models that read no word, and so serve any grounder. `python -m tools.checker` fits them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class Answers(NamedTuple):
 
 
 class FrameAnswers(NamedTuple):
-    """A query in one frame: boxes, logits, and the cues [O, cues] with which the objects' logits were corrected."""
+    """A query in one frame: each node's box and members, the objects of the names that need them, and logits."""
 
     boxes: list[tuple[Box, tuple[Box, ...]]]
     instances: dict[int, Instances]
@@ -78,7 +78,6 @@ class FrameAnswers(NamedTuple):
     attributes: Tensor
     relations: Tensor
     places: Tensor
-    cues: Tensor
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,10 @@ class Answerer:
         """
         if not query.nodes:
             return Answers([], [], [], [], [])
-        found = self.answer_frames(frames, query)
+        reading = self.trained.network.config.reading
+        queries = to_queries([query.read_as(reading)], self.embed, self.trained.known, reading == "graph")
+        encoded = self.trained.network.encode_queries(queries)
+        found = [self._answer_frame(frame, query, queries, encoded) for frame in frames]
         objects, attributes, relations, places = (
             torch.stack([getattr(frame, kind) for frame in found]).cpu().double()
             for kind in ("objects", "attributes", "relations", "places")
@@ -127,14 +129,6 @@ class Answerer:
             [_counted(found, chances[:, count.node], count) for count in query.counts],
         )
 
-    @torch.no_grad()
-    def answer_frames(self, frames: Sequence[EncodedFrame], query: Query) -> list[FrameAnswers]:
-        """A query with at least one node, in each frame by itself."""
-        reading = self.trained.network.config.reading
-        queries = to_queries([query.read_as(reading)], self.embed, self.trained.known, reading == "graph")
-        encoded = self.trained.network.encode_queries(queries)
-        return [self._answer_frame(frame, query, queries, encoded) for frame in frames]
-
     def _answer_frame(
         self, seen: EncodedFrame, query: Query, queries: Queries, encoded: EncodedQueries
     ) -> FrameAnswers:
@@ -154,21 +148,14 @@ class Answerer:
         for (row, _), (subject, position, target) in zip(query.layouts, ends, strict=True):
             relations[row] = positions.between(position, voted[subject], voted[target])
         places = [positions.in_frame(position, voted[node, None], instances[node]) for node, position in query.places]
-        cues = torch.stack(
-            [
-                weights @ self.rivals.cues(seen.frame, node, vector, regions, node.words[-1] in self.trained.known)
-                for node, vector, regions, weights in zip(
-                    query.nodes, queries.nodes.vectors, match.regions, beliefs, strict=True
-                )
-            ]
-        )
         numbers, boxes = {count.node: count.number for count in query.counts if count.bound == "exactly"}, []
         for node, box in enumerate(voted.tolist()):
             plural, most = query.nodes[node].plural, numbers.get(node, _MOST_MEMBERS)
             several = members(match.boxes[node], beliefs[node], most) if plural else []
             boxes.append((tuple(box), tuple(map(tuple, match.boxes[node, several].tolist())) if several[1:] else ()))
-        objects = self.scorers.rivals.corrected(cues, objects)
-        return FrameAnswers(boxes, instances, objects, attributes, relations, torch.cat([objects[:0], *places]), cues)
+        cues = self.rivals.cues(seen.frame, seen.picture, query.nodes, queries.nodes, objects)
+        objects = self.scorers.rivals(query.nodes, cues)
+        return FrameAnswers(boxes, instances, objects, attributes, relations, torch.cat([objects[:0], *places]))
 
 
 def _with_positions(

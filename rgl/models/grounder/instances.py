@@ -1,7 +1,7 @@
 """The separate objects of one name in a frame, and how many they are.
 
 A small network gives each of the detector's best regions the chance that it is one more such object, of a kind that a
-caption would count. It reads only scores and overlaps, and never the name, so it serves any name.
+caption would count. It reads only scores, overlaps and likeness, and never the name, so it serves any name.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from rgl.models.grounder.geometry import centres, overlaps, sizes
 from rgl.models.grounder.query import Count
 from rgl.models.grounder.tensors import Frame
 
-CANDIDATES, CUES = 12, 15
+CANDIDATES, CUES = 12, 17
 MOST_COUNTED = 5
 """Larger numbers are not told apart."""
 _DUPLICATE = 0.6
@@ -68,7 +68,7 @@ def candidates(frame: Frame, name: Tensor) -> tuple[Tensor, Tensor]:
     boxes, margins, shares = frame.boxes[rows], logits - frame.rivals[rows], (logits - logits[0]).exp()
     iou, inside, around = overlaps(boxes[:, None], boxes)
     areas, others = sizes(boxes).prod(1).log(), shares * (1 - torch.eye(len(rows), device=rows.device))
-    better = others.tril(-1)
+    better, looks = others.tril(-1), functional.normalize(frame.features[rows] - frame.features.mean(0))
     cues = (
         logits / 2 + 1,
         logits - logits[0],
@@ -85,5 +85,7 @@ def candidates(frame: Frame, name: Tensor) -> tuple[Tensor, Tensor]:
         (around**4 * others).sum(1),
         (inside**4 * others).sum(1),
         better.sum(1).log1p(),
+        4 * (looks * looks[0]).sum(1) - 2,
+        4 * functional.cosine_similarity(frame.weights[rows], frame.weights[rows[:1]]) - 2,
     )
     return boxes, torch.stack(cues, dim=1)

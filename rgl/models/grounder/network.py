@@ -41,11 +41,15 @@ class NetworkConfig(Settings):
 
 
 class EncodedFrame(NamedTuple):
-    """A frame with its regions' embeddings [N, dim] and their looks [N, _LOOKS], which serve every text."""
+    """A frame with its regions' embeddings [N, dim] and their looks [N, _LOOKS], which serve every text.
+
+    `picture` is SigLIP's unit vector of the whole frame, where it has looked. The network does not read it.
+    """
 
     frame: Frame
     regions: Tensor
     looks: Tensor
+    picture: Tensor | None = None
 
 
 class EncodedQueries(NamedTuple):
@@ -155,7 +159,7 @@ class GrounderNetwork(nn.Module):
 
     def match(self, seen: EncodedFrame, queries: Queries, encoded: EncodedQueries) -> Match:
         """The potentials of queries on a frame."""
-        frame, regions, looks = seen
+        frame, regions, looks, _ = seen
         detected, owners = frame.logits(queries.nodes.vectors), queries.owners
         cues = _cues(detected, frame)
         towards, weights = self.shortlist(encoded.nodes).split([self.config.dim, _CUES], dim=1)
@@ -182,7 +186,7 @@ class GrounderNetwork(nn.Module):
         self, seen: EncodedFrame, queries: Queries, encoded: EncodedQueries, match: Match, beliefs: Tensor
     ) -> Logits:
         """The claims' logits, where each node is at its shortlist's regions with the probabilities `beliefs` [O, K]."""
-        frame, regions, _ = seen
+        frame, regions = seen.frame, seen.regions
         rows = match.regions.gather(1, beliefs.argmax(1, keepdim=True))[:, 0]
         subjects, targets = rows[queries.edges]
         geometry = self._geometry(frame, subjects, targets)

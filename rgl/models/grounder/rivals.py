@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from graph_builders.language import lexicon
+from graph_builders.language.noun_classes import is_a
 from rgl.models.grounder.query import Node
-from rgl.models.grounder.tensors import Frame
+from rgl.models.grounder.tensors import Frame, Labels
 
-CUES = 12
+REGION_CUES, PICTURE_CUES = 4, 3
+_REGIONS, _WINNERS = 3, 3
+_KINDS = ("animal", "vehicle", "fruit", "instrument")  # Two such names exclude each other, as "shirt" and "top" do not.
 
 
 @dataclass(frozen=True)
@@ -19,44 +22,55 @@ class RivalNames:
 
     Attributes:
         words: The names.
-        vectors: [names, E], their text vectors.
+        vectors: [names, E], their OWL-ViT text vectors.
         alike: For any name, a mask [names] of those that could be said of the same thing, and so are no rivals.
+        frame_vectors: [names, Dt], their SigLIP text vectors.
+        usual_frame: [Dt], the mean of many frames' SigLIP vectors.
+        embed_for_frames: The SigLIP text vectors of any names.
     """
 
     words: Sequence[str]
     vectors: Tensor
     alike: Callable[[str], Tensor]
+    frame_vectors: Tensor
+    usual_frame: Tensor
+    embed_for_frames: Callable[[Sequence[str]], Tensor]
 
-    def cues(self, frame: Frame, node: Node, vector: Tensor, regions: Tensor, known: bool) -> Tensor:
-        """[K, CUES], for a node's text vector [E] and some of the frame's regions [K]."""
-        weights, biases, alike = frame.weights[regions], frame.biases[regions], self.alike(node.name)
-        named, logits = weights @ vector + biases, weights @ self.vectors.T + biases[:, None]
-        rivals = logits.masked_fill(alike, -torch.inf)
-        best, winners = rivals.max(1)
-        kin = torch.cat([logits.masked_fill(~alike, -torch.inf), named[:, None]], dim=1).logsumexp(1)
-        centre = self.vectors.mean(0)
-        spread = functional.normalize(vector - centre, dim=0)
-        cues = (
-            named / 2 + 2,
-            (named - best) / 2 + 1,
-            (kin - rivals.logsumexp(1)) / 2 + 1,
-            (kin - named) / 2,
-            (rivals > named[:, None]).sum(1).log1p() / 2 - 1,
-            4 * functional.normalize(self.vectors[winners] - centre) @ spread - 1,
-            4 * functional.normalize(logits.softmax(1) @ self.vectors - centre) @ spread - 1,
-            8 * (vector - centre).norm() - 3,  # General words lie near the centre, and never win a region.
-            alike.sum().log1p() / 2,
-            *named.new_tensor([known, node.plural, node.animate]),
-        )
-        return torch.stack(torch.broadcast_tensors(*cues), dim=1)
+    def cues(
+        self, frame: Frame, picture: Tensor | None, nodes: Sequence[Node], labels: Labels, logits: Tensor
+    ) -> Tensor:
+        """[O, cues], for nodes with these labels and the grounder's logits [O] that they are there.
+
+        Of a name's best regions, the one counts where it does best against its rivals. With SigLIP's vector of the
+        frame, three more cues say how well the name fits the whole: by itself, against all names, and against the
+        names that win its region.
+        """
+        named, regions = frame.logits(labels.vectors).topk(min(_REGIONS, len(frame.boxes)))
+        alike = torch.stack([self.alike(node.name) for node in nodes])[:, None]
+        others = frame.weights[regions] @ self.vectors.T + frame.biases[regions][..., None]
+        rivals, winners = others.masked_fill(alike, -torch.inf).topk(min(_WINNERS, len(self.words)))
+        best = (named + (named - rivals[..., 0]).clamp(max=0)).argmax(1, keepdim=True)
+        named, rival = (values.gather(1, best)[:, 0] for values in (named, rivals[..., 0]))
+        beaten = (4 * (rival - named)).sigmoid()
+        cues = [logits, labels.known, beaten, beaten * rival.sigmoid()]
+        if picture is not None:
+            texts, fits = self.embed_for_frames([node.name for node in nodes]), self.frame_vectors @ picture
+            unusual = (texts - self.frame_vectors.mean(0)) @ (picture - self.usual_frame)
+            cues += [25 * unusual, *(25 * (texts @ picture - top) for top in (fits.max(), fits[winners[:, 0]].amax(1)))]
+        is_kind = logits.new_tensor([[any(is_a(node.name.split()[-1], kind) for kind in _KINDS)] for node in nodes])
+        return torch.cat([stacked := torch.stack(cues, dim=1), stacked * is_kind, is_kind], dim=1)
 
 
-class RivalScorer(nn.Sequential):
-    """From a node's cues, and the grounder's logit that it is there, to the logarithm of a factor on its odds."""
+class RivalScorer(nn.Module):
+    """Two logistic regressions from a node's cues to the logit that it is there: without SigLIP, and with it."""
 
     def __init__(self) -> None:
-        super().__init__(nn.Linear(CUES + 1, 24), nn.GELU(), nn.Linear(24, 1), nn.Flatten(-2))
+        super().__init__()
+        self.of_regions = nn.Linear(2 * REGION_CUES + 1, 1)
+        self.of_picture = nn.Linear(2 * (REGION_CUES + PICTURE_CUES) + 1, 1)
 
-    def corrected(self, cues: Tensor, logits: Tensor) -> Tensor:
-        """[O], for cues [O, CUES] and the grounder's logits [O]."""
-        return logits + self(torch.cat([cues, logits[:, None] / 3], dim=1))
+    def forward(self, nodes: Sequence[Node], cues: Tensor) -> Tensor:
+        """[O]. The names of people are no rivals of each other, and keep the grounder's logit."""
+        line = self.of_regions if cues.size(1) == self.of_regions.in_features else self.of_picture
+        people = torch.tensor([lexicon.is_person(node.name) for node in nodes], device=cues.device)
+        return cues[:, 0].where(people, line(cues)[:, 0])

@@ -49,8 +49,12 @@ def answer(grounder, seeds, query=QUERY):
     with torch.no_grad():
         frames = [grounder.network.encode_frame(frame(seed, device)) for seed in seeds]
     torch.manual_seed(0)
+    unused = [None] * 3
     rivals = RivalNames(
-        names := ["cat", "cup"], embed(names, device), lambda name: torch.tensor([name == "cat", False], device=device)
+        names := ["cat", "cup"],
+        embed(names, device),
+        lambda name: torch.tensor([name == "cat", False], device=device),
+        *unused,
     )
     return Answerer(grounder, lambda words: embed(words, device), rivals, Scorers().to(device)).answer(frames, query)
 
