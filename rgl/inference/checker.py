@@ -85,11 +85,8 @@ class Checker:
         claims = judge_claims(self.grounder.answerer, watched.windows, statement, questions)
         support = support_of(claims)
         # SigLIP reads "no dog" as "dog".
-        if (
-            support is not None
-            and (pictures := watched.pictures) is not None
-            and not any(claim.denied for claim in claims)
-        ):
+        pictures = None if any(claim.denied for claim in claims) else watched.pictures
+        if support is not None and pictures is not None:
             support = self.matcher.support(claims, self.matcher.match(pictures, text))
         size = watched.windows[0].size
         return CheckedCaption(watched.file, text, support, claims, *size, statement.graph, watched.media)

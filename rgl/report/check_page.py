@@ -155,8 +155,8 @@ def _marked(row: CheckResult) -> Iterator[tuple[str, list[int]]]:
                 for other in sorted(named, key=lambda other: abs(other.index - claim.index))[:1]:
                     for word in _words_of(other, words):
                         lit_by[word].append(place)
-    for text, word in pieces(SegmentDescription(0, 0, row.caption, words)):
-        yield text, list(dict.fromkeys(lit_by[word]))
+    for text, spoken in pieces(SegmentDescription(0, 0, row.caption, words)):
+        yield text, list(dict.fromkeys(lit_by[spoken]))
 
 
 def _words_of(claim: CheckedClaim, words: tuple[str, ...]) -> Iterator[int]:

@@ -7,7 +7,7 @@ from graph_builders import SceneGraph
 from graph_builders.language import lexicon
 from graph_builders.language.lemmas import noun_lemma, verb_lemma
 from graph_builders.language.words import Kind
-from rgl.inference.editing.tree import CLAUSE, VERBS, Node, Token, read_tree
+from rgl.inference.editing.tree import CLAUSE, VERBS, Token, TreeNode, read_tree
 
 _NEED_NOTHING = (lexicon.INTRANSITIVE - lexicon.PHASES - {"look", "lean", "come"}) | lexicon.word_set(
     "play sing eat drink cook read write work drive ride fly float ski skate surf climb race rest perform graze park "
@@ -28,7 +28,7 @@ _CONSONANT_SOUND = re.compile(r"[^aeiou8]|uni|us[eu]|uk|ut[ei]|eu|one\b")
 _VOWEL_SOUND = re.compile(r"hour|hono|heir|[FHLMNRSX][A-Z]{1,2}\b")
 
 
-class Sentence:
+class CutSentence:
     """A sentence from which claims are cut, one at a time. Places are those of the whole text's `split()`.
 
     Args:
@@ -93,7 +93,7 @@ class Sentence:
                     return self._cut(node)
         return None
 
-    def _remaining(self) -> list[Node]:
+    def _remaining(self) -> list[TreeNode]:
         kept = set(self._root.subtree())
         return [node for node in self._nodes if node in kept]
 
@@ -108,7 +108,7 @@ class Sentence:
             tokens += node.tokens
         return tokens
 
-    def _cut(self, node: Node) -> None:
+    def _cut(self, node: TreeNode) -> None:
         parent = node.parent
         assert parent is not None
         if len(node.mates) > 1:
@@ -121,7 +121,7 @@ class Sentence:
         else:
             self._detach(node, parent)
 
-    def _detach(self, node: Node, parent: Node) -> None:
+    def _detach(self, node: TreeNode, parent: TreeNode) -> None:
         parent.children.remove(node)
         if node.lead and not node.mates:  # The first comma of "A man, wearing a hat, runs" takes the second with it.
             clause = next((other for other in parent.ancestors() if other.kind == CLAUSE), parent)
@@ -129,7 +129,7 @@ class Sentence:
                 if predicate.tokens[0].place > node.lead[0].place:
                     predicate.lead = []
 
-    def _cut_from_list(self, node: Node, parent: Node) -> None:
+    def _cut_from_list(self, node: TreeNode, parent: TreeNode) -> None:
         mates, first = node.mates, node.mates[0]
         later = {token.word for other in parent.subtree() for token in other.tokens if other not in node.subtree()}
         if node.role == "subject" and later & _OF_SEVERAL:
@@ -153,7 +153,7 @@ class Sentence:
             _agree(parent, mates[0])
         return None
 
-    def _leaves_something(self, node: Node, verb: Node) -> bool:
+    def _leaves_something(self, node: TreeNode, verb: TreeNode) -> bool:
         """Whether an object gives way to "something", since its verb has more to say: "holds something in a park"."""
         if node.role != "object" or verb.kind != Kind.VERB or verb_lemma(verb.head.word) in _NEED_A_THING:
             return False
@@ -162,14 +162,14 @@ class Sentence:
         others = (other for child in verb.children if child is not node for other in child.subtree())
         return any(other.tokens and other.head.place in self._present for other in others)
 
-    def _is_all_that_is_said(self, verb: Node) -> bool:
+    def _is_all_that_is_said(self, verb: TreeNode) -> bool:
         """Whether the sentence would be a bare noun without a verb."""
         around = {*verb.ancestors(), *verb.subtree()}
         return (
             around.issuperset(self._remaining()[1:]) and sum(other.kind == Kind.VERB for other in verb.ancestors()) == 1
         )
 
-    def _is_needed(self, node: Node, parent: Node) -> bool:
+    def _is_needed(self, node: TreeNode, parent: TreeNode) -> bool:
         """Whether a node's parent cannot stand without it."""
         if node.role == "predicate":
             subjects = parent.find("subject")
@@ -197,7 +197,7 @@ class Sentence:
         return parent.kind in (Kind.BE, Kind.MODIFIER) and parent.children[0] is node
 
 
-def _cut_modifier(noun: Node, token: Token) -> None:
+def _cut_modifier(noun: TreeNode, token: Token) -> None:
     """Take out an adjective with its adverb. Those joined by "and" go together: a black and white dog is not black."""
     tokens = noun.tokens
     start = end = tokens.index(token)
@@ -213,21 +213,21 @@ def _cut_modifier(noun: Node, token: Token) -> None:
     del tokens[start : end + 1]
 
 
-def _noun(node: Node) -> str:
+def _noun(node: TreeNode) -> str:
     return noun_lemma(node.head.word)
 
 
-def _lacks_article(noun: Node, first: Node) -> bool:
+def _lacks_article(noun: TreeNode, first: TreeNode) -> bool:
     """Whether a noun shared the article of the first in its list: "a suit and tie"."""
     bare = noun.tokens[0].kind in (Kind.MODIFIER, Kind.NOUN) and _noun(noun) == noun.head.word
     return bare and first.tokens[0].kind in _ARTICLES and _noun(noun) not in _TAKE_NO_ARTICLE
 
 
-def _opens_with_pronoun(clause: Node) -> bool:
+def _opens_with_pronoun(clause: TreeNode) -> bool:
     return any(subject.tokens[0].kind in (Kind.PRONOUN, Kind.POSSESSIVE) for subject in clause.find("subject"))
 
 
-def _agree(verb: Node, noun: Node) -> None:
+def _agree(verb: TreeNode, noun: TreeNode) -> None:
     """Give a verb the number of the noun that is left of a list."""
     token = next(candidate for candidate in verb.tokens if candidate.kind in VERBS)
     if _noun(noun) != noun.head.word or noun.head.word == "people":

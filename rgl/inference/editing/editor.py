@@ -13,7 +13,7 @@ from graph_builders import SceneGraph
 from graph_builders.language import lexicon, split_sentences
 from rgl.inference.checks import CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
-from rgl.inference.editing.cuts import Sentence
+from rgl.inference.editing.cuts import CutSentence
 from rgl.inference.editing.paragraph import Paragraph, content_words
 from rgl.inference.editing.tree import is_one_phrase
 from rgl.inference.shots import Shot
@@ -125,7 +125,7 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, 
     present = [set(_mentions(claim, graph)) for claim in _objects(checked) if claim not in doubted]
     sentences, first = [], 0
     for words in map(str.split, split_sentences(checked.caption)):
-        sentences.append(Sentence(words, first, graph, set().union(*present), caption=not first))
+        sentences.append(CutSentence(words, first, graph, set().union(*present), caption=not first))
         first += len(words)
     words, removed = checked.caption.split(), []
     for claim, probability in doubted.items():
@@ -142,7 +142,7 @@ def prune(checked: CheckedCaption, limits: Limits = LIMITS, votes: Mapping[str, 
     return Edited(text, checked.caption, tuple(sorted(removed, key=lambda removal: removal.indices)))
 
 
-def _loses_gist(before: Sentence, after: Sentence, votes: Mapping[str, int] | None) -> bool:
+def _loses_gist(before: CutSentence, after: CutSentence, votes: Mapping[str, int] | None) -> bool:
     """Whether a cut makes a sentence vague, or takes an action that the drafts agree on."""
     actions = content_words(" ".join(before.verbs)) - content_words(" ".join(after.verbs))
     return (after.is_vague and not before.is_vague) or any((votes or {}).get(verb, 0) > 1 for verb in actions)
@@ -169,17 +169,17 @@ def _mentions(claim: CheckedClaim, graph: SceneGraph) -> list[int]:
     return sorted({claim.index, *(end - 1 for _, end in spans or ())})
 
 
-def _places(sentences: Sequence[Sentence]) -> set[int]:
+def _places(sentences: Sequence[CutSentence]) -> set[int]:
     return {place for sentence in sentences for place in sentence.places}
 
 
-def _cut(sentences: Sequence[Sentence], places: Sequence[int], attribute: bool = False) -> None:
+def _cut(sentences: Sequence[CutSentence], places: Sequence[int], attribute: bool = False) -> None:
     for place in places:
         for sentence in sentences:
             sentence.cut(place, attribute)
 
 
-def _cut_stranded_pronouns(sentences: Sequence[Sentence], words: Sequence[str], graph: SceneGraph) -> None:
+def _cut_stranded_pronouns(sentences: Sequence[CutSentence], words: Sequence[str], graph: SceneGraph) -> None:
     """Take out the pronouns whose noun has gone."""
     for item in graph.objects:
         places, kept = [end - 1 for _, end in item.spans or ()], _places(sentences)

@@ -40,7 +40,7 @@ class Token:
 
 
 @dataclass(eq=False)
-class Node:
+class TreeNode:
     """A noun with its modifiers, a verb, a form of "be", adjectives that stand alone, or a function word.
 
     Attributes:
@@ -52,9 +52,9 @@ class Node:
     kind: Kind
     tokens: list[Token] = field(default_factory=list)
     lead: list[Token] = field(default_factory=list)
-    parent: Node | None = None
-    children: list[Node] = field(default_factory=list)
-    mates: list[Node] = field(default_factory=list)
+    parent: TreeNode | None = None
+    children: list[TreeNode] = field(default_factory=list)
+    mates: list[TreeNode] = field(default_factory=list)
     role: str = ""
 
     @property
@@ -68,33 +68,33 @@ class Node:
         verbs = [token.word for token in self.tokens if token.kind in VERBS]
         return self.kind in VERBS and not verbs[0].endswith(("ing", "ed")) and verbs[0] not in _TENSELESS
 
-    def subtree(self) -> Iterator[Node]:
+    def subtree(self) -> Iterator[TreeNode]:
         yield self
         for child in self.children:
             yield from child.subtree()
 
-    def ancestors(self) -> Iterator[Node]:
+    def ancestors(self) -> Iterator[TreeNode]:
         """Itself, and then each node above it."""
         yield self
         if self.parent is not None:
             yield from self.parent.ancestors()
 
-    def find(self, role: str) -> list[Node]:
+    def find(self, role: str) -> list[TreeNode]:
         return [child for child in self.children if child.role == role]
 
-    def adopt(self, child: Node, role: str = "") -> Node:
+    def adopt(self, child: TreeNode, role: str = "") -> TreeNode:
         child.parent, child.role = self, role
         self.children.append(child)
         return child
 
-    def join(self, mate: Node) -> Node:
+    def join(self, mate: TreeNode) -> TreeNode:
         assert self.parent is not None
         self.mates = mate.mates = self.mates or [self]
         self.mates.append(mate)
         return self.parent.adopt(mate, self.role)
 
 
-def read_tree(words: Sequence[str], first: int, graph: SceneGraph) -> tuple[Node, list[Node]]:
+def read_tree(words: Sequence[str], first: int, graph: SceneGraph) -> tuple[TreeNode, list[TreeNode]]:
     """The root of a sentence's tree, and its nodes in the order of their words.
 
     Args:
@@ -102,13 +102,13 @@ def read_tree(words: Sequence[str], first: int, graph: SceneGraph) -> tuple[Node
         first: The place of its first word in the whole text.
         graph: The whole text's graph, which says what each phrase is about.
     """
-    nodes, root = _phrases(list(_tokens(words, first))), Node(Kind.SKIP)
+    nodes, root = _phrases(list(_tokens(words, first))), TreeNode(Kind.SKIP)
     about = {
         (relation.position, span[1] - 1)
         for relation in graph.relations
         for span in graph.objects[relation.subject].spans or filter(None, [graph.objects[relation.subject].span])
     }
-    last = root.adopt(Node(CLAUSE))
+    last = root.adopt(TreeNode(CLAUSE))
     for place, node in enumerate(nodes):
         _attach(node, last, nodes[place + 1 :], about)
         last = node
@@ -138,14 +138,14 @@ def _tokens(words: Sequence[str], first: int) -> Iterator[Token]:
             yield Token(first + place, word[len(body) :], Kind.COMMA)
 
 
-def _phrases(tokens: list[Token]) -> list[Node]:
-    nodes: list[Node] = []
+def _phrases(tokens: list[Token]) -> list[TreeNode]:
+    nodes: list[TreeNode] = []
     lead: list[Token] = []
     loose: list[Token] = []
     for place, token in enumerate(tokens):
         later = [other.kind for other in tokens[place + 1 :]]
         following = next((kind for kind in later if kind not in _LOOSE), Kind.STOP)
-        last = nodes[-1] if nodes and not lead and not loose else Node(Kind.SKIP)
+        last = nodes[-1] if nodes and not lead and not loose else TreeNode(Kind.SKIP)
         unfinished = last.kind == Kind.MODIFIER
         particle = token.kind == Kind.PREPOSITION and following not in (*_IN_NOUN, *VERBS, Kind.SUBORDINATOR)
         listed = following == Kind.MODIFIER or later[:2] == [Kind.AND, Kind.MODIFIER]
@@ -163,7 +163,7 @@ def _phrases(tokens: list[Token]) -> list[Node]:
                 loose.append(token)
         elif token.kind in _IN_NOUN:
             if not unfinished and not (last.kind == Kind.NOUN and token.kind == Kind.NOUN):
-                nodes.append(last := Node(Kind.MODIFIER, loose, lead))
+                nodes.append(last := TreeNode(Kind.MODIFIER, loose, lead))
                 lead, loose = [], []
             last.tokens.append(token)
             if token.kind in (Kind.NOUN, Kind.PRONOUN):
@@ -173,7 +173,7 @@ def _phrases(tokens: list[Token]) -> list[Node]:
         elif token.kind == last.kind == Kind.BE:
             last.tokens.append(token)
         else:
-            nodes.append(Node(token.kind, [*loose, token], lead))
+            nodes.append(TreeNode(token.kind, [*loose, token], lead))
             lead, loose = [], []
     if nodes:
         nodes[-1].tokens += [*lead, *loose]
@@ -183,7 +183,7 @@ def _phrases(tokens: list[Token]) -> list[Node]:
     return nodes
 
 
-def _attach(node: Node, last: Node, rest: Sequence[Node], about: set[tuple[int | None, int]]) -> None:
+def _attach(node: TreeNode, last: TreeNode, rest: Sequence[TreeNode], about: set[tuple[int | None, int]]) -> None:
     """Hang a node on the one before it, or on one above that."""
     above = list(last.ancestors())
     clause = next(other for other in above if other.kind == CLAUSE)
@@ -194,9 +194,9 @@ def _attach(node: Node, last: Node, rest: Sequence[Node], about: set[tuple[int |
     opens = there or (node.kind == Kind.NOUN and _is_subject(rest))
 
     if opens and (last.kind == Kind.SUBORDINATOR or (last.kind in _OPENERS and last.head.word in ("as", "that"))):
-        last.adopt(Node(CLAUSE), "object").adopt(node, "predicate" if there else "subject")
+        last.adopt(TreeNode(CLAUSE), "object").adopt(node, "predicate" if there else "subject")
     elif opens and node.lead and predicates:
-        joined = clause.join(Node(CLAUSE, lead=node.lead))
+        joined = clause.join(TreeNode(CLAUSE, lead=node.lead))
         node.lead = []
         joined.adopt(node, "predicate" if there else "subject")
     elif last.kind in _OPENERS and not node.lead:
@@ -218,7 +218,7 @@ def _attach(node: Node, last: Node, rest: Sequence[Node], about: set[tuple[int |
         _host(node, above[: above.index(clause)], rest, about, verb or (subjects or [clause])[-1]).adopt(node)
 
 
-def _is_subject(rest: Sequence[Node]) -> bool:
+def _is_subject(rest: Sequence[TreeNode]) -> bool:
     """Whether a verb with a tense follows a noun, and is not that of another clause."""
     for node in rest:
         if node.lead or node.kind in (Kind.RELATIVE, Kind.SUBORDINATOR) or node.head.word in ("to", "as"):
@@ -228,13 +228,13 @@ def _is_subject(rest: Sequence[Node]) -> bool:
     return False
 
 
-def _lists_on(node: Node, rest: Sequence[Node]) -> bool:
+def _lists_on(node: TreeNode, rest: Sequence[TreeNode]) -> bool:
     """Whether a verb after a comma is in a list: "is running, jumping, and playing"."""
     later = next((other for other in rest if other.lead), None)
     return later is not None and later.kind == node.kind == Kind.VERB and len(later.lead) == 2
 
 
-def _mate(node: Node, above: Sequence[Node]) -> Node | None:
+def _mate(node: TreeNode, above: Sequence[TreeNode]) -> TreeNode | None:
     """The nearest phrase that a node can be listed with."""
     if node.kind in VERBS:
         alike = [other for other in above if other.kind in VERBS and other.finite == node.finite]
@@ -246,18 +246,18 @@ def _mate(node: Node, above: Sequence[Node]) -> Node | None:
     return next(iter(alike), None)
 
 
-def _is_animate(node: Node) -> bool:
+def _is_animate(node: TreeNode) -> bool:
     return node.kind == Kind.NOUN and lexicon.is_animate(noun_lemma(node.head.word))
 
 
-def _actor(above: Sequence[Node], rest: Sequence[Node]) -> Node | None:
+def _actor(above: Sequence[TreeNode], rest: Sequence[TreeNode]) -> TreeNode | None:
     """The noun before, for a noun with a participle: "men" in "with men sitting on sand and others standing"."""
     if not rest or rest[0].lead or rest[0].kind != Kind.VERB or not rest[0].head.word.endswith("ing"):
         return None
     return next((noun for verb, noun in pairwise(above) if (verb.kind, noun.kind) == (Kind.VERB, Kind.NOUN)), None)
 
 
-def _follows_of(noun: Node, mate: Node) -> bool:
+def _follows_of(noun: TreeNode, mate: TreeNode) -> bool:
     parent = noun.parent
     if parent is None or [token.word for token in parent.tokens] != ["of"] or parent.parent is None:
         return False
@@ -265,8 +265,12 @@ def _follows_of(noun: Node, mate: Node) -> bool:
 
 
 def _host(
-    node: Node, above: Sequence[Node], rest: Sequence[Node], about: set[tuple[int | None, int]], default: Node
-) -> Node:
+    node: TreeNode,
+    above: Sequence[TreeNode],
+    rest: Sequence[TreeNode],
+    about: set[tuple[int | None, int]],
+    default: TreeNode,
+) -> TreeNode:
     """What a preposition, a participle or a relative clause describes."""
     if not above or node.kind == Kind.SUBORDINATOR:
         return default

@@ -149,7 +149,7 @@ def _read(
 ) -> tuple[list[CheckResult], Media | None, Iterator[Shot] | None]:
     """The unchecked results of tasks with one file and one span, with their frames or else with their error."""
     path, (start, end), _ = tasks[0]
-    results = [CheckResult(*task.details[:3], start, end, error=task.details[3]) for task in tasks]
+    results = [CheckResult(name, file, text, start, end, error=error) for _, _, (name, file, text, error) in tasks]
     if path is None:
         return results, None, None
     try:

@@ -28,7 +28,6 @@ SCORERS = PRETRAINED / "scorers.safetensors"
 _MOST_MEMBERS = 8
 _TOGETHER = 0.25  # How much the rest of the text weighs when an object and its parts choose their frame.
 _OUT_OF_PLACE = 1e-4  # The least weight of a region, so that a false position leaves an object where it is.
-_LEAST_CHANCE = 0.1  # Of a region that a position may choose.
 
 
 class Scorers(nn.Module):
@@ -165,8 +164,7 @@ def _with_positions(
 
     def real(node: int) -> Tensor:
         iou = overlaps(match.boxes[node, :, None], instances[node].boxes)[0]
-        chances = ((iou > 0.5) * instances[node].chances).amax(1)
-        return chances * (chances > _LEAST_CHANCE)
+        return ((iou > 0.5) * instances[node].credible).amax(1)
 
     unary, pairwise = match.unary.clone(), match.pairwise.clone()
     for node, position in query.places:

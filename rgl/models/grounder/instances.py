@@ -17,7 +17,7 @@ from rgl.models.grounder.tensors import Frame
 CANDIDATES, CUES = 12, 17
 MOST_COUNTED = 5
 """Larger numbers are not told apart."""
-_DUPLICATE = 0.6
+_DUPLICATE, _CREDIBLE = 0.6, 0.4
 
 
 class Instances(NamedTuple):
@@ -25,6 +25,11 @@ class Instances(NamedTuple):
 
     boxes: Tensor
     chances: Tensor
+
+    @property
+    def credible(self) -> Tensor:
+        """The chances, with zero for the doubtful regions, of which there is always one on the side that is claimed."""
+        return self.chances * (self.chances > _CREDIBLE)
 
     def count(self, count: Count) -> float:
         """The probability of a count, given that there is at least one. A large number needs `MOST_COUNTED` or more."""

@@ -22,7 +22,7 @@ from rgl.core.config import Settings
 from rgl.graphs import MFB, RoleGCN
 from rgl.models.grounder.colours import COLOUR_FEATURES
 from rgl.models.grounder.geometry import BOX_FEATURES, PAIR_FEATURES, box_features, moved, pair_features
-from rgl.models.grounder.query import Reading
+from rgl.models.grounder.query import QueryReading
 from rgl.models.grounder.tensors import Frame, Labels, Queries
 
 _CUES = 6  # The values that `_cues` gives.
@@ -33,7 +33,7 @@ _ROUNDS = 2
 class NetworkConfig(Settings):
     """The network's sizes, and how much of a text it reads."""
 
-    reading: Reading = "graph"
+    reading: QueryReading = "graph"
     dim: int = Field(default=128, gt=0)
     fused: int = Field(default=48, gt=0)
     shortlist: int = Field(default=16, gt=0)

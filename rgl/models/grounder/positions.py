@@ -19,7 +19,7 @@ def in_frame(position: str, boxes: Tensor, alike: Instances) -> Tensor:
 
     "Left" is the frame's left half, and also holds of the leftmost of several. "Top left" needs both of its words.
     """
-    others = alike.chances * (overlaps(boxes[:, None], alike.boxes[None])[0] < _SAME_OBJECT)
+    others = alike.credible * (overlaps(boxes[:, None], alike.boxes[None])[0] < _SAME_OBJECT)
     if position == "center":
         between = (1 - outermost("left", boxes, alike)) * (1 - outermost("right", boxes, alike))
         return torch.maximum((_THIRD - (centres(boxes)[:, 0] - 0.5).abs()) / _FRAME_SLACK, between.logit(1e-4))
@@ -38,7 +38,7 @@ def in_frame(position: str, boxes: Tensor, alike: Instances) -> Tensor:
 
 def outermost(way: str, boxes: Tensor, alike: Instances) -> Tensor:
     """[K], the probability that no other object of the name lies further that way than each box."""
-    others = alike.chances * (overlaps(boxes[:, None], alike.boxes[None])[0] < _SAME_OBJECT)
+    others = alike.credible * (overlaps(boxes[:, None], alike.boxes[None])[0] < _SAME_OBJECT)
     further = (centres(alike.boxes)[None] - centres(boxes)[:, None]) @ boxes.new_tensor(_DIRECTIONS[way])
     return (1 - others * (further / _FRAME_SLACK).sigmoid()).prod(1)
 

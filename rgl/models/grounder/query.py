@@ -11,7 +11,7 @@ from graph_builders.language.lemmas import noun_lemma
 from graph_builders.language.substitutes import PLURAL_SUBSTITUTES, SUBSTITUTES
 from graph_builders.language.visibility import is_visible_attribute
 
-Reading = Literal["graph", "bag", "head"]
+QueryReading = Literal["graph", "bag", "head"]
 """How much of a text is read: its graph, each noun phrase as a bag of words, or each head noun alone."""
 
 _PRONOUN_NAMES = {"he": "man", "she": "woman", "they": "people", "i": "person", "someone": "person"}
@@ -80,7 +80,7 @@ class Query:
                 owners = [owners[subject] if owner == part else owner for owner in owners]
         return owners
 
-    def read_as(self, reading: Reading) -> "Query":
+    def read_as(self, reading: QueryReading) -> "Query":
         """The same nodes, with less of the text."""
         if reading == "graph":
             return self

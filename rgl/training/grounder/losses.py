@@ -10,7 +10,7 @@ from torch.nn import functional
 from graph_builders.scene_graph import Box
 from rgl.models.grounder.geometry import overlaps
 from rgl.models.grounder.network import Match
-from rgl.models.grounder.query import Query, Reading
+from rgl.models.grounder.query import Query, QueryReading
 from rgl.training.grounder.foils import Foil
 
 _HIT, _NEAR = 0.5, 0.25  # The IoU of a box that is right, and of one that is worth fitting.
@@ -64,7 +64,7 @@ def _targets(iou: Tensor) -> Tensor:
     return functional.normalize((iou - _HIT + 0.1).clamp(min=0) ** 2, p=1)
 
 
-def claims_of(foils: Iterable[Foil], reading: Reading) -> Claims:
+def claims_of(foils: Iterable[Foil], reading: QueryReading) -> Claims:
     """What the network is asked of these queries. A bag is true if all its words are."""
     claims: Claims = ([], [], [])
     objects, attributes, relations = claims

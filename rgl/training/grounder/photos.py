@@ -11,13 +11,13 @@ from rgl.models.grounder.query import Query, Questions, ask
 
 
 @dataclass(frozen=True)
-class Caption:
+class BoxedQuery:
     """A true query, and for each of its nodes the annotated boxes, which may be none."""
 
     query: Query
     boxes: tuple[tuple[Box, ...], ...]
 
-    def without(self, names: Collection[str]) -> "Caption":
+    def without(self, names: Collection[str]) -> "BoxedQuery":
         """The caption less the nodes with these names, and less all that is said of them."""
         query = self.query
         kept = [place for place, node in enumerate(query.nodes) if not set(node.words[-1].split()) & set(names)]
@@ -27,7 +27,7 @@ class Caption:
         nodes, boxes = (
             zip(*((query.nodes[place], self.boxes[place]) for place in kept), strict=True) if kept else ((), ())
         )
-        return Caption(Query(nodes, attributes, relations), boxes)
+        return BoxedQuery(Query(nodes, attributes, relations), boxes)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Photo:
     """A photo's file and its captions."""
 
     path: Path
-    captions: tuple[Caption, ...]
+    captions: tuple[BoxedQuery, ...]
 
 
 def parse_photos(videos: Sequence[Video]) -> list[Photo]:
@@ -48,8 +48,8 @@ def parse_photos(videos: Sequence[Video]) -> list[Photo]:
     return photos
 
 
-def _caption(sentence: Sentence, questions: Questions) -> Caption:
+def _caption(sentence: Sentence, questions: Questions) -> BoxedQuery:
     annotated = {mention.index: tuple(drawn.box for drawn in mention.boxes) for mention in sentence.mentions}
     heads = ([end - 1 for _, end in spans] for spans in questions.mentions)
     boxes = (next((annotated[head] for head in words if head in annotated), ()) for words in heads)
-    return Caption(questions.query, tuple(boxes))
+    return BoxedQuery(questions.query, tuple(boxes))

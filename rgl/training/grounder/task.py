@@ -22,7 +22,7 @@ from rgl.training.grounder.foils import Foil, FoilMaker
 from rgl.training.grounder.losses import Balance, annotated_overlaps, claim_loss, claims_of, location_loss, look_loss
 from rgl.training.grounder.photos import Photo
 
-Embed = Callable[[Sequence[str]], Tensor]
+EmbedLabels = Callable[[Sequence[str]], Tensor]
 _CLAIM_WEIGHTS = (1.0, 1.0, 0.3)
 _USUAL_ATTRIBUTES = 64
 _WARMUP = 0.05  # Of the whole training.
@@ -59,7 +59,7 @@ def label_counts(photos: Sequence[Photo]) -> Counter[str]:
 
 
 def fit_grounder(
-    train: PhotoSplit, val: PhotoSplit, embed: Embed, settings: GrounderSettings
+    train: PhotoSplit, val: PhotoSplit, embed: EmbedLabels, settings: GrounderSettings
 ) -> tuple[GrounderNetwork, frozenset[str]]:
     """A trained and calibrated network, and the labels that it knows."""
     first = train.frame(0)
@@ -75,7 +75,9 @@ def fit_grounder(
 class GrounderTask(Task):
     """Puts true captions and foils to a network, with what the training photos say of their labels."""
 
-    def __init__(self, network: GrounderNetwork, train: PhotoSplit, embed: Embed, settings: GrounderSettings) -> None:
+    def __init__(
+        self, network: GrounderNetwork, train: PhotoSplit, embed: EmbedLabels, settings: GrounderSettings
+    ) -> None:
         super().__init__()
         self._network, self._train, self._embed, self._settings = network, train, embed, settings
         photos, self._epoch_loss = train.photos, 0.0

@@ -2,7 +2,7 @@ import pytest
 
 from graph_builders import parse_paragraph
 from graph_builders.language.claims import find_claims
-from rgl.inference.editing.cuts import Sentence
+from rgl.inference.editing.cuts import CutSentence
 
 
 def cut(text, word, caption=True):
@@ -10,7 +10,7 @@ def cut(text, word, caption=True):
     claims = find_claims(graph)
     claim = next(claim for claim in claims if words[claim.index].strip(".,") == word)
     present = {other.index for other in claims if other.kind == "object" and other is not claim}
-    sentence = Sentence(words, 0, graph, present, caption)
+    sentence = CutSentence(words, 0, graph, present, caption)
     sentence.cut(claim.index, claim.kind == "attribute")
     return sentence.text
 
@@ -65,7 +65,7 @@ def test_what_is_left_is_grammatical(text, word, left):
     ("text", "verb"), [("A cow in a farm setting.", False), ("A beach with the sun setting.", True)]
 )
 def test_a_setting_is_no_action(text, verb):
-    assert ("setting" in Sentence(text.split(), 0, parse_paragraph(text), (), caption=True).verbs) == verb
+    assert ("setting" in CutSentence(text.split(), 0, parse_paragraph(text), (), caption=True).verbs) == verb
 
 
 def test_only_a_caption_may_be_left_without_a_verb():
