@@ -29,7 +29,7 @@ def train(source, tmp_path, cli):
     detector = write_model(tmp_path / "owlvit", seed=0)
 
     def run(*settings, source=source):
-        changed = [part for own in (*SMALL, *settings) for part in ("--set", own)]
+        changed = [part for setting in (*SMALL, *settings) for part in ("--set", setting)]
         return cli("train-grounder", source, "--out", tmp_path / "out", "--detector", detector, "--size", 32, *changed)
 
     return run
@@ -82,4 +82,4 @@ def test_no_name_for_the_same_thing_is_a_false_one():
 def test_balance_leaves_a_label_no_use_as_a_guess():
     objects = [("man", True)] * 900 + [("man", False)] * 100 + [("cat", True)] * 100 + [("cat", False)] * 900
     weights = torch.tensor(Balance([(objects, [], [])], 1).weights(0, objects)).split([900, 100, 100, 900])
-    assert [float(own.sum()) for own in weights] == pytest.approx([300] * 4, rel=0.01)
+    assert [float(of_kind.sum()) for of_kind in weights] == pytest.approx([300] * 4, rel=0.01)

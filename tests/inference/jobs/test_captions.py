@@ -59,7 +59,7 @@ def test_missing_and_ambiguous_files_are_named_first_and_lose_no_other(checker, 
     assert last.checked.support == 0.9
 
 
-@pytest.mark.parametrize("method", ["watch_shot", "check"])
+@pytest.mark.parametrize("method", ["watch_windows", "check"])
 def test_a_fault_of_the_model_stops_the_job(checker, media, save, method):
     def fail(*arguments):
         raise InputError("the model cannot be fetched")
@@ -84,7 +84,7 @@ def test_a_timed_caption_is_checked_against_its_own_span(checker, media, tmp_pat
 def test_empty_captions_keep_their_lines_and_need_no_encoding(checker, media, save):
     results = list(check_captions(save([("dog", ""), ("dog", None), ("cup", "Hello.")]), media))
     assert [(result.checked.support, result.checked.claims, result.checked.width) for result in results] == [
-        (1, (), 80)
+        (None, (), 80)
     ] * 3
     assert checker.watched == [("cup.png", None)]
 
@@ -196,7 +196,10 @@ def test_the_command_prints_one_json_line_a_caption_and_nothing_else(cli, checke
     *lines, failed = map(json.loads, done.out.splitlines())
     assert [(line["file"], line["caption"]) for line in lines] == ROWS and done.status == 2
     dog = {"kind": "object", "tuple": ["dog"], "index": 1, "probability": 0.9, "supported": True}
-    assert (lines[0]["support"], lines[0]["claims"]) == (0.9, [dog | {"box": [1, 2, 30, 40], "time": 0}])
+    assert (lines[0]["support"], lines[0]["claims"]) == (
+        0.9,
+        [dog | {"box": [1, 2, 30, 40], "time": 0, "denied": False}],
+    )
     assert (failed["support"], failed["claims"], failed["error"][:5]) == (None, [], "gone:")
     assert done.err.splitlines()[-1].startswith("rgl: 1 of 5 captions could not be checked, starting with gone:")
     assert "57.1%  4 of 7" in done.err and json.loads((tmp_path / "s.json").read_text())["failed"] == 1
