@@ -25,12 +25,17 @@ MODEL = "google/siglip-base-patch16-224"
 FITTED = PRETRAINED / "sentence_match.json"
 
 
+def support_cues(claims: Sequence[CheckedClaim], match: float) -> tuple[float, ...]:
+    """What a caption's support is a logistic regression of."""
+    return math.log(support_of(claims) or 1), match
+
+
 class SentenceMatcher:
     """SigLIP's two halves, which load on first use, and what `python -m tools.checker` fitted.
 
     Attributes:
         usual: x̄.
-        weights: Of the logarithm of the claims' support, of the match, and the bias.
+        weights: Of `support_cues`, and then the bias.
     """
 
     def __init__(self, networks: Networks) -> None:
@@ -49,7 +54,7 @@ class SentenceMatcher:
 
     def support(self, claims: Sequence[CheckedClaim], match: float) -> float:
         """The probability that a caption is true, from the support that its claims give it and from its match."""
-        return float(expit(np.dot(self.weights, (math.log(support_of(claims)), match, 1))))
+        return float(expit(np.dot(self.weights, (*support_cues(claims, match), 1))))
 
     @cached_property
     def _vision(self) -> VisionTower:

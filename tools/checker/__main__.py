@@ -27,7 +27,7 @@ from rgl.training.grounder.photos import parse_photos
 from tools.checker.scorers import fit_instances, fit_rivals
 from tools.checker.support import fit_support
 
-PHOTOS, CLIPS, PHOTOS_WITH_FOILS = 570, 150, 200
+PHOTOS, CLIPS, PHOTOS_WITH_FOILS = 570, 150, 120
 PARTS = ("instances", "rivals", "support")
 
 
@@ -54,7 +54,7 @@ def main() -> None:
     write_tensors(SCORERS, scorers.state_dict())
     if "support" in options.parts:
         foils = list(make_foils(videos[-PHOTOS_WITH_FOILS:], read_synonyms(flickr)))
-        weights = fit_support(checker, rows, foils, flickr / "flickr30k-images")
+        weights = fit_support(checker, rows[::5], foils, flickr / "flickr30k-images")
         usual = checker.matcher.usual.astype(float).round(5).tolist()
         write_json(FITTED, {"weights": np.round(weights, 3).tolist(), "usual": usual}, indent=None)
 
