@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +24,7 @@ FORMAT_VERSION = 1
 _SPEC_FILE = "head.json"
 _WEIGHTS_FILE = "head.safetensors"
 _LEAST_DETECTOR_SCORE = 0.03
+_BALANCE = 0.4
 
 PairChooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -218,6 +220,12 @@ class RelationHead(nn.Module):
         )
         attributes, predicates = self._chances(batch, context, chosen, named)
         return FrameScores(every, names, scores, attributes[0], predicates[0])
+
+    def balanced(self, scores: FrameScores) -> FrameScores:
+        """Scores in which common predicates do not crowd out the rest: logit adjustment (Menon et al. 2021)."""
+        counts = self.frequency.as_subject.sum(dim=0)[1:].clamp(min=1).cpu().numpy()
+        weights = (counts.min() / counts) ** _BALANCE
+        return replace(scores, predicates=scores.predicates * weights) if len(scores.regions) else scores
 
     def _candidates(self, frame: FrameProposals | Regions, kept: np.ndarray, renumbered: np.ndarray) -> FrameProposals:
         features = None

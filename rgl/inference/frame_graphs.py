@@ -181,6 +181,7 @@ class AnnotatedGraphs(GraphBuilder):
         if not len(frame.boxes):
             return SceneGraph()
         scores = self._head.predict_given(frame, labels)
+        scores = self._head.balanced(scores) if given is None else scores
         return head_triplets(frame.boxes, scores, self._head.predicates, top, keep_all=given is not None)
 
 
@@ -208,7 +209,7 @@ class RunGraphs(GraphBuilder):
         (regions,) = detector.detect([image])
         unpruned = partial(choose_objects, threshold=0, settings=GraphSettings(objects=min(head.spec.candidates, 100)))
         (scores,) = head.predict([regions], labels, unpruned)
-        return regions.shown(head_triplets(regions.boxes, scores, head.predicates, top))
+        return regions.shown(head_triplets(regions.boxes, head.balanced(scores), head.predicates, top))
 
 
 def _regions_at(detector: Detector, image: Image.Image, boxes: np.ndarray) -> FrameProposals:

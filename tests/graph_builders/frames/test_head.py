@@ -10,6 +10,7 @@ from graph_builders.frames import FrameProposals, GraphSettings, RelationHead, b
 from graph_builders.frames.frequency import FrequencyBias
 from graph_builders.frames.head import HeadSpec
 from graph_builders.frames.motifs import Context
+from graph_builders.frames.regions import FrameScores
 
 LABELS = ("man", "hat", "dog")
 EVERYTHING = GraphSettings(object_threshold=0, detector_threshold=0, predicate_threshold=0)
@@ -128,3 +129,10 @@ def test_frequency_bias_backs_off_and_leaves_a_frame_out():
     assert unseen == pytest.approx([0.5, 0.375, 0.125], abs=0.01)
     without = bias(subjects[:1], objects[:1], left_out=torch.tensor([[0, 0, 250.0]])).exp()
     assert without[0].tolist() == pytest.approx([0, 1, 0], abs=0.01)
+
+
+def test_balancing_lowers_the_commoner_predicate():
+    spec = HeadSpec(labels=("cup",), names=("cup",), predicates=("on", "under"), dim=2)
+    head = RelationHead(spec, torch.tensor([[1, 1, 1], [1, 1, 2]]), torch.tensor([64.0, 2.0]))
+    scores = FrameScores(np.arange(1), ["cup"], np.ones(1), np.zeros((1, 0)), np.array([[[0.6, 0.3]]]))
+    assert head.balanced(scores).predicates.ravel() == pytest.approx([0.15, 0.3])
