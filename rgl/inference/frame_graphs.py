@@ -106,7 +106,8 @@ class FrameReader:
 
     def read(self, images: Sequence[Image.Image]) -> list[FrameProposals]:
         """Each frame with every patch as a region, since no list of classes should decide which are kept."""
-        vectors, frames = self._encoder.encode(images) if images else np.empty(0), []
+        vectors: np.ndarray = self._encoder.encode(images) if images else np.empty(0)
+        frames = []
         for patches, vector in zip(self.detector.patches(images), vectors, strict=True):
             features, boxes = (tensor.cpu().numpy() for tensor in patches)
             frames.append(FrameProposals(boxes, np.zeros(len(boxes), int), np.ones(len(boxes)), features, vector))

@@ -45,7 +45,7 @@ def test_the_default_frame_graphs_need_siglip_and_say_so(monkeypatch):
     def offline(name, **_):
         raise InputError(f"{name}: cannot be downloaded")
 
-    monkeypatch.setattr("rgl.data.extractor.load_frame_encoder", offline)
+    monkeypatch.setattr("rgl.inference.frame_graphs.load_frame_encoder", offline)
     with pytest.raises(InputError, match=r"siglip.* cannot be downloaded"):
         detect(ASTRONAUT)
 
