@@ -196,9 +196,9 @@ def _attach(node: TreeNode, last: TreeNode, rest: Sequence[TreeNode], about: set
     if opens and (last.kind == Kind.SUBORDINATOR or (last.kind in _OPENERS and last.head.word in ("as", "that"))):
         last.adopt(TreeNode(CLAUSE), "object").adopt(node, "predicate" if there else "subject")
     elif opens and node.lead and predicates:
-        joined = clause.join(TreeNode(CLAUSE, lead=node.lead))
+        conjunct = clause.join(TreeNode(CLAUSE, lead=node.lead))
         node.lead = []
-        joined.adopt(node, "predicate" if there else "subject")
+        conjunct.adopt(node, "predicate" if there else "subject")
     elif last.kind in _OPENERS and not node.lead:
         last.adopt(node, "object")
     elif node.kind == Kind.NOUN:

@@ -133,7 +133,8 @@ class Answerer:
     ) -> FrameAnswers:
         network, whole = self.trained.network, self.trained.network.config.reading == "graph"
         ends = [(query.relations[row][0], position, query.relations[row][2]) for row, position in query.layouts]
-        singled_out = {place[0] for place in (*query.places, *query.counts)} | {n for end in ends for n in end[::2]}
+        singled_out = {node for node, _ in query.places} | {count.node for count in query.counts}
+        singled_out |= {node for subject, _, target in ends for node in (subject, target)}
         instances = {
             node: self.scorers.instances.instances(seen.frame, self.embed([query.nodes[node].name])[0])
             for node in singled_out
@@ -181,7 +182,7 @@ def _with_positions(
 def _counted(found: Sequence[FrameAnswers], chances: Tensor, count: Count) -> Located:
     """A count holds of a video if it holds of a frame that shows the objects about as surely as any."""
     probabilities = chances / chances.max().clamp(min=1e-30)
-    probabilities *= chances.new_tensor([frame.instances[count.node].count(count) for frame in found])
+    probabilities *= chances.new_tensor([frame.instances[count.node].probability(count) for frame in found])
     boxes = found[frame := int(probabilities.argmax())].instances[count.node].likely()
     around = torch.cat([boxes[:, :2].amin(0), boxes[:, 2:].amax(0)])
     return Located(frame, tuple(around.tolist()), tuple(map(tuple, boxes.tolist())), float(probabilities[frame]))
@@ -193,7 +194,7 @@ def _choose_frames(query: Query, objects: Tensor, said: Tensor) -> list[int]:
     `said` [frames, claims] has the logits of the attributes, the places and the relations.
     """
     owners = torch.tensor(query.owners())
-    about = [claim[0] for claim in (*query.attributes, *query.places, *query.relations)]
+    about = [node for node, _ in (*query.attributes, *query.places)] + [node for node, _, _ in query.relations]
     by_owner = torch.zeros_like(objects).index_add(1, owners, functional.logsigmoid(objects))
     by_owner.index_add_(1, owners[about], functional.logsigmoid(said))
     whole = by_owner.sum(1, keepdim=True) / len(owners.unique())

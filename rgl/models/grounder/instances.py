@@ -31,7 +31,7 @@ class Instances(NamedTuple):
         """The chances, with zero for the doubtful regions, of which there is always one on the side that is claimed."""
         return self.chances * (self.chances > _CREDIBLE)
 
-    def count(self, count: Count) -> float:
+    def probability(self, count: Count) -> float:
         """The probability of a count, given that there is at least one. A large number needs `MOST_COUNTED` or more."""
         number = min(count.number, MOST_COUNTED)
         least = 1 if count.bound == "at most" else number

@@ -53,4 +53,4 @@ def test_the_numbers_are_those_of_independent_objects_given_at_least_one():
 )
 def test_a_count_keeps_its_bound(number, bound, wanted):
     found = Instances(boxes((0.2, 0.5), (0.5, 0.5), (0.8, 0.5)), torch.tensor([1, 0.75, 1]))
-    assert found.count(Count(0, number, bound)) == pytest.approx(wanted) and len(found.likely()) == 3
+    assert found.probability(Count(0, number, bound)) == pytest.approx(wanted) and len(found.likely()) == 3
