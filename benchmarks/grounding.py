@@ -54,7 +54,7 @@ def hits(grounder: GraphGrounder, shot: Shot, words: Sequence[str], phrases: Seq
     found = grounder.ground(shot, " ".join(words)).groundings
     inside = ([word.box for word in found if word.index in phrase.places] for phrase in phrases)
     return [
-        bool(boxes) and phrase.is_hit(np.divide(boxes[-1], shot.size * 2))
+        bool(boxes) and phrase.is_hit(np.divide(boxes[-1], shot.images[0].size * 2))
         for phrase, boxes in zip(phrases, inside, strict=True)
     ]
 

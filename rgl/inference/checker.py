@@ -87,7 +87,7 @@ class Checker:
         # SigLIP reads "no dog" as "dog".
         pictures = None if any(claim.denied for claim in claims) else watched.pictures
         if support is not None and pictures is not None:
-            support = self.matcher.support(claims, self.matcher.match(pictures, text))
+            support = self.matcher.support(claims, pictures, text)
         size = watched.windows[0].size
         return CheckedCaption(watched.file, text, support, claims, *size, statement.graph, watched.media)
 

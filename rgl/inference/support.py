@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 
 from rgl.inference.checks import CheckedClaim
 
@@ -24,10 +23,18 @@ def given_objects(claims: Sequence[CheckedClaim]) -> dict[CheckedClaim, float]:
 
 def support_of(claims: Sequence[CheckedClaim]) -> float | None:
     """The weighted geometric mean of `given_objects`, in which a false object counts once. None if none is judged."""
-    if not (judged := given_objects(claims)):
-        return None
-    weights = [_RELATION_WEIGHT if claim.kind == "relation" and not claim.position else 1.0 for claim in judged]
-    return math.exp(fmean([math.log(max(chance, _LEAST)) for chance in judged.values()], weights))
+    weights = [_weight(claim) for claim in claims if claim.probability is not None]
+    return math.exp(log_product(claims) / sum(weights)) if weights else None
+
+
+def log_product(claims: Sequence[CheckedClaim]) -> float:
+    """The logarithm of the weighted product of `given_objects`."""
+    judged = given_objects(claims)
+    return sum(_weight(claim) * math.log(max(judged[claim], _LEAST)) for claim in claims if claim in judged)
+
+
+def _weight(claim: CheckedClaim) -> float:
+    return _RELATION_WEIGHT if claim.kind == "relation" and not claim.position else 1.0
 
 
 def _is_object(claim: CheckedClaim) -> bool:

@@ -55,8 +55,7 @@ def main() -> None:
     if "support" in options.parts:
         foils = list(make_foils(videos[-PHOTOS_WITH_FOILS:], read_synonyms(flickr)))
         weights = fit_support(checker, rows[::5], foils, flickr / "flickr30k-images")
-        usual = checker.matcher.usual.astype(float).round(5).tolist()
-        write_json(FITTED, {"weights": np.round(weights, 3).tolist(), "usual": usual}, indent=None)
+        write_json(FITTED, {"weights": np.round(weights, 3).tolist()}, indent=None)
 
 
 if __name__ == "__main__":

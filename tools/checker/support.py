@@ -10,7 +10,6 @@ from sklearn.linear_model import LogisticRegression
 
 from rgl.core.progress import track
 from rgl.inference.checker import Checker
-from rgl.inference.sentence_match import support_cues
 from rgl.media import open_media
 
 Row = dict[str, Any]
@@ -18,7 +17,7 @@ _SIDES = ("true", "false")
 
 
 def fit_support(checker: Checker, statements: Sequence[Row], foils: Sequence[Row], photos: Path) -> list[float]:
-    """The weights of `support_cues`, and the bias. The matcher's `usual` becomes the mean vector of these photos.
+    """The weights of the matcher's cues, and the bias.
 
     The weights must tell the true sentences that people wrote from their false ones, and each caption from its own
     foil. Their scale and the bias then make the support a probability, with true and false captions equally common.
@@ -28,13 +27,11 @@ def fit_support(checker: Checker, statements: Sequence[Row], foils: Sequence[Row
     by_file, checked = defaultdict(list), {}
     for row in rows:
         by_file[row["file"]].append(row["caption"])
-    pictures = {name: checker.watch(open_media(photos / name)).pictures for name in by_file}
-    checker.matcher.usual = np.concatenate(list(pictures.values())).mean(0)
     for name, texts in track(by_file.items(), "Checking captions", len(by_file)):
         watched = checker.watch(open_media(photos / name))
         for text in texts:
             if (done := checker.check(watched, text)).support is not None:
-                checked[name, text] = support_cues(done.claims, checker.matcher.match(pictures[name], text))
+                checked[name, text] = checker.matcher.cues(done.claims, watched.pictures, text)
     kept = [row for row in rows if (row["file"], row["caption"]) in checked]
     cues, truths = np.array([checked[row["file"], row["caption"]] for row in kept]), [row["true"] for row in kept]
     pairs = ([checked.get((foil["file"], foil[side])) for side in _SIDES] for foil in foils)
