@@ -36,7 +36,7 @@ class SentenceMatcher:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     def cues(self, claims: Sequence[CheckedClaim], pictures: np.ndarray, text: str) -> tuple[float, float]:
-        """For an average sentence, the log-probability of its claims, and its cosine with the best of the `pictures`."""
+        """Of an average sentence: the log-probability of its claims, and its best cosine with the `pictures`."""
         sentences = split_sentences(text)
         return log_product(claims) / len(sentences), float((self._text.embed(sentences) @ pictures.T).max(1).mean())
 
