@@ -153,4 +153,4 @@ def test_stores_that_cannot_be_mixed_are_refused(clips, photos, toy_store, cli, 
             train("language", "rgl-video", data, tmp_path / "run", **QUICK)
     stores = ("--data", clips.path, "--data", photos.path, "--out", tmp_path / "run")
     assert "2 --data and 1 --weight" in cli("pretrain-language-gcn", *stores, "--weight", 2).err
-    assert "trains on one store" in cli("train", "--stage", "relations", *stores).err
+    assert "a store is given alone" in cli("train", "--stage", "relations", *stores).err
