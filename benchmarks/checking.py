@@ -131,7 +131,7 @@ def speed(checker: Checker, rows: Sequence[Row], photos: Path) -> None:
     for way, watched in (("first", seen["default"]), *seen.items()):
         began = time.perf_counter()
         for text in texts[:70]:  # More than the checker remembers.
-            checker.check(watched, text)
+            checker.check(watched, text if way == "first" else text[0].swapcase() + text[1:])  # SigLIP has not read it.
         print(f"{way}: {(time.perf_counter() - began) / len(texts[:70]):.3f} s a caption")
     for count in (5, 50):
         began = time.perf_counter()

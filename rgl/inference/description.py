@@ -110,7 +110,7 @@ class Removal:
 
     Attributes:
         text: The words. Where they are not next to each other, "…" stands between them.
-        probability: That the claim for which they went is true.
+        probability: That the claim for which they went is true; 0 for a name that nothing vouches for.
         labels: That claim's tuple, such as ("dog",) or ("dog", "brown").
         indices: The words' places in the segment's `draft.split()`.
 

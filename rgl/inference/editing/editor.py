@@ -161,11 +161,15 @@ def _doubted(
                 limit = limits.lone
         if probability < limit:
             yield claim, probability
+    for claim in checked.claims if votes else ():  # Only another draft can vouch for a name, and a cut must be cheap.
+        if claim.kind == "object" and claim.probability is None and (votes or {}).get(_name(claim), 1) == 1:
+            yield claim, limits.costly
 
 
 def _mentions(claim: CheckedClaim, graph: SceneGraph) -> list[int]:
     """The places of the words that make a claim. An object may be named several times."""
-    spans = graph.objects[claim.objects[0]].spans if claim.kind == "object" else None
+    in_graph = claim.kind == "object" and claim.objects[0] < len(graph.objects)
+    spans = graph.objects[claim.objects[0]].spans if in_graph else None
     return sorted({claim.index, *(end - 1 for _, end in spans or ())})
 
 
@@ -192,4 +196,4 @@ def _cut_stranded_pronouns(sentences: Sequence[CutSentence], words: Sequence[str
 def _removal(places: Sequence[int], words: Sequence[str], claim: CheckedClaim) -> Removal:
     runs = ([place for _, place in run] for _, run in groupby(enumerate(places), key=lambda pair: pair[1] - pair[0]))
     text = " … ".join(" ".join(words[place] for place in run).rstrip(".,;:") for run in runs)
-    return Removal(text, claim.probability or 0, claim.labels, tuple(places))
+    return Removal(text, claim.probability or 0.0, claim.labels, tuple(places))

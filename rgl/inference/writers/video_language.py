@@ -10,8 +10,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, Idefics3Pro
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from graph_builders import hub
-from graph_builders.devices import choose_device, choose_dtype, choose_float_dtype
-from graph_builders.frames.int8 import quantize_linears
+from graph_builders.devices import choose_device, choose_float_dtype
 from rgl.core.errors import InputError
 from rgl.inference.shots import Shot
 from rgl.inference.writers.decoder import SHARE_FRAMES, Finished, answer_all, with_frames
@@ -23,7 +22,7 @@ _ROLE = "writer"
 _FILES = (hub.CONFIG, hub.WEIGHTS, "tokenizer_config.json", "*processor_config.json")
 _OTHER_FILES = ("*.json", "*.jinja", "*.model", "merges.txt")
 _TOKENS_A_WORD = 1.5
-_DRAFTS_AT_ONCE = 24
+_DRAFTS_AT_ONCE = 12  # More would take the default writer past 4 GB in float32.
 
 
 class _Asked(NamedTuple):
@@ -52,7 +51,6 @@ class VideoLanguageWriter(Writer):
         self._search = writer_search(overrides)
         self._device = choose_device(device)
         self._dtype = choose_float_dtype(precision, self._device)
-        self._in_integers = choose_dtype(precision, self._device) == torch.int8
 
     def write(self, shots: Iterable[Shot]) -> Iterator[list[str]]:
         """The drafts of each shot.
@@ -105,8 +103,6 @@ class VideoLanguageWriter(Writer):
             if not processor.chat_template:
                 raise ValueError("it has no chat template")
             network = hub.load_network(AutoModelForImageTextToText, folder, self._dtype)
-        if self._in_integers:
-            quantize_linears(network)
         network.get_output_embeddings().register_forward_pre_hook(_compact)
         return network.to(self._device), processor
 

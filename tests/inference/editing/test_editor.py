@@ -108,3 +108,14 @@ def test_a_segment_takes_a_draft_that_the_paragraph_does_not_have_yet():
     paragraph.add("A man is riding a brown horse.")
     assert edit(drafts, partial(checked, fence=0.8), paragraph).text == drafts[2]
     assert edit(drafts[:2], checked, paragraph).text == ""
+
+
+def test_a_proper_name_stays_only_if_another_draft_has_it():
+    draft = checked("A car drives down a street in Hong Kong.")
+    assert prune(draft, votes={"car": 2, "street": 2, "kong": 1}).text == "A car drives down a street."
+    assert prune(draft, votes={"car": 2, "street": 2, "kong": 2}).text == prune(draft).text == draft.caption
+
+
+def test_a_denial_and_a_count_are_never_cut():
+    text = "Two men sit with no dog."
+    assert prune(checked(text, dog=0.01, **{"2": 0.01})).text == text
