@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import rgl
+from rgl.core.recipe import Recipe
 from rgl.core.runs import read_manifest
 from rgl.data import Store, prepare_graphs
 from rgl.data.batch.loader import load_example
@@ -83,3 +84,9 @@ def test_a_run_says_which_kind_of_writer_it_is(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(values | {"writer": "other", "its_own": 1}))
     with pytest.raises(rgl.InputError, match=r"run\.json: is a run of the writer 'other'"):
         rgl.load(tmp_path)
+
+
+def test_a_recipe_of_version_3_has_corrected_boxes_and_an_earlier_one_has_not():
+    new, old = Recipe.load(FIXTURES / "recipe-v3"), Recipe.load(RUN_2)
+    assert (new.detector.model, new.detector.corrected) == ("google/owlvit-base-patch32", True)
+    assert new.classes == old.classes and not old.detector.corrected

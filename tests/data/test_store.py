@@ -143,7 +143,7 @@ def test_on_windows_a_file_may_lie_on_another_drive(monkeypatch, file, name):
 
 def test_what_is_no_readable_store_is_refused(photos, tmp_path):
     with pytest.raises(InputError, match="has no split 'extra'; choose from train, val, test"):
-        photos.videos("dev")
+        photos.videos("extra")
     with pytest.raises(InputError, match="does not exist"):
         Store(tmp_path / "store")
     with pytest.raises(InputError, match="is not a store"):

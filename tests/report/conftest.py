@@ -71,7 +71,7 @@ def masked(tracked):
     return replace(tracked, graph=replace(tracked.graph, objects=objects))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # Playwright holds an event loop open, which other modules must not meet.
 def tab():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
