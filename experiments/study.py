@@ -1,14 +1,10 @@
 """Train small versions of the papers' systems with equal budgets, and print their table with bootstrap intervals.
 
-    python experiments/study.py STORE --out DIR [--study video] [--split val test] [--systems rgl ...] [--seeds 2]
+    python experiments/study.py STORE --out DIR [--split val test] [--systems rgl ...] [--seeds 2]
 
-In the study of `photos`, each system is the `rgl-small` preset with only its own change. So none is exactly its paper's
+Each system is the `rgl-small` preset with only its own change. So none is exactly its paper's
 model: docs/reproducing.md lists the differences. `rgl-plus` and its self-critical stage go beyond the papers, and
 beyond the others' budget.
-
-The study of `video` asks what the graph adds to the `rgl-video` preset. Every system has the same regions and frame
-features. `rgl-no-sg` has no graph, `rgl-unrefined` reads the frame graphs with no language side, and `rgl-bag`
-goes through both stages with the graphs' concepts and none of their structure.
 
 A system with no stage 1 reads as many sentences as the two stages do together.
 
@@ -18,7 +14,6 @@ run at once; a last one with all of them then prints the table.
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from rgl.core.config import load_config
@@ -45,32 +40,15 @@ SYSTEMS = {
     "rgl-oracle": ["model.graph.kind=oracle"],
     BEST: [],
     CRITICAL: [],
-    "rgl-bag": ["model.graph.bag=true"],
 }
-
-
-@dataclass(frozen=True)
-class Study:
-    """The preset that the `systems` change, and those that are trained with `seeds` seeds. The others get one."""
-
-    preset: str
-    systems: Sequence[str]
-    seeded: Sequence[str]
-    seeds: int
-
-
-_ON_VIDEO = ("rgl", "rgl-no-sg", "rgl-unrefined", "rgl-bag")
-STUDIES = {
-    "photos": Study("rgl-small", [name for name in SYSTEMS if name != "rgl-bag"], ("gvd", "rgl", "rgl-no-sg"), 2),
-    "video": Study("rgl-video", _ON_VIDEO, _ON_VIDEO, 3),
-}
+SEEDED = ("gvd", "rgl", "rgl-no-sg")
 COLUMNS = ("BLEU-4", "CIDEr", "Attn", "Grd", "F1_all", "CHAIR_i", "CHAIR_s", "Recall_o")
 Row = dict[str, tuple[Scores, str]]
 """For each column, the scores that hold it, and its name there."""
 
 
-def trained(study: Study, system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
-    preset = BEST if system in (BEST, CRITICAL) else study.preset
+def trained(system: str, seed: int, store: Path, out: Path, overrides: Sequence[str]) -> Path:
+    preset = BEST if system in (BEST, CRITICAL) else "rgl-small"
     settings = [*SYSTEMS[system], f"train.seed={seed}", *overrides]
     config, run = load_config(Config, preset, settings), out / f"{system}-{seed}"
     if not config.model.graph.needs_language:
@@ -78,7 +56,7 @@ def trained(study: Study, system: str, seed: int, store: Path, out: Path, overri
     if archived(run, load_config(Config, preset, settings)):
         return run
     if system == CRITICAL:
-        init = trained(study, BEST, seed, store, out, overrides)
+        init = trained(BEST, seed, store, out, overrides)
         train("self-critical", preset, store, run, init=init, overrides=settings, resume=True)
     elif config.model.graph.needs_language:
         first = out / f"{system}-{seed}-language"
@@ -169,21 +147,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("store", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--study", choices=STUDIES, default="photos")
     parser.add_argument("--split", nargs="+", default=["val"])
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS)
-    parser.add_argument("--seeds", type=int, help="by default 3 on video; on photos 2, for gvd, rgl and rgl-no-sg")
+    parser.add_argument("--seeds", type=int, default=2, help="for gvd, rgl and rgl-no-sg")
     parser.add_argument("--set", action="append", default=[], dest="overrides", metavar="KEY=VALUE")
     options = parser.parse_args()
-    study, store = STUDIES[options.study], options.store
+    store = options.store
     for split in options.split:
         Store(store).videos(split)  # A wrong name should not wait for hours of training.
     runs = {
         system: [
-            trained(study, system, seed, store, options.out, options.overrides)
-            for seed in range((options.seeds or study.seeds) if system in study.seeded else 1)
+            trained(system, seed, store, options.out, options.overrides)
+            for seed in range(options.seeds if system in SEEDED else 1)
         ]
-        for system in options.systems or study.systems
+        for system in options.systems or SYSTEMS
     }
     for split in options.split:
         rows = {

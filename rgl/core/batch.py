@@ -19,6 +19,8 @@ PLACE_DIM = 5
 """A region's place is its box and its frame's position in the segment."""
 POSITION_DIM = 4
 """A segment's position is its start and end as shares of the video, its rank, and the number of segments."""
+MEDIA = 2
+"""The styles 0 and 1 are those of photos and of videos. A model's named styles follow."""
 
 COUNTS = ("words", "sentences", "segments", "node types", "boxed", "matches", "regions")
 """What losses are averaged over: words, sentences, segments with a sentence, node types of the language graphs, boxed
@@ -126,6 +128,8 @@ class Batch:
         ids: The videos' ids.
         sizes: The number of segments of each.
         language: A language graph a sentence: for training, and for the oracle.
+        voted: For text with no picture, the graph a sentence that stands in for frame graphs.
+        styles: [S], each segment's style.
         counts: How many there are of each thing in `COUNTS`, for the losses' means.
         references: Where `words` has only some of them, all sentences of each (video, segment), as word ids.
     """
@@ -139,6 +143,8 @@ class Batch:
     language: GraphBatch | None = None
     counts: dict[str, int] = field(default_factory=dict)
     references: dict[tuple[int, int], list[list[int]]] | None = None
+    voted: GraphBatch | None = None
+    styles: Tensor | None = None
 
 
 def to_device(value: T, device: torch.device) -> T:

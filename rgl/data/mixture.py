@@ -22,16 +22,21 @@ _HEAVIEST = 1000
 
 @dataclass(frozen=True)
 class TrainingSplit:
-    """A split to train on. An epoch passes over it `weight` times, which may be a fraction."""
+    """A split to train on. An epoch passes over it `weight` times, which may be a fraction.
+
+    One that is read `as_text` gives only its sentences. `style` is the name by which `model.styles` knows it.
+    """
 
     store: Store
     split: str = "train"
     weight: float = 1.0
+    as_text: bool = False
+    style: str = ""
 
     @property
     def has_pixels(self) -> bool:
         """Whether its videos have features, and not only sentences."""
-        return self.split != TEXT_SPLIT and self.store.recipe.kind != "captions"
+        return not self.as_text and self.split != TEXT_SPLIT and self.store.recipe.kind != "captions"
 
     def video(self, place: int) -> Video:
         """A video to train on. Unlike the store's record, it has its model-labelled boxes."""

@@ -43,6 +43,8 @@ def check_settings(settings: Mapping[str, Any], vocabulary: GraphVocabulary | La
     for name in ("dropout", "label_dropout"):
         if not 0 <= settings[name] <= 1:
             raise InputError(f"{name} is {settings[name]!r}; give a number from 0 to 1")
+    if settings.get("residual") and settings["label_dim"] != settings.get("node_dim", settings["dim"]):
+        raise InputError("residual adds each label to its node, so label_dim must be the nodes' size; leave it out")
     if "binding_dim" not in settings:
         if idle := [name for name in ("node_dim", "correction_dim") if name in settings]:
             raise InputError(f"{idle[0]} needs binding_dim; leave it out, or give both")

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch_geometric.utils import scatter
 
 from graph_builders.scene_graph import SceneGraph
 from rgl.core.errors import InputError
@@ -46,6 +47,9 @@ class SceneGraphEncoder(nn.Module):
         mapping: Whether each node goes through a `VisualLanguageMapping` before the pooling, as a frame graph's do.
             Without it, each pooled vector is normalised to mean 0 and variance 1, which fixes the scale of the
             target in `mapping_loss`.
+        residual: Whether the GCN and the mapping add to a node's label and do not replace it, so that its label can
+            be read from it. Scores are then part of a node, pooled vectors are always normalised, and features,
+            positions and the mapping start as no change.
         dropout: The share of each layer's outputs that is dropped in training.
         label_dropout: The share of labels that become the unknown label in training.
         factors: The number of factors in `MFB`.
@@ -79,6 +83,7 @@ class SceneGraphEncoder(nn.Module):
         position_dim: int | None = None,
         scores: bool = False,
         mapping: bool = False,
+        residual: bool = False,
         dropout: float = 0.0,
         label_dropout: float = 0.0,
         factors: int = 2,
@@ -99,7 +104,7 @@ class SceneGraphEncoder(nn.Module):
         extras = {"binding_dim": binding_dim, "node_dim": node_dim, "correction_dim": correction_dim}
         extras = {k: v for k, v in (extras | {"relation_feature_dim": relation_feature_dim}).items() if v is not None}
         self._settings = sizes | inputs | shares | {"mapping": bool(mapping)} | extras
-        self._settings |= {"scores": True} if scores else {}
+        self._settings |= {name: True for name, wanted in (("scores", scores), ("residual", residual)) if wanted}
         checks.check_sizes(**sizes, **extras, **{name: size for name, size in inputs.items() if size is not None})
         checks.check_settings(self._settings, vocabulary)
         self.vocabulary, self.dim = vocabulary, dim
@@ -114,6 +119,13 @@ class SceneGraphEncoder(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.mappings = nn.ModuleDict({name: VisualLanguageMapping(width) for name in NODE_TYPES}) if mapping else None
         self.poolings = nn.ModuleDict({name: AttentionPooling(width) for name in NODE_TYPES})
+        self.residual = residual
+        self.certainty = nn.Linear(2, label_dim) if residual and scores else None
+        self.fusion_gain = nn.Parameter(torch.zeros(())) if residual and (feature_dim or relation_feature_dim) else None
+        if residual:
+            for added in (self.positions, *(self.mappings or {}).values()):
+                for weight in () if added is None else added.get_submodule("output").parameters():
+                    nn.init.zeros_(weight)
         self.readout = None
         if binding_dim and isinstance(vocabulary, LabelEmbedder):
             self.readout = BindingReadout(vocabulary.dim, width, dim, binding_dim, correction_dim)
@@ -203,9 +215,13 @@ class SceneGraphEncoder(nn.Module):
         relations = self._fuse(
             self.predicate_labels(inputs["edge_attr"]), self.relation_fusion, inputs.get("edge_features")
         )
+        if self.certainty is not None:
+            objects = expand(objects) + self.certainty(_as_features(inputs["score"], objects[0])), None
+            relations = expand(relations) + self.certainty(_as_features(inputs["edge_score"], relations[0])), None
         nodes = self._convolve(inputs, objects, attributes, relations)
         if self.mappings is not None:
-            nodes = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
+            mapped = [self.mappings[name](rows) for name, rows in zip(NODE_TYPES, nodes, strict=True)]
+            nodes = list(map(torch.add, nodes, mapped)) if self.residual else mapped
 
         graph, described, size = inputs["batch"], inputs["attribute_object"], inputs["sizes"].size(0)
         graphs = [graph, graph[described], graph[inputs["edge_index"][0]]]
@@ -215,7 +231,7 @@ class SceneGraphEncoder(nn.Module):
         pools = [self.poolings[name](nodes[i], graphs[i], size, scores[i]) for i, name in enumerate(NODE_TYPES)]
         vectors, weights, present = zip(*pools, strict=True)
         pooled = torch.stack(vectors, dim=1)
-        if self.mappings is None:
+        if self.mappings is None or self.residual:
             pooled = nn.functional.layer_norm(pooled, pooled.shape[-1:])
         return GraphEncoding(
             objects=nodes[0],
@@ -238,7 +254,8 @@ class SceneGraphEncoder(nn.Module):
         if fusion is None or features is None:
             return nodes
         labels = expand(nodes)
-        return labels + fusion(features.to(labels.dtype), labels).to(labels.dtype) * self.object_labels.scale, None
+        fused = fusion(features.to(labels.dtype), labels).to(labels.dtype) * self.object_labels.scale
+        return labels + (fused if self.fusion_gain is None else self.fusion_gain * fused), None
 
     def _convolve(self, inputs: Inputs, objects: Labelled, attributes: Labelled, relations: Labelled) -> list[Tensor]:
         def kept(u_o: Tensor, u_a: Tensor, u_r: Tensor) -> list[Tensor]:
@@ -248,6 +265,9 @@ class SceneGraphEncoder(nn.Module):
         edges, owners, described = inputs["edge_index"], inputs["attribute_owner"], inputs["attribute_object"]
         labels = {"object_label": objects[1], "attribute_label": attributes[1], "relation_label": relations[1]}
         nodes = kept(*first(objects[0], attributes[0], relations[0], edges, owners, **labels))
+        if self.residual:
+            of_owners = scatter(expand(attributes), owners, dim_size=inputs["x"].size(0), reduce="mean")
+            nodes = list(map(torch.add, nodes, (expand(objects), of_owners[described], expand(relations))))
         for layer in further:  # From here on, an object's attributes are one node.
             nodes = [rows + change for rows, change in zip(nodes, kept(*layer(*nodes, edges, described)), strict=True)]
         return nodes
@@ -340,3 +360,8 @@ class SceneGraphEncoder(nn.Module):
         encoder = saved.restore(lambda values: cls.from_dict(values, embedder))
         encoder._warn_of_unknown = True  # In training, unknown labels are meant. Here, nobody has chosen them.
         return encoder
+
+
+def _as_features(scores: Tensor, like: Tensor) -> Tensor:
+    """[N, 2]. The root tells the small scores apart."""
+    return torch.stack([scores, scores.sqrt()], dim=1).to(like.dtype) * 2 - 1

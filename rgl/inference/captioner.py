@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import ConfigDict
 
+from graph_builders.language.lemmas import noun_lemma
 from rgl.core.batch import Batch, to_device
 from rgl.core.config import Settings, load_config, with_overrides
 from rgl.core.errors import InputError
@@ -173,10 +175,28 @@ class Captioner:
         batch = to_device(self.collator.for_writing(examples, chained=bool(search.block_repeats)), self.device)
         encoded = self.model.encode(batch)
         bonus = word_bonus(self.model.decoder, search.specificity, self.vocabulary.encode(map(as_word, search.avoid)))
-        trace = self.model.write(encoded, batch.order, search, self.dangling.to(self.device), bonus=bonus)
+        doubts = search.support * self._unseen(examples).to(self.device) if search.support else None
+        dangling = self.dangling.to(self.device)
+        trace = self.model.write(encoded, batch.order, search, dangling, bonus=bonus, doubts=doubts)
         words = [self.vocabulary.decode(ids) for ids in trace.ids.tolist()]
         captions = self._captions(examples, batch, encoded, trace, words)
         return [[captions[video, rank, 0] for rank in range(size)] for video, size in enumerate(batch.sizes)], encoded
+
+    def _unseen(self, examples: Sequence[Example]) -> torch.Tensor:
+        """[S, words], true for a word that frame graphs can have as an object, where the segment's do not have it."""
+        rows = []
+        for example in examples:
+            segments = example.features.frame_graphs if example.features else ()
+            for graphs in segments or [()] * len(example.video.segments):
+                seen = {word for graph in graphs for said in graph.tuples() for label in said for word in label.split()}
+                rows.append([bool(graphs and name) and name not in seen for name in self._object_names])
+        return torch.tensor(rows)
+
+    @cached_property
+    def _object_names(self) -> list[str]:
+        """For each word, the frame graphs' label for its object, or nothing."""
+        names = set(labels.objects) if (labels := self.model.shapes.frame_labels) else set()
+        return [next((n for n in (word, noun_lemma(word)) if n in names), "") for word in self.vocabulary.words]
 
     def _read(self, examples: Sequence[Example], encoded: Encoded | None = None) -> dict[Key, Caption]:
         if not any(segment.sentences for example in examples for segment in example.video.segments):
@@ -211,7 +231,7 @@ class Captioner:
             return []
         proposals = self.collator.proposals(examples)
         logits = np.split(_array(encoded.class_logits), np.cumsum([len(kept.frames) for kept in proposals])[:-1])
-        graph = encoded.graph if self.model.frame_encoder is not None else None
+        graph = encoded.graph if self.model.frame_encoder is not None and not self.config.model.graph.blank else None
         weights = [None] * len(proposals) if graph is None else _graph_weights(graph)
         return [SegmentScores(*parts) for parts in zip(proposals, logits, weights, strict=True)]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from graph_builders import SceneGraph, parse_tokens
 from graph_builders.devices import choose_device
@@ -46,6 +47,13 @@ class _ShotRegions:
         return replace(caption, visual=replace(caption.visual, proposals=replace(fed, boxes=boxes)))
 
 
+class WrittenSentence(NamedTuple):
+    """A run's sentence with its evidence, and the times of the frames in which the detector looked for regions."""
+
+    segment: SegmentDescription
+    detected: tuple[float, ...]
+
+
 class LoadedRun(Writer, Grounder):
     """A run as a `Writer`, and as a `Grounder` of its own sentences and of anyone else's, by RGL's Eq. 11."""
 
@@ -59,7 +67,8 @@ class LoadedRun(Writer, Grounder):
             raise InputError(f"{folder}: reads a sentence's graph, not pixels; give a run of the visual-mapping stage")
         self._extractor, self._head = RegionExtractor.of_run(folder, self._recipe, networks), load_head(folder)
         self.frames = FRAMES if self._recipe.kind == "photos" else self._recipe.frames
-        self._just_written: SegmentDescription | None = None
+        self.checked = self._search.checked
+        self._just_written: WrittenSentence | None = None
 
     def write(self, shots: Iterable[Shot]) -> Iterator[str]:
         """A sentence for each shot. A model with the context LSTM reads a paragraph's shots together."""
@@ -68,11 +77,21 @@ class LoadedRun(Writer, Grounder):
             example, frames = self._example(paragraph)
             (captions,) = self.captioner.write([example], self._search)
             for caption, shot, seen in zip(captions, paragraph, frames, strict=True):
-                self._just_written = describe_written(self.captioner, shot.shown(caption), seen)
+                segment = describe_written(self.captioner, shot.shown(caption), seen)
+                detected = (time for time, found in zip(seen.times, shot.regions, strict=True) if len(found.boxes))
+                self._just_written = WrittenSentence(segment, tuple(dict.fromkeys(detected)) or segment.times[:1])
                 try:
-                    yield self._just_written.sentence
+                    yield segment.sentence
                 finally:
                     self._just_written = None
+
+    def written(self, shot: Shot, text: str) -> WrittenSentence | None:
+        """The sentence that it has just written, once, if that is this text of this shot."""
+        written, self._just_written = self._just_written, None
+        if written is None:
+            return None
+        said = (written.segment.start, written.segment.end, written.segment.sentence)
+        return written if said == (shot.start, shot.end, text) else None
 
     def frame_count(self, seconds: float) -> int:
         """As many as it was trained on."""
@@ -83,9 +102,8 @@ class LoadedRun(Writer, Grounder):
 
         The sentence that it has just written keeps the attention with which it was written. Any other is fed to it.
         """
-        written, self._just_written = self._just_written, None
-        if written is not None and (written.start, written.end, written.sentence) == (shot.start, shot.end, text):
-            return written
+        if (written := self.written(shot, text)) is not None:
+            return written.segment
         placed = placed_tokens(text)
         tokens = tuple(token for _, token in placed)
         if not (words := words_of(tokens)):

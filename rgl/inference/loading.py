@@ -13,6 +13,7 @@ from rgl.inference.describer import Describer
 from rgl.inference.editing.editor import checking_editor, first_draft
 from rgl.inference.frame_graphs import choose_graph_builder
 from rgl.inference.graph_builder import GraphBuilder
+from rgl.inference.grounding.checked_run import CheckedRun
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.loaded_run import LoadedRun
 from rgl.inference.tracking.sam2_tracker import Sam2Tracker
@@ -47,7 +48,8 @@ def load_describer(
     run = None if model is None else LoadedRun(model, networks, overrides if writer is None else ())
     folder, given = (grounder, None) if isinstance(grounder, str | Path) else (None, grounder)
     checker = Checker(networks, folder)
-    chosen_grounder = given or (None if folder else run) or checker.grounder
+    of_run = CheckedRun(run, checker.grounder) if run and run.checked else run
+    chosen_grounder = given or (None if folder else of_run) or checker.grounder
     edits = refine and chosen_grounder is checker.grounder  # Only this grounder can say that a claim is false.
     chosen_writer = writer or run or DEFAULT_WRITER
     if isinstance(chosen_writer, str):

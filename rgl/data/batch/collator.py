@@ -9,11 +9,12 @@ import torch
 from torch_geometric.data import Batch as GraphBatch
 
 from graph_builders import SceneGraph
-from rgl.core.batch import END, Batch, Order, Visual, WordIds
+from rgl.core.batch import END, MEDIA, Batch, Order, Visual, WordIds
 from rgl.data.batch.targets import Matches, collate_targets
 from rgl.data.batch.visual import Proposals, collate_visual
 from rgl.data.key_frames import on_key_frames
 from rgl.data.records import Video, VideoFeatures
+from rgl.data.store.manifest import TEXT_SPLIT
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary, to_batch
 from rgl.models.captioner.config import ModelConfig
@@ -24,11 +25,16 @@ Key = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Example:
-    """A video, what is seen of it (nothing, for text alone), and its language graphs by segment and sentence."""
+    """A video, what is seen of it (nothing, for text alone), and its language graphs by segment and sentence.
+
+    In training, text may have `voted` graphs in the same order, and `store` may name the style of its sentences.
+    """
 
     video: Video
     features: VideoFeatures | None
     language: Sequence[Sequence[SceneGraph]] | None = None
+    voted: Sequence[Sequence[SceneGraph]] | None = None
+    store: str = ""
 
     def aligned(self) -> Video:
         """The video with its boxes on the frames that its regions count, which may be key frames."""
@@ -70,7 +76,8 @@ class Collator:
             _sizes(examples),
             order,
             self._visual(examples, self.proposals(examples)),
-            language=self._graphs(_language(examples, order)),
+            language=self._graphs(_by_sentence([example.language for example in examples], order)),
+            styles=self._styles(examples),
         )
 
     def for_reading(self, examples: Sequence[Example], max_words: int | None = None) -> Batch:
@@ -88,7 +95,7 @@ class Collator:
         words = {key: words_of(sentence.tokens) for key, sentence in sentences.items()}
         ids = {key: self._encode(list(placed.values()), max_words) for key, placed in words.items()}
         order, tensors = arrange_words(_sizes(examples), ids, self.config.context)
-        language, proposals = _language(examples, order), self.proposals(examples)
+        language, proposals = _by_sentence([example.language for example in examples], order), self.proposals(examples)
         counts = {"words": sum(tensors.steps), "node types": sum(map(_node_types, language))}
         counts |= {"sentences": len(ids), "segments": len({key[:2] for key in ids})}
 
@@ -107,7 +114,8 @@ class Collator:
                 "regions": len(targets.regions),
             }
         visual = self._visual(examples, proposals)
-        return Batch(_ids(examples), _sizes(examples), order, visual, tensors, targets, self._graphs(language), counts)
+        batch = Batch(_ids(examples), _sizes(examples), order, visual, tensors, targets, self._graphs(language), counts)
+        return replace(batch, voted=self._voted(examples, order), styles=self._styles(examples))
 
     def references(self, videos: Sequence[Video]) -> dict[tuple[int, int], list[list[int]]]:
         """The word ids of all sentences, uncut, by video and segment."""
@@ -127,6 +135,19 @@ class Collator:
             return None
         videos = [example.video for example in examples]
         return collate_visual(videos, features, proposals, self.config, self.frame_labels)
+
+    def _voted(self, examples: Sequence[Example], order: Order) -> GraphBatch | None:
+        graphs = _by_sentence([example.voted for example in examples], order)
+        if not graphs or (labels := self.frame_labels or self.language_labels) is None:
+            return None
+        return to_batch([SceneGraph()] * len(graphs) if self.config.graph.blank else graphs, labels)
+
+    def _styles(self, examples: Sequence[Example]) -> torch.Tensor | None:
+        def style(example: Example) -> int:
+            named = (place for place, name in enumerate(self.config.styles, MEDIA) if example.store.startswith(name))
+            return next(named, int(example.video.duration > 0 or example.video.split == TEXT_SPLIT))
+
+        return torch.tensor([style(e) for e in examples for _ in e.video.segments]) if self.config.text_first else None
 
     def _graphs(self, graphs: Sequence[SceneGraph]) -> GraphBatch | None:
         return to_batch(graphs, self.language_labels) if graphs and self.language_labels is not None else None
@@ -177,11 +198,11 @@ def _sizes(examples: Sequence[Example]) -> tuple[int, ...]:
     return tuple(len(example.video.segments) for example in examples)
 
 
-def _language(examples: Sequence[Example], order: Order) -> list[SceneGraph]:
+def _by_sentence(videos: Sequence[Sequence[Sequence[SceneGraph]] | None], order: Order) -> list[SceneGraph]:
     """A graph for each sentence, empty where there is no sentence; or none at all, if the examples have none."""
     graphs = []
     for video, segment, place in order.keys:
-        if (language := examples[video].language) is not None:
+        if (language := videos[video]) is not None:
             graphs.append(language[segment][place] if language[segment] else SceneGraph())
     return graphs
 

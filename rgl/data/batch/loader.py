@@ -50,19 +50,19 @@ class _Steps(Dataset[list[Batch] | InputError]):
 
     def _batch(self, step: Step, places: Sequence[int]) -> Batch:
         source, collator = step.source, self._collator
-        videos, language = [source.video(place) for place in places], collator.language_labels is not None
+        videos = [source.video(place) for place in places]
+        # With voted graphs, only Eq. 4 needs a sentence's own.
+        language = collator.language_labels is not None and not (step.votes and collator.frame_labels is None)
         examples = [
             load_example(source.store, video, collator, language=language, sees=source.has_pixels) for video in videos
         ]
-        if step.sentences is None:
-            return collator.for_reading(examples, self._max_words)
         parts = [_part(example, step, place) for example, place in zip(examples, places, strict=True)]
         batch = collator.for_reading(parts, self._max_words)
-        return replace(batch, references=collator.references(videos))
+        return replace(batch, references=collator.references(videos)) if step.sentences and not step.votes else batch
 
 
 def _part(example: Example, step: Step, video_place: int) -> Example:
-    """An example with only the sentences of this step."""
+    """An example with only the sentences of this step, and the graphs that are voted for them."""
     video, language = example.video, example.language
     chosen = [step.choose(len(segment.sentences), video_place, rank) for rank, segment in enumerate(video.segments)]
     segments = tuple(
@@ -71,7 +71,10 @@ def _part(example: Example, step: Step, video_place: int) -> Example:
     )
     if language is not None:
         language = [[graphs[place] for place in places] for graphs, places in zip(language, chosen, strict=True)]
-    return Example(replace(video, segments=segments), example.features, language)
+    voted = None
+    if (votes := step.votes) is not None:
+        voted = [[votes.graph(video_place, rank, k, step.passes) for k in places] for rank, places in enumerate(chosen)]
+    return Example(replace(video, segments=segments), example.features, language, voted, step.source.style)
 
 
 def load_steps(

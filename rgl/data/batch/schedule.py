@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rgl.data.batch.votes import CaptionVotes
 from rgl.data.mixture import TrainingSplit
 from rgl.data.records import Video
 
@@ -54,6 +55,7 @@ class Step:
         sentences: The most sentences to read of a segment; None for all.
         passes: How many passes over the source are done.
         chances: If the sentences are drawn, and do not take turns.
+        votes: If the source is read as text, with voted graphs.
     """
 
     source: TrainingSplit
@@ -61,6 +63,7 @@ class Step:
     sentences: int | None = None
     passes: int = 0
     chances: Chances | None = field(default=None, compare=False, repr=False)
+    votes: CaptionVotes | None = field(default=None, compare=False, repr=False)
 
     def choose(self, count: int, video: int = 0, segment: int = 0) -> list[int]:
         """Which of a segment's `count` sentences to read. Without `chances`, all are read equally often."""
@@ -84,8 +87,10 @@ class MixedBatcher:
         seed: int,
         sentences: int | None = None,
         chances: Callable[[TrainingSplit], Chances] | None = None,
+        voted: bool = False,
     ) -> None:
         self._seed, self._sentences = seed, sentences
+        self._votes = {source: CaptionVotes(source) for source in sources if voted and not source.has_pixels}
         self._chances = {source: chances(source) for source in sources} if chances and sentences else {}
         self._schedules = [
             (source, Batcher(source.store.videos(source.split), batch_size, seed, sentences)) for source in sources
@@ -99,8 +104,8 @@ class MixedBatcher:
             for passes in range(math.floor(start), math.ceil(end)):
                 batches = schedule.epoch(passes)
                 first, last = (math.ceil(len(batches) * max(point - passes, 0)) for point in (start, end))
-                chances = self._chances.get(source)
-                steps += [Step(source, places, self._sentences, passes, chances) for places in batches[first:last]]
+                reading = (self._sentences, passes, self._chances.get(source), self._votes.get(source))
+                steps += [Step(source, places, *reading) for places in batches[first:last]]
         if len(self._schedules) == 1:
             return steps
         return [steps[place] for place in np.random.default_rng([self._seed, number, 1]).permutation(len(steps))]

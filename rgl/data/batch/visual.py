@@ -9,6 +9,7 @@ import torch
 from graph_builders import Relation, SceneGraph, SceneObject
 from rgl.core.batch import PLACE_DIM, FrameGraphs, Visual
 from rgl.core.ragged import Ragged
+from rgl.data.batch.votes import counted
 from rgl.data.records import SegmentRegions, Video, VideoFeatures
 from rgl.graphs import GraphVocabulary, to_batch
 from rgl.models.captioner.config import ModelConfig
@@ -52,6 +53,10 @@ def collate_visual(
     else:
         sequences, rows = spans, [np.arange(sum(map(len, spans)))]
     graphs = [frames for video in features for frames in video.frame_graphs]
+    if config.graph.blank:
+        graphs = [[SceneGraph()] * len(frames) for frames in graphs]
+    elif config.text_first:
+        graphs = [tuple(map(counted, frames)) for frames in graphs]
     return Visual(
         features=_join([regions.features[kept.frames, kept.slots] for regions, kept in pairs]),
         places=_join([_places(regions, kept.frames, kept.boxes) for regions, kept in pairs]),
@@ -109,6 +114,6 @@ def _union(graphs: Sequence[SceneGraph]) -> SceneGraph:
     relations: list[Relation] = []
     for graph in graphs:
         first = len(objects)
-        relations += [Relation(first + r.subject, r.predicate, first + r.object) for r in graph.relations]
+        relations += [Relation(first + r.subject, r.predicate, first + r.object, r.score) for r in graph.relations]
         objects += graph.objects
     return SceneGraph(tuple(objects), tuple(relations))

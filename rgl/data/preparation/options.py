@@ -1,5 +1,6 @@
 """From the options of `prepare` to a data set with its recipe."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from inspect import signature
@@ -7,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from graph_builders.frames import Detector, DetectorSettings, FrameEncoder
+from graph_builders.language import lexicon
+from graph_builders.language.lemmas import known_lemma
+from graph_builders.language.noun_classes import is_a
 from graph_builders.language.visibility import is_visible
 from rgl.core.errors import InputError
 from rgl.core.recipe import KeyFrameSettings, Recipe
@@ -94,12 +98,27 @@ def read_dataset(
 
 
 def _with_classes_of(run: Recipe, dataset: Dataset, given: bool) -> Dataset:
-    """A data set with a run's classes, and then those of its own that are new. A parsed class must be visible."""
+    """A data set with a run's classes, and then those of its own that are new. A parsed class must be a thing."""
     parsed = not (given or mention_counts(dataset.videos, boxed=False))
-    new = [name for name in dataset.recipe.classes if name not in run.classes and (not parsed or is_visible(name))]
+    new = [name for name in dataset.recipe.classes if name not in run.classes]
+    new = _things(new, dataset) if parsed else new
     shown = ", ".join(new[:_CLASSES_SHOWN]) + (", ..." if len(new) > _CLASSES_SHOWN else "")
     recipe = dataset.recipe.model_copy(update={"classes": (*run.classes, *new)})
     return replace(dataset, recipe=recipe, summary=[*dataset.summary, f"new classes: {shown or 'none'}"])
+
+
+def _things(names: Sequence[str], dataset: Dataset) -> list[str]:
+    """The visible common nouns. A verb that mostly opens a sentence is a command that the parser took for a noun."""
+    sentences = [s.tokens for video in dataset.videos for segment in video.segments for s in segment.sentences]
+    used = Counter(token.lower() for tokens in sentences for token in tokens)
+    opens = Counter(token.lower() for tokens in sentences for token in tokens[:1])
+
+    def is_thing(name: str) -> bool:
+        head = name.split()[-1]
+        is_command = 2 * opens[head] > used[head] and known_lemma(head, "verb") and not lexicon.is_person(head)
+        return is_visible(name) and bool(known_lemma(head, "noun")) and not (is_a(head, "proper") or is_command)
+
+    return list(filter(is_thing, names))
 
 
 def _settings(

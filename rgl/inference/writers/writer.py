@@ -13,6 +13,7 @@ from rgl.inference.shots import Shot
 from rgl.models.captioner.config import SearchConfig
 
 Written = str | Sequence[str] | InputError
+_FOR_RUNS = ("specificity", "avoid", "support", "checked", "repeat_scope")
 
 
 class Writer(Protocol):
@@ -77,8 +78,8 @@ class _Settings(Settings):
 def writer_search(overrides: Sequence[str]) -> WriterSearch:
     """A video-language model's search settings, with overrides such as `search.beam=3`."""
     search = with_overrides(_Settings(), overrides).search
-    if search.specificity or search.avoid:
-        raise InputError("search.specificity and search.avoid are for runs; give a run or `bundled-video` as the model")
+    if given := [name for name in _FOR_RUNS if getattr(search, name) != getattr(SearchConfig(), name)]:
+        raise InputError(f"search.{given[0]} is for runs; give a run or `bundled-video` as the model")
     return search
 
 

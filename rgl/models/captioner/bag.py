@@ -25,4 +25,5 @@ class BagEncoder(SceneGraphEncoder):
 
     def _convolve(self, inputs: Inputs, objects: Labelled, attributes: Labelled, relations: Labelled) -> list[Tensor]:
         nodes = map(expand, (objects, attributes, relations))
-        return [self.dropout(layer(rows)) for layer, rows in zip(self.layers, nodes, strict=True)]
+        pairs = zip(self.layers, nodes, strict=True)
+        return [self.dropout(layer(rows)) + (rows if self.residual else 0) for layer, rows in pairs]

@@ -42,6 +42,7 @@ class GraphConfig(Settings):
         default="pooled", description="The three pooled vectors, or the nodes as well"
     )
     bag: bool = Field(default=False, description="A control: pool the graph's concepts with no structure")
+    blank: bool = Field(default=False, description="A control: every graph that the decoder reads is empty")
     min_count: PositiveInt = Field(default=2, description="Rarer labels are unknown")
     dropout: float = Field(default=0.1, ge=0, lt=1, description="In the GCNs; labels are dropped at half this rate")
     hide: float = Field(default=0.3, ge=0, lt=1, description="Stage 1: the share of sentences whose graph is hidden")
@@ -74,6 +75,16 @@ class ModelConfig(Settings):
     frame_words: bool = Field(
         default=False, description="Add SigLIP's score of the attended frames to each word's logit"
     )
+    text_first: bool = Field(
+        default=False,
+        description="Learn to write from text alone, through graphs that other captions vote for. Words and labels "
+        "share one space, nodes reach the output layer, and all that is seen starts as a correction of zero",
+    )
+    styles: tuple[str, ...] = Field(
+        default=(),
+        description="With text_first, stores whose folders' names start with one of these teach a style of their own, "
+        "and not those in which photos and videos are described",
+    )
     regions: RegionConfig = RegionConfig()
     temporal: TemporalConfig = TemporalConfig()
     graph: GraphConfig = GraphConfig()
@@ -84,6 +95,8 @@ class ModelConfig(Settings):
             raise ValueError(f"hidden ({self.hidden}) must be even, and a multiple of regions.heads")
         if self.frame_words and (self.detector_words or not self.temporal.enabled):
             raise ValueError("frame_words needs temporal.enabled=true and detector_words=false")
+        if self.text_first and not (self.graph.kind == "refined" and self.graph.attend == "nodes"):
+            raise ValueError("text_first needs graph.kind=refined and graph.attend=nodes")
         return self
 
 
@@ -115,6 +128,13 @@ class SearchConfig(Settings):
     )
     block_repeats: NonNegativeInt = Field(
         default=0, description="No run of this many words twice in a paragraph; 0 is off"
+    )
+    repeat_scope: Literal["paragraph", "sentence"] = Field(default="paragraph", description="Of `block_repeats`")
+    support: NonNegativeFloat = Field(
+        default=0.0, description="What an object word loses in log-probability where no frame graph has its object"
+    )
+    checked: bool = Field(
+        default=False, description="In `describe` and `ground`, the graph grounder gives the boxes, and not Eq. 11"
     )
     specificity: NonNegativeFloat = Field(
         default=0.0, description="A word's logit gains this much of its rarity, so that sentences are less generic"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from rgl.core.batch import MEDIA
 from rgl.models.captioner.attention import Attention, Memory
 from rgl.models.captioner.config import ModelConfig
 from rgl.models.captioner.lexical import DetectorWords, FrameWords
@@ -15,7 +16,7 @@ REGIONS, FRAMES, GRAPH = "regions", "frames", "graph"
 
 
 class State(NamedTuple):
-    """Both LSTMs' hidden and cell states, [rows, hidden] each, and what v̄ᵍ adds to the first one's gates."""
+    """Both LSTMs' hidden and cell states, [rows, hidden] each, and what v̄ᵍ and the style add to the first's gates."""
 
     h1: Tensor
     c1: Tensor
@@ -48,12 +49,14 @@ class Evidence:
         summary: [n, hidden], v̄ᵍ; None with no visual input.
         memories: What each attention looks at.
         embeddings: [n, R, E], the regions in a text space, for `DetectorWords`; or the frames, for `FrameWords`.
+        styles: [n], the style of each, for a model that has styles.
     """
 
     start: Tensor
     summary: Tensor | None
     memories: Mapping[str, Memory]
     embeddings: Tensor | None = None
+    styles: Tensor | None = None
 
 
 def lstm_update(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -78,6 +81,22 @@ class SourceSelection(nn.Module):
         """s_r and s_sg [rows, 2], from h¹ and the attended vectors r̂ and û."""
         candidates = torch.stack([self.regions(regions), self.graph(graph)], dim=1)
         return ((candidates + self.query(h1)[:, None] + self.bias).tanh() @ self.vector).softmax(-1)
+
+
+class NodeReadout(nn.Module):
+    """Adds the attended node to h², as far as a gate lets it.
+
+    Labels and the output layer's rows start in one space, so a node favours its own word before any training.
+    """
+
+    def __init__(self, hidden: int, graph_dim: int) -> None:
+        super().__init__()
+        self.gate, self.project = nn.Linear(hidden, 1), nn.Linear(graph_dim, hidden, bias=False)
+        nn.init.eye_(self.project.weight)
+
+    def forward(self, h2: Tensor, node: Tensor) -> Tensor:
+        """[rows, hidden] and [rows, graph_dim] to [rows, hidden]."""
+        return h2 + self.gate(h2).sigmoid() * self.project(node)
 
 
 class Decoder(nn.Module):
@@ -107,6 +126,15 @@ class Decoder(nn.Module):
         self.detector_words = DetectorWords(hidden, words, text_dim) if text_dim and config.detector_words else None
         self.frame_words = FrameWords(hidden, words, text_dim) if text_dim and config.frame_words else None
         self.dropout = nn.Dropout(config.dropout)
+        self.readout = NodeReadout(hidden, sources[GRAPH]) if config.text_first else None
+        self.styles = nn.Embedding(MEDIA + len(config.styles), gates) if config.text_first else None
+        self._text_first = config.text_first
+        if config.text_first:  # What is seen starts as no change to what text has taught.
+            seen = [layer for name, layer in self.second_sources.items() if name != GRAPH]
+            for layer in filter(None, (self.styles, self.first_summary, *seen)):
+                nn.init.zeros_(layer.get_parameter("weight"))
+            if self.selection is not None:
+                nn.init.zeros_(self.selection.vector)
         with torch.no_grad():  # Forget gates start open, so that x₀ reaches the end of a sentence.
             self.first_word.bias[hidden : 2 * hidden] = 1
             self.second_states.bias[hidden : 2 * hidden] = 1
@@ -127,6 +155,8 @@ class Decoder(nn.Module):
         summary = zeros[:, :1]
         if self.first_summary is not None and evidence.summary is not None:
             summary = self.first_summary(evidence.summary)
+        if self.styles is not None:
+            summary = summary + self.styles(evidence.styles)
         return State(*(part.repeat_interleave(width, dim=0) for part in (zeros, zeros, zeros, zeros, summary)))
 
     def forward(self, word_gates: Tensor, state: State, evidence: Evidence, width: int = 1) -> DecoderStep:
@@ -142,18 +172,20 @@ class Decoder(nn.Module):
         selection = h1.new_zeros(rows, 0)
         if self.selection is not None and REGIONS in attended:
             selection = self.selection(h1, attended[REGIONS], attended[GRAPH])
-            attended[REGIONS] = selection[:, :1] * attended[REGIONS]
-            attended[GRAPH] = selection[:, 1:] * attended[GRAPH]
+            # Text teaches the decoder a graph at full strength. If even shares halved it, the graph would take all.
+            shares = 2 * selection if self._text_first else selection
+            attended[REGIONS] = shares[:, :1] * attended[REGIONS]
+            attended[GRAPH] = shares[:, 1:] * attended[GRAPH]
 
         gates = self.second_states(torch.cat([h1, h2], dim=-1))  # Eq. 6
         for name, vector in attended.items():
             gates = gates + self.second_sources[name](vector)
         h2, c2 = lstm_update(gates, c2)
-        output = h2
+        output = h2 if self.readout is None else self.readout(h2, attended[GRAPH])
         if evidence.embeddings is not None:
             weights = scores[REGIONS if self.frame_words is None else FRAMES].softmax(-1)
             embedded = weights.unflatten(0, (-1, width)) @ evidence.embeddings[: rows // width]
-            output = torch.cat([h2, embedded.flatten(0, 1).to(h2.dtype)], dim=-1)
+            output = torch.cat([output, embedded.flatten(0, 1).to(h2.dtype)], dim=-1)
         return DecoderStep(
             State(h1, c1, h2, c2, summary), output, scores.get(REGIONS, h1.new_zeros(rows, 0)), selection
         )

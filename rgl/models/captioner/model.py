@@ -26,6 +26,7 @@ from rgl.models.captioner.search import Trace
 from rgl.models.captioner.temporal import GlobalEncoder, TemporalEncoder
 
 _MFB_FACTORS = 2
+_WHOLE_FRAME = (0, 0, 1, 1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,10 @@ class Encoded:
         summary: [S, hidden], v̄ᵍ.
         memories: The regions' and the frames' memory, a group a segment.
         class_logits: [N, K].
-        graph: The graphs that the decoder reads: one a segment, or, for language graphs, one a sentence.
+        graph: The graphs that the decoder reads: one a segment, or one a sentence.
         embeddings: [S, R, E], the regions in a text space, for `detector_words`; or the frames, for `frame_words`.
+        by_sentence: Whether there is a graph for each sentence.
+        styles: [S].
     """
 
     summary: Tensor | None
@@ -68,6 +71,12 @@ class Encoded:
     class_logits: Tensor | None
     graph: GraphEncoding | None
     embeddings: Tensor | None = None
+    by_sentence: bool = False
+    styles: Tensor | None = None
+
+    def graph_rows(self, order: Order) -> Tensor:
+        """[B], each sentence's graph."""
+        return torch.arange(len(order.keys), device=order.segments.device) if self.by_sentence else order.segments
 
 
 class Model(nn.Module):
@@ -104,15 +113,21 @@ class Model(nn.Module):
         if labels is None:
             return None
         graph = self.config.graph  # Dropped labels are what teaches the unknown label's embedding.
-        return (BagEncoder if graph.bag else SceneGraphEncoder)(
+        encoder = (BagEncoder if graph.bag else SceneGraphEncoder)(
             labels,
             graph.dim,
             depth=graph.depth,
             factors=_MFB_FACTORS,
             dropout=graph.dropout,
             label_dropout=graph.dropout / 2,
+            scores=self.config.text_first,
+            residual=self.config.text_first,
             **options,
         )
+        if self.config.text_first:  # Both encoders keep the text vectors, so a label that no picture had still fits.
+            for table in (encoder.object_labels, encoder.attribute_labels, encoder.predicate_labels):
+                table.requires_grad_(False)
+        return encoder
 
     @property
     def reads_language(self) -> bool:
@@ -142,7 +157,9 @@ class Model(nn.Module):
         if batch.visual is not None and not self.config.ordered:
             batch = replace(batch, visual=_without_times(batch.visual))
         graph = None
-        if self.frame_encoder is not None:
+        if batch.voted is not None:
+            graph = self._encode_voted(batch.voted)
+        elif self.frame_encoder is not None:
             assert self.region_encoder is not None and batch.visual is not None and batch.visual.graphs is not None
             frames = batch.visual.graphs
             features = self.region_encoder.noise(self.region_encoder.standardize(frames.features))
@@ -150,8 +167,17 @@ class Model(nn.Module):
         elif self.language_encoder is not None:
             graph = self.language_encoder(batch.language)
         if batch.visual is None:
-            return Encoded(None, {}, None, graph)
-        return Encoded(*self._encode_visual(batch.visual), graph, self._in_text_space(batch.visual))
+            return Encoded(None, {}, None, graph, by_sentence=True, styles=batch.styles)
+        seen, embeddings = self._encode_visual(batch.visual), self._in_text_space(batch.visual)
+        return Encoded(*seen, graph, embeddings, self.reads_language, batch.styles)
+
+    def _encode_voted(self, graphs: Any) -> GraphEncoding:
+        """The frame encoder takes their objects as it takes whole-frame concepts, which have no region."""
+        if self.frame_encoder is None:
+            assert self.language_encoder is not None
+            return self.language_encoder(graphs)
+        features = self.context.bias.new_zeros(graphs.num_nodes, self.shapes.region_dim)
+        return self.frame_encoder(graphs, features, features.new_tensor(_WHOLE_FRAME).expand(len(features), -1))
 
     @torch.no_grad()
     def _in_text_space(self, visual: Visual) -> Tensor | None:
@@ -166,6 +192,8 @@ class Model(nn.Module):
     def _encode_visual(self, visual: Visual) -> tuple[Tensor, dict[str, Memory], Tensor]:
         assert self.region_encoder is not None and self.global_encoder is not None
         regions, logits = self.region_encoder(visual.features, visual.places, visual.regions)
+        if self.config.text_first:  # The selection weighs them against the graph's nodes, which are normalised.
+            regions = normalize(regions)
         memories = {REGIONS: self.decoder.attention(REGIONS).remember(regions, visual.regions)}
         if self.temporal_encoder is not None:
             rows = self.temporal_encoder(self.global_encoder.standardize(visual.temporal), visual.sequences)
@@ -201,10 +229,7 @@ class Model(nn.Module):
         traces, first = list[Trace](), 0
         taken = {name: memory.take(order.segments, order.rounds) for name, memory in encoded.memories.items()}
         if encoded.graph is not None:
-            graphs = (
-                torch.arange(len(order.keys), device=order.segments.device) if self.reads_language else order.segments
-            )
-            taken[GRAPH] = self._graph_memory(encoded.graph).take(graphs, order.rounds)
+            taken[GRAPH] = self._graph_memory(encoded.graph).take(encoded.graph_rows(order), order.rounds)
         context: ContextState | None = None
         for number, count in enumerate(order.rounds):
             rows = slice(first, first := first + count)
@@ -214,11 +239,11 @@ class Model(nn.Module):
                 context = self.context.advance(self.decoder.h2(traces[-1].last)[previous], before)
             memories = {name: rounds[number] for name, rounds in taken.items()}
             start = self.context(count, context, memories[GRAPH].values[:, :3] if GRAPH in memories else None)
-            summary, embeddings = (
+            summary, embeddings, styles = (
                 None if part is None else part.index_select(0, segments)
-                for part in (encoded.summary, encoded.embeddings)
+                for part in (encoded.summary, encoded.embeddings, encoded.styles)
             )
-            traces.append(run(Evidence(start, summary, memories, embeddings), rows))
+            traces.append(run(Evidence(start, summary, memories, embeddings, styles), rows))
         return traces
 
     def read(self, encoded: Encoded, batch: Batch) -> Trace:
@@ -241,18 +266,22 @@ class Model(nn.Module):
         *,
         temperature: float = 0.0,
         bonus: Tensor | None = None,
+        doubts: Tensor | None = None,
     ) -> Trace:
         """Write a sentence for each place in `order`. Each one's context is the model's own earlier sentences.
 
-        At a `temperature` above 0, the words are drawn and not searched for. `bonus` is added to their logits.
+        At a `temperature` above 0, the words are drawn and not searched for. `bonus` is added to their logits, and
+        `doubts` [S, words] are taken from each segment's log-probabilities.
         """
         history: Tensor | None = None
 
         def run(evidence: Evidence, rows: slice) -> Trace:
             nonlocal history
             previous = order.previous[rows]
-            earlier = previous.new_zeros(len(previous), 0) if history is None else history[previous]
-            rules = search.Rules(config, dangling, earlier, bonus)
+            afresh = config.repeat_scope == "sentence"
+            earlier = previous.new_zeros(len(previous), 0) if afresh or history is None else history[previous]
+            doubted = None if doubts is None else doubts[order.segments[rows]]
+            rules = search.Rules(config, dangling, earlier, bonus, doubted)
             if config.beam > 1 and not temperature:
                 trace = search.beam(self.decoder, evidence, rules)
             else:

@@ -69,12 +69,14 @@ class Rules:
         dangling: [words], true for a word such as "a" that cannot end a sentence.
         earlier: [n, any], the paragraph's words so far, for the blocking of repeats.
         bonus: [words], what is added to the decoder's logits: see `word_bonus`.
+        doubts: [n, words], what each sentence's words lose because its frames do not show them.
     """
 
     config: SearchConfig
     dangling: Tensor
     earlier: Tensor | None = None
     bonus: Tensor | None = None
+    doubts: Tensor | None = None
 
     def logits(self, decoder: Decoder, outputs: Tensor) -> Tensor:
         """The logits to search by, in float32."""
@@ -83,6 +85,8 @@ class Rules:
 
     def apply(self, scores: Tensor, written: Tensor) -> Tensor:
         """`scores` [rows, words] for the word after `written` [rows, t], with the forbidden ones far down."""
+        if self.doubts is not None:
+            scores = scores - self.doubts.repeat_interleave(len(written) // len(self.doubts), dim=0)
         if self.config.block_repeats and self.earlier is not None:
             history = torch.cat([self.earlier.repeat_interleave(len(written) // len(self.earlier), dim=0), written], 1)
             scores = scores.masked_fill(_repeats(history, self.config.block_repeats, scores.shape[1]), _BANNED)

@@ -22,6 +22,7 @@ class RunProgress(Progress):
 
     best_epoch: int = 0
     best: dict[str, float | bool] = field(default_factory=dict)
+    highest: float = 0.0  # The best CIDEr of any epoch, kept or not.
 
 
 def save_checkpoint(

@@ -27,6 +27,9 @@ class TrainConfig(Settings):
     sentences: PositiveInt | None = Field(
         default=None, description="The most of a segment's sentences that an epoch reads; they take turns"
     )
+    text: NonNegativeFloat = Field(
+        default=0.0, description="With model.text_first, the share of each text source that a later stage's epoch reads"
+    )
     consensus: float = Field(
         default=0.0, ge=0, le=10, description="Above 0, they are drawn by their CIDEr against the others ** this"
     )

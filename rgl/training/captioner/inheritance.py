@@ -27,6 +27,9 @@ def inherit(captioner: Captioner, earlier: Captioner, *, whole: bool, source: st
     With `whole`, a model that has other parts than the earlier one is refused.
     """
     ours, theirs = captioner.model.state_dict(), earlier.model.state_dict()
+    if captioner.config.model.text_first and earlier.model.frame_encoder is None:  # The frame GCN starts as the other.
+        twins = {name: name.replace("language_encoder.", "frame_encoder.") for name in theirs}
+        theirs |= {twin: theirs[name] for name, twin in twins.items() if twin in ours and twin not in _LABELS}
     if _PROJECTION in ours and _PROJECTION in theirs:
         theirs[_PROJECTION] = _with_new_classes(theirs[_PROJECTION], earlier, len(captioner.recipe.classes))
     shared = {

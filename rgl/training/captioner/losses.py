@@ -15,7 +15,7 @@ from rgl.training.captioner.config import Config
 from rgl.training.captioner.forward_pass import ForwardPass
 
 _IN_THE_LOG = (TOTAL, "split", "step", "epoch", "lr", "gradient")
-_ALWAYS_LOGGED = ("sentence", "reward")
+_ALWAYS_LOGGED = ("sentence", "reward", "graph_share")
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def _built_in(config: Config, self_critical: bool) -> dict[str, Loss]:
         "classification": Loss(_classification, weights.classification, "regions"),
         "policy": Loss(_policy, 1.0, "words"),
         "reward": Loss(_reward, 0.0, "segments"),
+        "graph_share": Loss(_graph_share, 0.0, "words"),
     }
 
 
@@ -94,7 +95,8 @@ def _mapping(forward: ForwardPass) -> Tensor | None:
     model, batch, graph = forward.model, forward.batch, forward.encoded.graph
     if model.language_encoder is None or model.frame_encoder is None or graph is None:
         return None
-    language, mapped = model.language_encoder(batch.language), graph.pooled.index_select(0, batch.order.segments)
+    language = model.language_encoder(batch.language)
+    mapped = graph.pooled[forward.encoded.graph_rows(batch.order)]
     return mapping_loss(mapped, language.pooled, language.present, reduction="none").sum()
 
 
@@ -134,3 +136,9 @@ def _policy(forward: ForwardPass) -> Tensor | None:
 
 def _reward(forward: ForwardPass) -> Tensor | None:
     return None if forward.samples is None else 100 * forward.samples.rewards.sum()
+
+
+def _graph_share(forward: ForwardPass) -> Tensor | None:
+    """s_sg, for the log alone. A mean near 0 or 1 says that the selection has stopped selecting."""
+    selection = forward.trace.selection
+    return selection[..., 1].detach().float().mul(forward.mask).sum() if selection.shape[-1] else None

@@ -1,6 +1,7 @@
 """The model that each stage starts from (RGL Algorithm 1)."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rgl.core.errors import InputError
 from rgl.core.progress import note
 from rgl.core.recipe import Recipe, check_fit
 from rgl.core.runs import open_run
+from rgl.data.batch.votes import generator_labels
 from rgl.data.mixture import Mixture, TrainingSplit
 from rgl.data.text import WordVocabulary, words_of
 from rgl.graphs import GraphVocabulary
@@ -24,6 +26,7 @@ from rgl.models.captioner.lexical import DetectorWords
 from rgl.models.captioner.model import Model
 from rgl.training.captioner.config import STAGE_SECTIONS, Config, Stage
 from rgl.training.captioner.inheritance import inherit, start_new_words
+from rgl.training.captioner.text_vectors import start_from_text
 
 _SAMPLE, _ROWS_A_VIDEO = 300, 16
 _WORDS_FOR_SCALE = slice(UNKNOWN + 1, UNKNOWN + 33)
@@ -33,8 +36,10 @@ def start(stage: Stage, config: Config, data: Mixture, init: str | Path | None) 
     """A stage's captioner before its first step. Vocabularies come from the training splits, and from `init`."""
     _check_stage(stage, config, data, init)
     earlier = None if init is None else _load_earlier(stage, open_run(init), data)
-    recipe = _recipe(stage, data, earlier)
-    vocabulary, transfer = _words(stage, config, data, recipe, earlier), data.class_transfer(recipe.classes)
+    text_first = config.model.text_first
+    recipe = Recipe(kind="captions") if text_first and stage == "language" else _recipe(stage, data, earlier)
+    vocabulary = _words(stage, config, data, recipe, earlier)
+    transfer = data.class_transfer(recipe.classes) if recipe.classes else {}
     head = {name: list(array.shape) for name, array in transfer.items()}
     if recipe.classes and recipe.region_dim and not head:
         head = {"class_weight": [len(recipe.classes), recipe.region_dim], "class_bias": [len(recipe.classes)]}
@@ -48,12 +53,28 @@ def start(stage: Stage, config: Config, data: Mixture, init: str | Path | None) 
     _fit_statistics(captioner, data, earlier)
     if earlier is not None:
         inherit(captioner, earlier, whole=stage == "self-critical", source=str(init))
-    if stage == "fine-tuning" and earlier is not None:
+    if text_first and stage != "self-critical":
+        start_from_text(captioner, earlier)
+    elif stage == "fine-tuning" and earlier is not None:
         start_new_words(captioner, earlier)
+    if stage == "fine-tuning":
         _freeze(model, config.fine_tuning.frozen)
     if stage != "language" and model.language_encoder is not None:
         model.freeze_language()
     return captioner
+
+
+def stage_sources(stage: Stage, config: Config, data: Mixture) -> list[TrainingSplit]:
+    """What a stage reads. A model that learns from text first sees nothing in stage 1, and goes on reading text."""
+    if not config.model.text_first or stage == "self-critical":
+        return data.sources if stage == "language" else data.with_pixels
+    sources = []
+    for source in data.sources:
+        # Fine-tuning teaches the styles in which photos and videos are described, whatever its stores are called.
+        style = "" if stage == "fine-tuning" else source.store.path.resolve().name
+        share = 1 if stage == "language" or source.has_pixels else config.train.text
+        sources.append(replace(source, weight=share * source.weight, as_text=stage == "language", style=style))
+    return [source for source in sources if source.weight]
 
 
 def _recipe(stage: Stage, data: Mixture, earlier: Captioner | None) -> Recipe:
@@ -167,13 +188,15 @@ def _check_stage(stage: Stage, config: Config, data: Mixture, init: str | Path |
         source = "`rgl pretrain-language-gcn`" if stage == "visual-mapping" else "a trained captioner"
         raise InputError(f"the {stage} stage starts from a run; give --init the folder of {source}")
     for store, _ in data.stores:
-        if stage != "language" and store.recipe.kind == "captions":
+        reads_text = config.model.text_first and config.train.text and stage != "self-critical" and data.with_pixels
+        if stage != "language" and store.recipe.kind == "captions" and not reads_text:
             raise InputError(f"{store.path}: holds captions alone, which serve only stage 1; give photos or videos")
         if stage == "fine-tuning" and "train" not in store.splits:
             raise InputError(f"{store.path}: has no train split; prepare it with --like {init} --add-classes")
         if not any(segment.sentences for video in store.videos("train") for segment in video.segments):
             raise InputError(f"{store.path}: has no training sentence; prepare it from annotation that has some")
-    data.check_fit(graphs=graph.kind in ("refined", "visual"))
+    if not (stage == "language" and config.model.text_first):
+        data.check_fit(graphs=graph.kind in ("refined", "visual"))
 
 
 def _load_earlier(stage: Stage, run: Path, data: Mixture) -> Captioner:
@@ -221,12 +244,14 @@ def _graph_labels(
         )
         return GraphVocabulary.from_graphs(graphs, min_count=graph.min_count)
 
-    language = frames = None
+    def joined(*parts: GraphVocabulary) -> GraphVocabulary:
+        return GraphVocabulary(*(tuple(dict.fromkeys(chain(*(getattr(p, k) for p in parts)))) for k in KINDS))
+
+    language, frames, voted = None, None, generator_labels() if config.model.text_first else GraphVocabulary()
     if graph.needs_language:
-        language = (known and known.language_labels) or count(data.sources, "language")
+        language = (known and known.language_labels) or joined(voted, count(data.sources, "language"))
     if stage != "language" and graph.kind in ("refined", "visual"):
-        frames = (known and known.frame_labels) or count(data.with_pixels, "frames")
+        frames = (known and known.frame_labels) or joined(voted, count(data.with_pixels, "frames"))
         if stage == "fine-tuning":
-            new = count(data.with_pixels, "frames")
-            frames = GraphVocabulary(*(tuple(dict.fromkeys(getattr(frames, k) + getattr(new, k))) for k in KINDS))
+            frames = joined(frames, count(data.with_pixels, "frames"))
     return language, frames

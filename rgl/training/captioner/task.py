@@ -3,11 +3,11 @@
 import signal
 import threading
 import time
-from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -29,10 +29,12 @@ from rgl.training.captioner.consensus import sentence_chances
 from rgl.training.captioner.logs import Log
 from rgl.training.captioner.losses import Loss
 from rgl.training.captioner.objectives import BatchPiece, Likelihood, SelfCritical, make_optimizer
+from rgl.training.captioner.stages import stage_sources
 
 _LOGGED = ("BLEU-4", "CIDEr")
 # On a handful of validation videos, the best CIDEr is luck, and may fall on an epoch that has learnt nothing new.
-_FEWEST_TO_CHOOSE_BY = 30
+# So a later epoch is kept there unless it is worse by this share.
+_FEWEST_TO_CHOOSE_BY, _FEW_VIDEOS_SLACK = 30, 0.1
 
 
 class CaptionerTask(Task):
@@ -53,7 +55,7 @@ class CaptionerTask(Task):
         self._device, self._precision = device, config.train.precision_on(device)
         self._lr, self._schedule = config.lr(stage), config.schedule(stage)
         train, model, fine_tuning = config.train, captioner.model, stage == "fine-tuning"
-        sources = data.sources if stage == "language" else data.with_pixels
+        sources = stage_sources(stage, config, data)
         self.objective = (SelfCritical if stage == "self-critical" else Likelihood)(captioner, config, sources, losses)
         self.to(device)
         if train.compile and model.region_encoder is not None:
@@ -63,9 +65,10 @@ class CaptionerTask(Task):
 
         batch_size = config.fine_tuning.batch_size if fine_tuning else train.batch_size
         chances = partial(sentence_chances, power=train.consensus) if train.consensus else None
-        self._order = MixedBatcher(sources, batch_size, train.seed, train.sentences, chances)
+        self._order = MixedBatcher(sources, batch_size, train.seed, train.sentences, chances, config.model.text_first)
         self._val = data.main.videos("val") if "val" in data.main.splits else ()
-        self._keeps_last = train.keep_last or (fine_tuning and len(self._val) < _FEWEST_TO_CHOOSE_BY)
+        self._slack = _FEW_VIDEOS_SLACK if fine_tuning and len(self._val) < _FEWEST_TO_CHOOSE_BY else 0.0
+        self._keeps_last = train.keep_last and not fine_tuning
         self._log: Log | None = None
         self._unlogged: list[dict[str, float]] = []
         self._signals: list[int] = []
@@ -111,9 +114,8 @@ class CaptionerTask(Task):
         train = self._config.train
         self._unlogged.append(losses)
         if progress.step % train.log_every == 0 or epoch == progress.epoch + 1:
-            means: Counter[str] = Counter()
-            for step in self._unlogged:
-                means.update({name: value / len(self._unlogged) for name, value in step.items()})
+            names = dict.fromkeys(name for step in self._unlogged for name in step)
+            means = {name: fmean(step[name] for step in self._unlogged if name in step) for name in names}
             self._unlogged.clear()
             if self._log is not None:
                 self._log.add("train", progress.step, epoch, {**means, "lr": self._lr * rate})
@@ -130,7 +132,9 @@ class CaptionerTask(Task):
         if self._log is None:
             return
         # With no scores, the last epoch is kept too.
-        if self._keeps_last or scores.get("CIDEr", 0) >= self.progress.best.get("CIDEr", 0):
+        cider = scores.get("CIDEr", 0)
+        self.progress.highest = max(self.progress.highest, self.progress.best.get("CIDEr", 0), cider)
+        if self._keeps_last or cider >= (1 - self._slack) * self.progress.highest:
             self.progress.best, self.progress.best_epoch = scores, progress.epoch
             self._captioner.save_weights(self._folder)
         if scores:

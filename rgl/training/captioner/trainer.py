@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
 
@@ -37,6 +38,7 @@ from rgl.training.captioner.losses import Loss, loss_table
 from rgl.training.captioner.stages import start
 from rgl.training.captioner.task import CaptionerTask
 
+_FEW_SENTENCES = 2000
 _FREE_ON_RESUME = {
     f"train.{name}" for name in ("accumulate", "compile", "workers", "save_minutes", "log_every", "tensorboard")
 }
@@ -121,6 +123,7 @@ def train(
             weights = sum(weight.numel() for weight in captioner.model.parameters() if weight.requires_grad)
             where = f"{processes.process_count()} × {chosen.type}"
             note(f"Training {weights / 1e6:.1f}M weights on {where}, in {precision}")
+            _advise_on_little_text(stage, mixture)
         processes.wait_for_all()
         progress = CaptionerTask(stage, settings, captioner, mixture, folder, chosen, losses or {}).run()
         if processes.is_first():
@@ -128,6 +131,17 @@ def train(
             write_manifest(folder, manifest.model_copy(update=outcome))
         processes.wait_for_all()
         return progress.best if processes.is_first() else {}
+
+
+def _advise_on_little_text(stage: Stage, data: Mixture) -> None:
+    if stage not in ("language", "captioning") or data.main.dataset == "toy":
+        return
+    sentences = chain.from_iterable(source.sentences() for source in data.sources)
+    if (count := sum(1 for _ in islice(sentences, _FEW_SENTENCES))) < _FEW_SENTENCES:
+        note(
+            f"{count:,} sentences are too few to learn English from. Fine-tune a trained run instead: prepare with "
+            "--like bundled-video --add-classes, then rgl train --stage fine-tuning --init bundled-video"
+        )
 
 
 def _with_losses(settings: Config, losses: Mapping[str, Loss], *, inherited: bool) -> Config:

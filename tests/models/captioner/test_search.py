@@ -158,7 +158,7 @@ def test_avoided_words_are_not_written_in_whatever_case_they_are_given(beam):
 
 
 def test_a_pretrained_writer_refuses_the_settings_that_it_would_ignore():
-    with pytest.raises(InputError, match="are for runs"):
+    with pytest.raises(InputError, match="is for runs"):
         writer_search(["search.avoid=[there]"])
 
 
