@@ -6,13 +6,13 @@ model:
   text_first: true
   dropout: 0.1
   context: true
-  frame_words: false
   graph: {attend: nodes, min_count: 20, dropout: 0.05, hide: 0, noise: 0}
 loss: {label_smoothing: 0.05}
-search: {specificity: 0, repeat_scope: sentence, checked: true}
+# Any specificity keeps a rare word from coming twice, as in "noodles and noodles". More than this costs CIDEr.
+search: {specificity: 0.05, repeat_scope: sentence, checked: true}
 train:
   sentences: 3
-  text: 0.05
+  text: 0.04
   batch_size: 96
   pretrain_epochs: 1
   epochs: 4

@@ -21,8 +21,12 @@ from rgl.inference.captioner import Captioner
 from rgl.metrics import Scores, average, score_captions
 from rgl.training import train
 
-SMALL = ["model.styles=[flickr]", "text.min_count=50", "train={epochs: 1, text: 0.15, batch_size: 64}"]
-FIRST, SECOND = {"clips": 0.8, "coco": 0.25, "flickr7k": 1}, {"clips": 2, "coco": 0.25, "flickr7k": 0.7}
+SMALL = [
+    "model={styles: [flickr], frame_words: false}",
+    "text.min_count=50",
+    "train={epochs: 1, text: 0.15, batch_size: 64}",
+]
+FIRST, SECOND = {"clips": 0.8, "coco": 0.25, "flickr7k": 1}, {"clips": 1.2, "coco": 0.25, "flickr7k": 0.5}
 # Each system's changes to both stages, and to the second alone.
 SYSTEMS = {
     "rgl": ([], []),
@@ -46,7 +50,15 @@ def trained(system: str, seed: int, stores: Path, out: Path) -> Path:
     first, run = out / f"{system if both else 'rgl'}-language", out / f"{system}-{seed}"
     data = [{stores / name: weight for name, weight in weights.items()} for weights in (FIRST, SECOND)]
     train("language", "rgl-open", data[0], first, overrides=[*SMALL, *both], resume=True)
-    train("visual-mapping", None, data[1], run, init=first, overrides=[*second, f"train.seed={seed}"], resume=True)
+    train(
+        "visual-mapping",
+        None,
+        data[1],
+        run,
+        init=first,
+        overrides=[*second, "train.lr=2e-3", f"train.seed={seed}"],
+        resume=True,
+    )
     return run
 
 
@@ -76,7 +88,11 @@ def main() -> None:
     for name in SPLITS:
         means = {system: average([row[name][0] for row in rows]) for system, rows in trials.items()}
         cells = {
-            system: [with_interval(mean, "CIDEr"), difference(mean, means["rgl"], "CIDEr"), by_seed(trials[system], name)]
+            system: [
+                with_interval(mean, "CIDEr"),
+                difference(mean, means["rgl"], "CIDEr"),
+                by_seed(trials[system], name),
+            ]
             for system, mean in means.items()
         }
         print_table(name, ["CIDEr", "rgl − this", "By seed"], cells)

@@ -44,16 +44,18 @@ def test_the_study_prints_its_tables_and_resumes(photo_run, tmp_path, monkeypatc
 
 
 @pytest.mark.filterwarnings("ignore::rgl.metrics.ScoreWarning")
-def test_the_study_on_video_has_its_four_systems_and_no_score_of_boxes(tmp_path, monkeypatch, capsys):
-    store = prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "store", **small_msr_vtt.OPTIONS)
-    arguments = [store.path, "--out", tmp_path, "--study", "video", "--split", "val", "test", "--seeds", 1]
-    settings = [*small_msr_vtt.NARROW, "train={epochs: 1, pretrain_epochs: 2}"]
-    run(monkeypatch, "experiments/study.py", *arguments, *(part for setting in settings for part in ("--set", setting)))
+def test_the_graph_study_has_its_five_systems(tmp_path, monkeypatch, capsys):
+    from experiments import graph_study
+
+    prepare("msr-vtt", small_msr_vtt.write_release(tmp_path), tmp_path / "clips", **small_msr_vtt.OPTIONS)
+    for name, value in {"FIRST": {"clips": 1}, "SECOND": {"clips": 1}, "SPLITS": {"clips": ("val", "test")}}.items():
+        monkeypatch.setattr(graph_study, name, value)
+    monkeypatch.setattr(graph_study, "SMALL", [*small_msr_vtt.NARROW, "train.epochs=1"])
+    monkeypatch.setattr(sys, "argv", ["study", str(tmp_path), "--out", str(tmp_path / "runs"), "--seeds", "1"])
+    graph_study.main()
     printed = capsys.readouterr().out
-    assert all(printed.count(f"| rgl − rgl-{name} |") == 2 for name in ("no-sg", "unrefined", "bag"))
-    assert "| Test | BLEU-4 | CIDEr | CHAIR_i |" in printed
-    # Stage 1 reads eight clips twice, which is as much as three passes over the six that have a file.
-    assert load_config(Config, tmp_path / "rgl-no-sg-0/config.yaml").train.epochs == 1 + 3
+    assert all(f"| {name} |" in printed for name in ("rgl", "no graph", "bag", "unrefined", "another's graph"))
+    assert load_config(Config, tmp_path / "runs/no graph-0/config.yaml").model.graph.blank
 
 
 def test_the_box_labels_are_scored_against_the_annotation(photo_run, monkeypatch, capsys):

@@ -9,7 +9,6 @@ DATA holds `corpus`, `activitynet`, `msrvtt4k`, `flickr7k` and `youcook600`.
 import argparse
 import json
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ TEXT = {
     "youcook2": 1.5,
     "activitynet": 0.7,
 }
-FIRST, SECOND = {"clips": 5} | TEXT, {"clips": 1, "flickr7k": 0.7, "youcook600": 1} | TEXT
+FIRST, SECOND = {"clips": 5} | TEXT, {"clips": 2, "flickr7k": 0.5, "youcook600": 1} | TEXT
 # The decoder reads each node's score, so its graphs keep more doubtful nodes than those of `rgl detect`.
 GRAPHS = ("objects=12", "object_threshold=0.12", "predicate_threshold=0.03", "attribute_threshold=0.15")
 CLIPS, PHOTOS, FLICKR_TEXTS = 1400, 900, 8000
@@ -75,9 +74,11 @@ def stores(work: Path, weights: dict[str, float]) -> dict[Path, float]:
     return {work / "stores" / name: weight for name, weight in weights.items()}
 
 
-def train_both(work: Path, overrides: Sequence[str] = (STYLES,)) -> None:
+def train_both(work: Path) -> None:
+    """The second stage has a lower rate, at which it forgets less."""
     first, second = work / "runs" / "language", work / "runs" / "mapping"
-    train("language", PRESET, stores(work, FIRST), first, overrides=overrides, resume=True)
+    train("language", PRESET, stores(work, FIRST), first, overrides=[STYLES], resume=True)
+    overrides = [STYLES, "train.lr=2e-3"]
     train("visual-mapping", PRESET, stores(work, SECOND), second, init=first, overrides=overrides, resume=True)
 
 

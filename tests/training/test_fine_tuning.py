@@ -1,6 +1,7 @@
 """A run that knows circles and squares learns triangles from a few photos and a file of their captions."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -90,3 +91,26 @@ def test_a_store_for_evaluation_is_refused_with_the_way_to_make_one_for_training
         train("fine-tuning", None, tmp_path / "store", tmp_path / "run", init=photo_run[1])
     with pytest.raises(InputError, match="give --like RUN too"):
         prepare("videos", files / "table.csv", tmp_path / "other", add_classes=True)
+
+
+@pytest.mark.parametrize(("ciders", "kept"), [((93, 88, 72), 2), ((93, 80, 90), 3), ((60, 93, 72), 2)])
+def test_with_few_val_files_a_later_epoch_is_kept_unless_it_is_clearly_worse(
+    store, photo_run, tmp_path, monkeypatch, ciders, kept
+):
+    scores = iter(ciders)
+    monkeypatch.setattr("rgl.training.captioner.task.CaptionerTask._validate", lambda _: {"CIDEr": next(scores)})
+    train("fine-tuning", None, store.path, tmp_path, init=photo_run[1], epochs=3, overrides=["train.keep_last=true"])
+    assert read_manifest(tmp_path).epoch == kept
+
+
+def test_the_starting_model_is_scored_on_the_store_that_will_fine_tune_it(store, photo_run):
+    assert 0 <= evaluate(photo_run[1], store.path, "val")["BLEU-1"] < 100
+
+
+def test_commands_and_names_do_not_become_classes():
+    from rgl.data.preparation.options import _things
+
+    texts = ("add the tofu", "add water", "water the dough", "pour water on nelly furtado", "woman cooks")
+    segment = SimpleNamespace(sentences=[SimpleNamespace(tokens=text.split()) for text in texts])
+    dataset = SimpleNamespace(videos=[SimpleNamespace(segments=[segment])])
+    assert _things(["add", "furtado", "tofu", "water", "woman"], dataset) == ["tofu", "water", "woman"]

@@ -20,7 +20,8 @@ from rgl.training import train
 
 ANIMALS = ("zebra", "horse", "sheep", "dog", "cat", "bear", "giraffe", "elephant")
 SMALL = [
-    "model={hidden: 48, word_dim: 32, attention_dim: 16, feature_noise: 0, graph: {dim: 32, min_count: 1}}",
+    "model={hidden: 48, word_dim: 32, attention_dim: 16, feature_noise: 0, frame_words: false}",
+    "model.graph={dim: 32, min_count: 1}",
     "model.styles=[terse, store]",
     "text.min_count=1",
     "train={lr: 0.01, batch_size: 24, pretrain_epochs: 3, epochs: 2, text: 0.5, consensus: 0, log_every: 1}",
@@ -84,7 +85,9 @@ def test_the_selection_is_logged_and_alive(trained):
 
 def test_both_encoders_give_a_label_one_vector(trained):
     joint = JointEncoder(trained[2])
-    rows = [side.object_labels.weight[side.vocabulary.encode("objects", ANIMALS)] for side in (joint.language, joint.frame)]
+    rows = [
+        side.object_labels.weight[side.vocabulary.encode("objects", ANIMALS)] for side in (joint.language, joint.frame)
+    ]
     assert torch.cosine_similarity(*rows).min() > 0.99
     seen = joint.embed([SceneGraph([SceneObject(name, box=(0, 0, 1, 1))]) for name in ANIMALS], image_size=(1, 1))
     said = joint.embed([SceneGraph([SceneObject(name)]) for name in ANIMALS])

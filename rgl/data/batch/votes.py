@@ -102,7 +102,9 @@ class CaptionVotes:
         return _elect(voters, random)
 
 
-def _ballot(graph: SceneGraph, names: frozenset[str], attributes: frozenset[str], predicates: frozenset[str]) -> _Ballot:
+def _ballot(
+    graph: SceneGraph, names: frozenset[str], attributes: frozenset[str], predicates: frozenset[str]
+) -> _Ballot:
     labels = [item.label if item.label in names else item.label.rpartition(" ")[2] for item in graph.objects]
     described = []
     for label, item in zip(labels, graph.objects, strict=True):

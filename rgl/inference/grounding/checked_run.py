@@ -20,7 +20,9 @@ class CheckedRun(Grounder):
             return self._judge.ground(shot, text)
         segment, detected = written
         images = dict(zip(shot.times, shot.images, strict=True))
-        judged = self._judge.ground(replace(shot, times=detected, images=tuple(map(images.__getitem__, detected))), text)
+        judged = self._judge.ground(
+            replace(shot, times=detected, images=tuple(map(images.__getitem__, detected))), text
+        )
         groundings = (replace(found, frame=segment.times.index(found.time)) for found in judged.groundings)
         return replace(segment, groundings=tuple(groundings), absent=judged.absent)
 

@@ -54,5 +54,7 @@ def _label_rows(encoder: SceneGraphEncoder) -> list[tuple[Sequence[str], Tensor]
 
 def _regress(inputs: Tensor, outputs: Tensor, new: Tensor) -> Tensor:
     centred, mean = inputs - inputs.mean(0), outputs.mean(0)
-    weights = torch.linalg.solve(centred.T @ centred + _RIDGE * torch.eye(inputs.shape[1]), centred.T @ (outputs - mean))
+    weights = torch.linalg.solve(
+        centred.T @ centred + _RIDGE * torch.eye(inputs.shape[1]), centred.T @ (outputs - mean)
+    )
     return (new - inputs.mean(0)) @ weights + mean
