@@ -9,12 +9,14 @@ The same command resumes.
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
 from experiments.study import by_seed, difference, print_table, with_interval
+from rgl.core.batch import Batch
 from rgl.data import Store
-from rgl.data.batch.collator import Collator
+from rgl.data.batch.collator import Collator, Example
 from rgl.evaluation.evaluator import describe_split
 from rgl.evaluation.references import captions
 from rgl.inference.captioner import Captioner
@@ -34,11 +36,12 @@ SYSTEMS = {
     "bag": (["model.graph.bag=true"], []),
     "unrefined": ([], ["loss.mapping=0"]),
 }
+SEARCH = ["search.support=0", "search.beam=3"]
 SPLITS = {"coco400": ("test",), "clips": ("val", "test")}
 
 
 class OthersGraphs(Collator):
-    def for_writing(self, examples, *, chained=False):
+    def for_writing(self, examples: Sequence[Example], *, chained: bool = False) -> Batch:
         batch, others = (
             Collator.for_writing(self, some, chained=chained) for some in (examples, [*examples[1:], examples[0]])
         )
@@ -68,7 +71,7 @@ def scored(run: Path, stores: Path, swapped: bool = False) -> dict[str, tuple[Sc
     if swapped:
         captioner.collator = OthersGraphs(*(getattr(captioner.collator, part.name) for part in fields(Collator)))
     for name, splits in SPLITS.items():
-        store, search, written, references = Store(stores / name), captioner.search_with(["search.support=0"]), {}, {}
+        store, search, written, references = Store(stores / name), captioner.search_with(SEARCH), {}, {}
         for results in (describe_split(captioner, store, split, search, grounding="none") for split in splits):
             written, references = written | results.sentences(annotated=True), references | captions(results.videos)
         row[name] = score_captions(written, references), "CIDEr"

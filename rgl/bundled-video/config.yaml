@@ -1,18 +1,26 @@
-# crc32 d5ae7c2b (delete this line if you edit the file)
+# crc32 c14eb4b6 (delete this line if you edit the file)
 text:
-  max_words: 16
-  min_count: 30
+  max_words: 18
+  min_count: 25
 model:
   word_dim: 256
   hidden: 256
   attention_dim: 64
-  dropout: 0.25
+  dropout: 0.1
   feature_noise: 1.1
-  context: false
+  context: true
   ordered: false
   concepts: true
   detector_words: false
   frame_words: true
+  text_first: true
+  styles:
+  - flickr
+  - vatex
+  - mindcaptioning
+  - imagenet
+  - tgif
+  - youcook
   regions:
     per_frame: 16
     grounding_aware: true
@@ -29,18 +37,22 @@ model:
     kind: refined
     dim: 128
     depth: 1
-    attend: pooled
+    attend: nodes
     bag: false
-    min_count: 10
-    dropout: 0.1
-    hide: 0.5
-    noise: 0.5
+    blank: false
+    min_count: 20
+    dropout: 0.05
+    hide: 0.0
+    noise: 0.0
 search:
-  beam: 3
+  beam: 5
   max_words: 16
   length_penalty: 1.0
   block_repeats: 2
-  specificity: 0.3
+  repeat_scope: sentence
+  support: 1.0
+  checked: true
+  specificity: 0.05
   avoid:
   - there
   - s
@@ -51,23 +63,24 @@ loss:
   mapping: 0.2
   concepts: 1.0
   balance: 0.5
-  label_smoothing: 0.1
+  label_smoothing: 0.05
   positives: any
   custom: {}
 train:
-  epochs: 6
-  pretrain_epochs: 2
-  batch_size: 128
-  sentences: 4
+  epochs: 4
+  pretrain_epochs: 1
+  batch_size: 96
+  sentences: 3
+  text: 0.04
   consensus: 1.5
-  lr: 0.003
+  lr: 0.002
   transferred_lr: 0.02
-  context_lr: 1.0
+  context_lr: 0.3
   schedule: cosine
   decay: 1.0
   decay_every: 3
-  warmup: 0.1
-  weight_decay: 0.25
+  warmup: 0.05
+  weight_decay: 0.05
   clip: 1.0
   seed: 0
   precision: null

@@ -70,8 +70,11 @@ class LoadedRun(Writer, Grounder):
         self.checked = self._search.checked
         self._just_written: WrittenSentence | None = None
 
-    def write(self, shots: Iterable[Shot]) -> Iterator[str]:
-        """A sentence for each shot. A model with the context LSTM reads a paragraph's shots together."""
+    def write(self, shots: Iterable[Shot]) -> Iterator[list[str]]:
+        """A sentence for each shot, as a draft, so that one that the paragraph already has is left out.
+
+        A model with the context LSTM reads a paragraph's shots together.
+        """
         detected = map(self._detect, shots)
         while paragraph := list(islice(detected, 1 if self._recipe.kind == "photos" else _PARAGRAPH)):
             example, frames = self._example(paragraph)
@@ -81,7 +84,7 @@ class LoadedRun(Writer, Grounder):
                 detected = (time for time, found in zip(seen.times, shot.regions, strict=True) if len(found.boxes))
                 self._just_written = WrittenSentence(segment, tuple(dict.fromkeys(detected)) or segment.times[:1])
                 try:
-                    yield segment.sentence
+                    yield [segment.sentence]
                 finally:
                     self._just_written = None
 

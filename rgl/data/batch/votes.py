@@ -1,8 +1,8 @@
 """Graphs for sentences that have no picture, as noisy as the frame graphs that the decoder will meet.
 
 A decoder that learns from a sentence's own graph says all that a graph holds, and nothing else. So the sentence has
-little say here. Its segment's other captions vote, with captions of like segments, which add what only usually goes with
-such a scene. The outcome has the generator's words, and scores on the scale of the generator's.
+little say here. Its segment's other captions vote, with captions of like segments, which add what only usually goes
+with such a scene. The outcome has the generator's words, and scores on the scale of the generator's.
 """
 
 from collections import Counter

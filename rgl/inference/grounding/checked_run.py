@@ -17,7 +17,7 @@ class CheckedRun(Grounder):
     def ground(self, shot: Shot, text: str) -> SegmentDescription:
         """The judge looks for the run's own sentence on the frames that the detector has already seen."""
         if (written := self._run.written(shot, text)) is None:
-            return self._judge.ground(shot, text)
+            return (self._judge if text else self._run).ground(shot, text)
         segment, detected = written
         images = dict(zip(shot.times, shot.images, strict=True))
         judged = self._judge.ground(
