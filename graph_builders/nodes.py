@@ -48,6 +48,8 @@ class SceneObject:
     def __post_init__(self) -> None:
         if isinstance(self.attributes, str):
             raise InputError(f"the attributes of {self.label!r} are one string: give a list of strings")
+        if isinstance(self.text, list | tuple):
+            raise InputError(f"the text of {self.label!r} is a list: give attributes by name, as attributes=[...]")
         _make_plain(self)
         if self.box is not None and not (isinstance(self.box, tuple) and len(self.box) == 4):
             raise InputError(f"the box of {self.label!r} is {self.box!r}: give the four numbers x1, y1, x2, y2")

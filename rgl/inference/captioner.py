@@ -175,7 +175,8 @@ class Captioner:
         batch = to_device(self.collator.for_writing(examples, chained=bool(search.block_repeats)), self.device)
         encoded = self.model.encode(batch)
         bonus = word_bonus(self.model.decoder, search.specificity, self.vocabulary.encode(map(as_word, search.avoid)))
-        doubts = search.support * self._unseen(examples).to(self.device) if search.support else None
+        doubting = search.support and not self.config.model.graph.blank
+        doubts = search.support * self._unseen(examples).to(self.device) if doubting else None
         dangling = self.dangling.to(self.device)
         trace = self.model.write(encoded, batch.order, search, dangling, bonus=bonus, doubts=doubts)
         words = [self.vocabulary.decode(ids) for ids in trace.ids.tolist()]

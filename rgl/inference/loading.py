@@ -48,7 +48,9 @@ def load_describer(
     run = None if model is None else LoadedRun(model, networks, overrides if writer is None else ())
     folder, given = (grounder, None) if isinstance(grounder, str | Path) else (None, grounder)
     checker = Checker(networks, folder)
-    of_run = CheckedRun(run, checker.grounder) if run and run.checked else run
+    of_run: Grounder | None = run
+    if run is not None and run.checked:
+        of_run = CheckedRun(run, checker.grounder) if writer is None else None
     chosen_grounder = given or (None if folder else of_run) or checker.grounder
     edits = refine and chosen_grounder is checker.grounder  # Only this grounder can say that a claim is false.
     chosen_writer = writer or run or DEFAULT_WRITER

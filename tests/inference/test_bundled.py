@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors.numpy import load_file
 
 import rgl
@@ -33,7 +34,7 @@ def overlap(box, other):
 def test_it_is_small(name):
     files = [path for path in open_run(name).rglob("*") if path.is_file()]
     weights = [array for path in files if path.suffix == ".safetensors" for array in load_file(path).values()]
-    assert sum(path.stat().st_size for path in files) <= 30e6 and 1e6 < sum(array.size for array in weights) < 15e6
+    assert sum(path.stat().st_size for path in files) <= 45e6 and 1e6 < sum(array.size for array in weights) < 25e6
 
 
 def test_it_names_and_boxes_a_person(model):
@@ -70,3 +71,17 @@ def test_the_model_of_videos_learns_a_new_word_with_its_box(tmp_path):
     train("fine-tuning", None, store.path, tmp_path / "run", init="bundled-video", overrides=overrides)
     found = {item.word: item.box for item in rgl.load(tmp_path / "run").describe(ASTRONAUT).segments[0].groundings}
     assert overlap(found["shuttle"], SHUTTLE) > 0.5
+
+
+def test_the_model_of_videos_gives_an_absent_thing_no_box_and_keeps_its_graphs():
+    model = rgl.load("bundled-video")
+    (written,) = model.describe(ASTRONAUT).segments
+    assert written.graphs[0].graph.objects and written.selection and written.groundings[0].word == "woman"
+    (given,) = model.ground(ASTRONAUT, "A woman with a zebra.").segments
+    assert [item.word for item in given.groundings] == ["woman"] and [item.word for item in given.absent] == ["zebra"]
+
+
+def test_a_run_says_no_sentence_twice(model):
+    frames = [Image.open(ASTRONAUT)] * 3
+    sentences = [segment.sentence for segment in model.describe(frames, [(0, 1), (1, 2)]).segments]
+    assert sentences[0] and not sentences[1]

@@ -39,12 +39,6 @@ class FrameVocabulary:
         words: Its `names`, `genres`, `attributes`, `actions` and `predicates`.
         frame_encoder: The model whose frame features give its whole-frame concepts, or None if it has no concepts.
         fingerprint: A short hash of all that it holds.
-
-    Example:
-        >>> from importlib.resources import files
-        >>> from graph_builders.frames import FrameVocabulary
-        >>> "kitchen" in FrameVocabulary.load(files("rgl") / "bundled-video" / "relations").words.names
-        True
     """
 
     uses_features = True

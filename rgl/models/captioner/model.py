@@ -172,7 +172,7 @@ class Model(nn.Module):
         return Encoded(*seen, graph, embeddings, self.reads_language, batch.styles)
 
     def _encode_voted(self, graphs: Any) -> GraphEncoding:
-        """The frame encoder takes their objects as it takes whole-frame concepts, which have no region."""
+        """For the frame encoder, their objects fill the frame, and have the mean region's features."""
         if self.frame_encoder is None:
             assert self.language_encoder is not None
             return self.language_encoder(graphs)

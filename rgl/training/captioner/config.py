@@ -56,7 +56,7 @@ class TrainConfig(Settings):
     accumulate: PositiveInt = Field(default=1, description="Passes that a process's share of a batch is split into")
     compile: bool = Field(default=False, description="Run the region encoder through torch.compile")
     workers: NonNegativeInt = Field(default=0, description="Processes that read batches")
-    keep_last: bool = Field(default=False, description="Keep the last epoch, and not the one with the best val CIDEr")
+    keep_last: bool = Field(default=False, description="Keep the last epoch, not the best on val; not in fine-tuning")
     save_minutes: NonNegativeFloat = Field(default=5.0, description="The longest time between checkpoints")
     log_every: PositiveInt = Field(default=50, description="Steps to a line of the log")
     tensorboard: bool = False

@@ -66,10 +66,10 @@ def start(stage: Stage, config: Config, data: Mixture, init: str | Path | None) 
 
 def stage_sources(stage: Stage, config: Config, data: Mixture) -> list[TrainingSplit]:
     """What a stage reads. A model that learns from text first sees nothing in stage 1, and goes on reading text."""
-    if not config.model.text_first or stage == "self-critical":
+    if not config.model.text_first:
         return data.sources if stage == "language" else data.with_pixels
     sources = []
-    for source in data.sources:
+    for source in data.with_pixels if stage == "self-critical" else data.sources:
         # Fine-tuning teaches the styles in which photos and videos are described, whatever its stores are called.
         style = "" if stage == "fine-tuning" else source.store.path.resolve().name
         share = 1 if stage == "language" or source.has_pixels else config.train.text

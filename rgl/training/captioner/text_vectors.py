@@ -21,7 +21,8 @@ def start_from_text(captioner: Captioner, earlier: Captioner | None) -> None:
 
     A first stage takes the vectors' principal axes. Later ones learn, by regression, how its rows follow from them.
     """
-    model, decoder, embed = captioner.model, captioner.model.decoder, LabelEmbedder(cache=user_cache_path("rgl"))
+    model, decoder = captioner.model, captioner.model.decoder
+    embed = LabelEmbedder(device="cpu", cache=user_cache_path("rgl"))  # The model is made on the CPU.
     words, known = embed(captioner.vocabulary.words), len(earlier.vocabulary.words) if earlier else 0
     encoders = [encoder for encoder in (model.language_encoder, model.frame_encoder) if encoder is not None]
     if earlier is None:

@@ -124,6 +124,10 @@ def train(
             where = f"{processes.process_count()} × {chosen.type}"
             note(f"Training {weights / 1e6:.1f}M weights on {where}, in {precision}")
             _advise_on_little_text(stage, mixture)
+            names = [store.path.resolve().name for store, _ in mixture.stores]
+            for style in settings.model.styles if stage == "language" else ():
+                if not any(name.startswith(style) for name in names):
+                    note(f"model.styles has {style!r}, and no store's folder has a name that starts so")
         processes.wait_for_all()
         progress = CaptionerTask(stage, settings, captioner, mixture, folder, chosen, losses or {}).run()
         if processes.is_first():

@@ -1,7 +1,7 @@
 """A stored frame vocabulary gives the graphs that it gave in the release that wrote it."""
 
 import shutil
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from graph_builders import InputError
 from graph_builders.frames import FrameProposals, FrameVocabulary
 
-FOLDER = files("rgl") / "bundled-video" / "relations"
+FOLDER = Path(__file__).parents[2] / "fixtures" / "vocabulary-v1"
 BOXES = {"man": (0.1, 0.1, 0.5, 0.9), "hat": (0.2, 0.1, 0.4, 0.25), "guitar": (0.2, 0.4, 0.7, 0.8)}
 
 
