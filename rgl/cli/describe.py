@@ -116,7 +116,7 @@ def ground(
     sentence: Annotated[str, typer.Argument(help="A sentence about it, in English.")],
     model: Annotated[
         str | None,
-        typer.Option(metavar="RUN", help="A run, to use its own grounding. By default, the grounder's is used."),
+        typer.Option(metavar="RUN", help="A run, to ground as its descriptions are. By default, the grounder does it."),
     ] = None,
     grounder: options.GrounderFolder = None,
     segment: Annotated[str | None, typer.Option(metavar="0-4.5", help="By default, the whole video.")] = None,

@@ -81,8 +81,8 @@ class LoadedRun(Writer, Grounder):
             (captions,) = self.captioner.write([example], self._search)
             for caption, shot, seen in zip(captions, paragraph, frames, strict=True):
                 segment = describe_written(self.captioner, shot.shown(caption), seen)
-                detected = (time for time, found in zip(seen.times, shot.regions, strict=True) if len(found.boxes))
-                self._just_written = WrittenSentence(segment, tuple(dict.fromkeys(detected)) or segment.times[:1])
+                times = (time for time, found in zip(seen.times, shot.regions, strict=True) if len(found.boxes))
+                self._just_written = WrittenSentence(segment, tuple(dict.fromkeys(times)) or segment.times[:1])
                 try:
                     yield [segment.sentence]
                 finally:

@@ -54,7 +54,7 @@ def collate_visual(
         sequences, rows = spans, [np.arange(sum(map(len, spans)))]
     graphs = [frames for video in features for frames in video.frame_graphs]
     if config.graph.blank:
-        graphs = [[SceneGraph()] * len(frames) for frames in graphs]
+        graphs = [(SceneGraph(),) * len(frames) for frames in graphs]
     elif config.text_first:
         graphs = [tuple(map(counted, frames)) for frames in graphs]
     return Visual(
