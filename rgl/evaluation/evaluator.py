@@ -125,11 +125,10 @@ def load_for(run: str | Path | None, store: Store, device: torch.device, *, orac
     captioner = Captioner.load(folder, device)
     model = captioner.model
     # A run that was fine-tuned, or trained on several stores, has more classes than a store that it came from.
-    # One that is about to be fine-tuned has fewer.
-    ours, theirs = set(captioner.recipe.classes), set(store.recipe.classes)
-    check_fit(
-        folder, store.path, graphs=model.frame_encoder is not None, classes=not (theirs <= ours or ours <= theirs)
-    )
+    # A store that was made for fine-tuning it has its classes first, and then more.
+    ours, theirs = captioner.recipe.classes, store.recipe.classes
+    fits = set(theirs) <= set(ours) or theirs[: len(ours)] == ours
+    check_fit(folder, store.path, graphs=model.frame_encoder is not None, classes=not fits)
     if model.region_encoder is not None and store.recipe.kind == "captions":
         raise InputError(f"{store.path}: holds captions alone, and {folder} needs pixels; give photos or videos")
     if model.reads_language and not oracle:

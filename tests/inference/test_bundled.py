@@ -67,7 +67,7 @@ def test_the_model_of_videos_learns_a_new_word_with_its_box(tmp_path):
     (tmp_path / "table.csv").write_text(f"file,caption\n{ASTRONAUT},A woman sits by a shuttle.\n")
     options = {"like": "bundled-video", "add_classes": True, "classes": tmp_path / "classes.txt"}
     store = prepare("videos", tmp_path / "table.csv", tmp_path / "store", **options)
-    overrides = ["fine_tuning={epochs: 15, lr: 0.003}"]
+    overrides = ["fine_tuning={epochs: 8, lr: 0.005}"]
     train("fine-tuning", None, store.path, tmp_path / "run", init="bundled-video", overrides=overrides)
     found = {item.word: item.box for item in rgl.load(tmp_path / "run").describe(ASTRONAUT).segments[0].groundings}
     assert overlap(found["shuttle"], SHUTTLE) > 0.5
@@ -81,7 +81,8 @@ def test_the_model_of_videos_gives_an_absent_thing_no_box_and_keeps_its_graphs()
     assert [item.word for item in given.groundings] == ["woman"] and [item.word for item in given.absent] == ["zebra"]
 
 
-def test_a_run_says_no_sentence_twice(model):
-    frames = [Image.open(ASTRONAUT)] * 3
-    sentences = [segment.sentence for segment in model.describe(frames, [(0, 1), (1, 2)]).segments]
-    assert sentences[0] and not sentences[1]
+def test_the_model_of_videos_says_no_sentence_twice():
+    frames = [Image.open(ASTRONAUT)] * 6
+    description = rgl.load("bundled-video").describe(frames, [(start, start + 1) for start in range(6)])
+    sentences = [segment.sentence for segment in description.segments if segment.sentence]
+    assert 0 < len(sentences) == len(set(sentences)) < 6

@@ -22,6 +22,7 @@ def assert_same_curve(stage, run):
     lines = [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
     for line, recorded in zip(lines, map(dict, CURVES[stage]["log"]), strict=True):
         assert line.pop("split") == recorded.pop("split")
+        assert 0 < line.pop("graph_share", 0.5) < 1
         assert line == pytest.approx(recorded, rel=1e-3, abs=1e-5)
 
 

@@ -39,6 +39,14 @@ class FrameVocabulary:
         words: Its `names`, `genres`, `attributes`, `actions` and `predicates`.
         frame_encoder: The model whose frame features give its whole-frame concepts, or None if it has no concepts.
         fingerprint: A short hash of all that it holds.
+
+    Example:
+        Only the `relations` folder of an older run or store holds one.
+
+        >>> from graph_builders.frames import FrameVocabulary
+        >>> FrameVocabulary.load("no-run/relations")
+        Traceback (most recent call last):
+        graph_builders.errors.InputError: ...
     """
 
     uses_features = True

@@ -42,6 +42,7 @@ def test_each_loss_is_the_papers(by_the_papers, name):
 def test_the_gradients_are_the_naive_ones(by_the_papers):
     captioner, losses, expected = by_the_papers
     found = sums(captioner, synthetic.examples())
+    assert not found.pop("graph_share").requires_grad
     torch.testing.assert_close(found, losses, rtol=1e-4, atol=1e-4)
     assert all(expected[name].any() for name in expected if not name.startswith("frame_encoder."))
     torch.testing.assert_close(gradients(captioner.model, sum(found.values())), expected, rtol=2e-3, atol=2e-3)
