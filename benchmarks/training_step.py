@@ -1,6 +1,6 @@
 """The time of a training step of a run's model on real data, beside that of another checkout.
 
-    python benchmarks/training_step.py STORE --earlier CHECKOUT [--run bundled-video] [--set KEY=VALUE]
+    python benchmarks/training_step.py STORE --earlier CHECKOUT [--run RUN] [--set KEY=VALUE]
 
 Both checkouts must be able to read the store, so make it with the earlier one:
 
@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("store", type=lambda path: Path(path).resolve())
     parser.add_argument("--earlier", type=Path, help="the checkout to compare with")
-    parser.add_argument("--run", default="bundled-video")
+    parser.add_argument("--run", help="by default the earlier checkout's bundled-video, which both can read")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--passes", type=int, default=30, help="over the store, in each turn")
     parser.add_argument("--turns", type=int, default=2)
@@ -50,7 +50,8 @@ def main() -> None:
     if options.earlier is None:
         print(mean_step(options))
         return
-    command = [sys.executable, Path(__file__).resolve(), options.store, "--run", options.run]
+    run = options.run or options.earlier.resolve() / "rgl" / "bundled-video"
+    command = [sys.executable, Path(__file__).resolve(), options.store, "--run", run]
     command += [f"--passes={options.passes}", *(f"--set={setting}" for setting in options.set)]
     command += ["--cpu-time"] * options.cpu_time
     checkouts = {"earlier": options.earlier.resolve(), "this": Path(__file__).resolve().parents[1]}
