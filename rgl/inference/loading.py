@@ -8,12 +8,12 @@ from graph_builders.checksums import checksum, fingerprint
 from rgl.core.errors import InputError
 from rgl.core.runs import BUNDLED_RUNS, CONFIG, open_run
 from rgl.data.extractor import Networks
+from rgl.inference.checked_run import CheckedRun
 from rgl.inference.checker import Checker
 from rgl.inference.describer import Describer
 from rgl.inference.editing.editor import checking_editor, first_draft
 from rgl.inference.frame_graphs import choose_graph_builder
 from rgl.inference.graph_builder import GraphBuilder
-from rgl.inference.grounding.checked_run import CheckedRun
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.loaded_run import LoadedRun
 from rgl.inference.tracking.sam2_tracker import Sam2Tracker
