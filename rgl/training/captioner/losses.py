@@ -96,7 +96,7 @@ def _mapping(forward: ForwardPass) -> Tensor | None:
     if model.language_encoder is None or model.frame_encoder is None or graph is None:
         return None
     language = model.language_encoder(batch.language)
-    mapped = graph.pooled[forward.encoded.graph_rows(batch.order)]
+    mapped = graph.pooled.index_select(0, forward.encoded.graph_rows(batch.order))
     return mapping_loss(mapped, language.pooled, language.present, reduction="none").sum()
 
 
