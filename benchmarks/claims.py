@@ -23,6 +23,7 @@ from pathlib import Path
 import numpy as np
 
 from graph_builders.frames.boxes import box_centre, box_iou
+from graph_builders.language import lexicon
 from graph_builders.language.noun_classes import is_a
 from rgl.core.progress import track
 from rgl.data.datasets.dataset import Selection
@@ -89,10 +90,10 @@ def counts(judge: Judge, photo: Photo) -> Verdicts:
 
 
 def animals(judge: Judge, photo: Photo) -> Verdicts:
-    named = {name for name in boxes_by_name(photo) if is_a(name, "animal")}
+    named = {name for name in boxes_by_name(photo) if lexicon.is_animate(name) and not lexicon.is_person(name)}
     for name in sorted(named):
         yield "true animals", is_right(judge(f"There is a {name}.", "object"), True)
-    if named and all(is_a(name, "dog") for name in named):
+    if named and all(name == "dog" or is_a(name, "dog") for name in named):
         for name in LOOK_ALIKES:
             yield "look-alike animals", is_right(judge(f"There is a {name}.", "object"), False)
 

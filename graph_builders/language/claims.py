@@ -26,7 +26,7 @@ class Claim(NamedTuple):
         bound: Whether there are exactly that many, at least or at most.
         position: For an attribute, a place in the frame: "left", "right", "top", "bottom", "center", "top left" and
             so on, or "leftmost", "rightmost", "topmost" and "bottommost". For a relation, "left of", "right of",
-            "above" or "below". Otherwise "".
+            "above", "below", "in front of", "behind", "inside" or "touching". Otherwise "".
         unjudged: Why boxes and names cannot judge it, or "": "text" in the picture, a proper "name", or a "guess".
     """
 

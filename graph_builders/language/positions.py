@@ -19,7 +19,13 @@ _IN_FRAME = re.compile(
     re.VERBOSE,
 )
 _EXTREME = re.compile(r"(left|right|top|bottom|upper|lower)[- ]?most")
-_BETWEEN = {"to the left of": "left of", "to the right of": "right of", "above": "above", "under": "below"}
+_BETWEEN = {
+    "to the left of": "left of",
+    "to the right of": "right of",
+    "under": "below",
+    "touch": "touching",
+    **{name: name for name in ("above", "in front of", "behind", "inside")},
+}
 
 
 class FramePlace(NamedTuple):

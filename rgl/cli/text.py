@@ -19,7 +19,9 @@ def as_text(lines: Iterable[str], indent: str = "") -> str:
 
 def grounding_lines(description: Description) -> list[str]:
     """Each object word with its score and its boxes."""
-    spans = {item.id: item.spans for item in description.graph.objects} if description.graph else {}
+    spans: dict[int | None, tuple[Span, ...]] = (
+        {item.id: item.spans for item in description.graph.objects} if description.graph else {}
+    )
     lines = []
     for segment in description.segments:
         by_index = {absence.index: f"{absence.score:.2f}  {absence.word}  not found" for absence in segment.absent}
@@ -28,7 +30,7 @@ def grounding_lines(description: Description) -> list[str]:
             by_index[found.index] = (
                 f"{found.score:.2f}  {found.word}  {boxes}"
                 + (f" at {found.time:.2f} s" if segment.end else "")
-                + (f"  #{found.id}, visible {_times(spans[found.id])}" if found.id and segment.end else "")
+                + (f"  #{found.id}, visible {_times(spans[found.id])}" if found.id in spans and segment.end else "")
             )
         lines += [line for _, line in sorted(by_index.items())]
     return lines or ["no object word found"]

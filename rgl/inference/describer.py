@@ -1,4 +1,4 @@
-"""The one way of a photo or a video through inference: shots, drafts, sentences, boxes and tracks."""
+"""The one way of a photo or a video through inference: shots, drafts, sentences, boxes, names and tracks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +12,12 @@ from rgl.inference.checker import Checker
 from rgl.inference.checks import CheckedCaption
 from rgl.inference.description import Description, SegmentDescription
 from rgl.inference.drafting import Unreadable, draft_shots
-from rgl.inference.editing.editor import Editor
-from rgl.inference.editing.paragraph import Paragraph
+from rgl.inference.editor import Editor
 from rgl.inference.graph_builder import GraphBuilder
 from rgl.inference.grounding.grounder import Grounder, ground_media
+from rgl.inference.paragraph.appearance import Look
+from rgl.inference.paragraph.paragraph import Paragraph
+from rgl.inference.paragraph.tracks import join_tracks, without_ids
 from rgl.inference.shots import KEY_INTERVAL, Shot, check_interval
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.writers.writer import Writer
@@ -42,6 +44,7 @@ class Describer:
         writer: Drafts each shot's text.
         editor: Makes the text from the drafts.
         grounder: Gives the object words their boxes.
+        look: Tells the objects of different segments apart.
         graph_builder: Gives the tracker the objects that no word names, and their attributes and relations.
         tracker: Follows the objects.
         checker: Checks given captions.
@@ -58,6 +61,7 @@ class Describer:
     writer: Writer
     editor: Editor
     grounder: Grounder
+    look: Look
     graph_builder: GraphBuilder
     tracker: Tracker
     checker: Checker
@@ -109,7 +113,7 @@ class Describer:
     ) -> Description:
         """Describe one source, as `describe` does.
 
-        `on_segment` is called with each segment as soon as it is written, which is before it has tracks.
+        `on_segment` is called with each segment as soon as its words are final, which is before it has tracks.
         """
         (result,) = self.describe_files(
             [path], segments, fps=fps, track=track, key_interval=key_interval, masks=masks, on_segment=on_segment
@@ -134,7 +138,7 @@ class Describer:
             other sources would meet too, such as a model that cannot be loaded, is raised.
         """
         check_interval(key_interval)
-        finished, described, paragraph = -1, list[SegmentDescription](), Paragraph()
+        finished, described, paragraph = -1, list[SegmentDescription](), Paragraph(self.look)
         for drafted in draft_shots(self.writer, sources, segments, fps):
             item, written = (drafted, drafted.error) if isinstance(drafted, Unreadable) else drafted
             if item.place == finished:  # An earlier shot of this source has failed.
@@ -145,15 +149,17 @@ class Describer:
             elif isinstance(written, InputError):
                 result = InputError(f"{item.media.name}: {written}")
             else:
-                described.append(self._segment(item.shot, written, paragraph))
-                if on_segment is not None:
-                    on_segment(described[-1])
+                segment = self._segment(item.shot, written)
+                for final in [segment] if item.whole else paragraph.add(item.shot, segment, item.last):
+                    described.append(final)
+                    if on_segment is not None:
+                        on_segment(final)
                 if not item.last:
                     continue
                 result = _description(item.media, described, self.writer.name)
                 if track or masks:
                     result = self._tracked(result, item.media, self.graph_builder, key_interval, masks)
-            finished, described, paragraph = item.place, [], Paragraph()
+            finished, described, paragraph = item.place, [], Paragraph(self.look)
             yield result
 
     def ground(
@@ -207,11 +213,9 @@ class Describer:
         """
         return self.checker.check(self.checker.watch(open_media(path, fps), segment, quick), sentence)
 
-    def _segment(self, shot: Shot, written: str | Sequence[str], paragraph: Paragraph) -> SegmentDescription:
+    def _segment(self, shot: Shot, written: str | Sequence[str]) -> SegmentDescription:
         drafts = [draft.strip() for draft in ([written] if isinstance(written, str) else written)] or [""]
-        text, draft, removed = self.editor(shot, drafts, paragraph)
-        if not isinstance(written, str):  # A writer that gives one text may mean to repeat itself.
-            paragraph.add(text)
+        text, draft, removed = self.editor(shot, drafts)
         return replace(self.grounder.ground(shot, text), draft=draft, removed=removed)
 
     def _tracked(
@@ -219,12 +223,13 @@ class Describer:
     ) -> Description | InputError:
         try:
             segments, graph = self.tracker.track(
-                media, description.segments, self.grounder, builder, key_interval=key_interval, masks=masks
+                media, without_ids(description.segments), self.grounder, builder, key_interval=key_interval, masks=masks
             )
         except InputError as error:  # The tracker decodes frames that the writer did not need.
             if not str(error).startswith(f"{media.name}:"):
                 raise
             return error
+        segments, graph = join_tracks(description.segments, segments, graph)
         return replace(description, segments=segments, graph=graph)
 
 

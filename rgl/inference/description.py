@@ -35,7 +35,8 @@ class Grounding:
             the run's softmax over the frame's regions.
         frame: The place of `time` in the segment's `times`.
         phrase: The words that describe the object, such as "a brown dog". A model always gives them.
-        id: With tracking, the id of the object's node in the description's `graph`. Otherwise None.
+        id: The object's number, which all the words for it share. With tracking, it is that of its node in the
+            description's `graph`. Without, it is None in a description of one segment.
         track: With tracking, the object's box on each frame that shows it, in order.
         members: Where a plural names several objects, the box of each. `box` is the likeliest one, or the group's.
 
@@ -60,10 +61,8 @@ class Grounding:
         """Convert the grounding to JSON values.
 
         Returns:
-            Its `word`, `index`, `time`, `box`, `score` and `phrase`; any `members`; and with tracking, its `id` and
-            `track`.
+            Its `word`, `index`, `time`, `box`, `score` and `phrase`; and any `members`, `id` and `track`.
         """
-        tracked = {} if self.id is None else {"id": self.id, "track": [point.to_dict() for point in self.track]}
         return {
             "word": self.word,
             "index": int(self.index),
@@ -72,7 +71,8 @@ class Grounding:
             "score": round(float(self.score), 4),
             **({"phrase": self.phrase} if self.phrase else {}),
             **({"members": [[round(float(edge), 2) for edge in box] for box in self.members]} if self.members else {}),
-            **tracked,
+            **({} if self.id is None else {"id": self.id}),
+            **({"track": [point.to_dict() for point in self.track]} if self.track else {}),
         }
 
 
@@ -106,18 +106,18 @@ class Absence:
 
 @dataclass(frozen=True)
 class Removal:
-    """Words that the editor took out of a draft, because the frames do not support them.
+    """A sentence that the editor took out of a draft, because the frames do not support it.
 
     Attributes:
-        text: The words. Where they are not next to each other, "…" stands between them.
-        probability: That the claim for which they went is true; 0 for a name that nothing vouches for.
-        labels: That claim's tuple, such as ("dog",) or ("dog", "brown").
+        text: Its words.
+        probability: That the claim for which it went is true.
+        labels: That claim's tuple, such as ("dog",).
         indices: The words' places in the segment's `draft.split()`.
 
     Example:
         >>> from rgl.inference import Removal
-        >>> Removal("with a dog", 0.03, ("dog",), (3, 4, 5)).to_dict()
-        {'text': 'with a dog', 'probability': 0.03, 'tuple': ['dog'], 'indices': [3, 4, 5]}
+        >>> Removal("A dog barks.", 0.03, ("dog",), (3, 4, 5)).to_dict()
+        {'text': 'A dog barks.', 'probability': 0.03, 'tuple': ['dog'], 'indices': [3, 4, 5]}
     """
 
     text: str

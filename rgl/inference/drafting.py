@@ -18,12 +18,13 @@ _HELD = 16  # Of a writer that is further behind than this, the oldest shots are
 
 @dataclass(frozen=True)
 class SourceShot:
-    """A shot of the source at `place`, and whether it is that source's last."""
+    """A shot of the source at `place`, whether it is that source's last, and whether it is its only one."""
 
     place: int
     media: Media
     shot: Shot
     last: bool
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,6 @@ def _read(
             spans = shot_spans(media := open_media(source, fps), segments)
             shots = read_shots(media, spans, frames)
             for number, shot in enumerate(track(shots, f"Describing {media.name}", len(spans)) if spans[1:] else shots):
-                yield SourceShot(place, media, shot, number == len(spans) - 1)
+                yield SourceShot(place, media, shot, number == len(spans) - 1, len(spans) == 1)
         except InputError as error:
             yield Unreadable(place, error)

@@ -70,11 +70,8 @@ class LoadedRun(Writer, Grounder):
         self.checked = self._search.checked
         self._just_written: WrittenSentence | None = None
 
-    def write(self, shots: Iterable[Shot]) -> Iterator[str | list[str]]:
-        """A sentence for each shot. A model with the context LSTM reads a paragraph's shots together.
-
-        A checked run gives it as a draft, so that one that the paragraph already has is left out.
-        """
+    def write(self, shots: Iterable[Shot]) -> Iterator[str]:
+        """A sentence for each shot. A model with the context LSTM reads a paragraph's shots together."""
         detected = map(self._detect, shots)
         while paragraph := list(islice(detected, 1 if self._recipe.kind == "photos" else _PARAGRAPH)):
             example, frames = self._example(paragraph)
@@ -84,7 +81,7 @@ class LoadedRun(Writer, Grounder):
                 times = (time for time, found in zip(seen.times, shot.regions, strict=True) if len(found.boxes))
                 self._just_written = WrittenSentence(segment, tuple(dict.fromkeys(times)) or segment.times[:1])
                 try:
-                    yield [segment.sentence] if self.checked else segment.sentence
+                    yield segment.sentence
                 finally:
                     self._just_written = None
 

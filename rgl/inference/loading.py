@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from graph_builders.checksums import checksum, fingerprint
@@ -11,11 +12,12 @@ from rgl.data.extractor import Networks
 from rgl.inference.checked_run import CheckedRun
 from rgl.inference.checker import Checker
 from rgl.inference.describer import Describer
-from rgl.inference.editing.editor import checking_editor, first_draft
+from rgl.inference.editor import checking_editor, first_draft
 from rgl.inference.frame_graphs import choose_graph_builder
 from rgl.inference.graph_builder import GraphBuilder
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.loaded_run import LoadedRun
+from rgl.inference.paragraph.appearance import by_colour, by_detector
 from rgl.inference.tracking.sam2_tracker import Sam2Tracker
 from rgl.inference.tracking.tracker import Tracker
 from rgl.inference.writers.server import ServerWriter, without_credentials
@@ -53,6 +55,7 @@ def load_describer(
         of_run = CheckedRun(run, checker.grounder) if writer is None else None
     chosen_grounder = given or (None if folder else of_run) or checker.grounder
     edits = refine and chosen_grounder is checker.grounder  # Only this grounder can say that a claim is false.
+    detects = chosen_grounder is checker.grounder or isinstance(chosen_grounder, CheckedRun)
     chosen_writer = writer or run or DEFAULT_WRITER
     if isinstance(chosen_writer, str):
         chosen_writer = load_writer(chosen_writer, networks, overrides, detail, edits, server)
@@ -60,8 +63,9 @@ def load_describer(
     parts = [model, writer, grounder, graph_builder, tracker, networks.detector, networks.frame_encoder]
     return Describer(
         writer=chosen_writer,
-        editor=checking_editor(checker.check_shot, detail) if edits else first_draft,
+        editor=checking_editor(checker.check_shot) if edits else first_draft,
         grounder=chosen_grounder,
+        look=partial(by_detector, checker.grounder) if detects else by_colour,
         graph_builder=choose_graph_builder(graph_builder or model, networks),
         tracker=tracker or Sam2Tracker(networks),
         checker=checker,

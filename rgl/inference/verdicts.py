@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from graph_builders.language.claims import Claim, Statement
-from rgl.inference.checks import SUPPORTED, SUPPORTED_DENIAL, CheckedClaim
+from rgl.inference.checks import SUPPORTED, SUPPORTED_CHOICE, SUPPORTED_DENIAL, CheckedClaim
 from rgl.inference.grounding.graph_grounder import EncodedShot
 from rgl.models.grounder.answers import Answerer, Answers
 from rgl.models.grounder.instances import MOST_COUNTED
@@ -41,7 +41,8 @@ def _best(claim: Claim, verdicts: Sequence[CheckedClaim]) -> CheckedClaim:
 
 
 def _verdict(claim: Claim, probability: float | None) -> CheckedClaim:
-    supported = None if probability is None else probability >= (SUPPORTED_DENIAL if claim.denied else SUPPORTED)
+    least = SUPPORTED_CHOICE if claim.kind == "count" or claim.position else SUPPORTED
+    supported = None if probability is None else probability >= (SUPPORTED_DENIAL if claim.denied else least)
     return CheckedClaim(
         *claim[:3], probability, supported, objects=claim.objects, denied=claim.denied, position=claim.position
     )

@@ -124,7 +124,7 @@ class TimedRelation:
 
 @dataclass(frozen=True)
 class TrackedObject:
-    """A node of a video's scene graph: one object, with one name, followed through one shot.
+    """A node of a video's scene graph: one object, with one name, and its track.
 
     Attributes:
         id: Its number in the video, from 1. Relations and a description's words refer to it by this.
@@ -201,7 +201,7 @@ class VideoGraph:
         objects: The nodes, in the order of their ids.
         relations: The edges, including "move toward" and "move away from".
         times: The time of each frame of the video, by its number, up to the last one that was tracked.
-        cuts: The times at which a new shot starts. No track crosses one.
+        cuts: The times at which a new shot starts. Only an object that the sentences name is known again after one.
         media: The frames of a source that was no path, kept so that reports can draw on them.
 
     Example:

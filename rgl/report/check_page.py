@@ -8,7 +8,7 @@ from typing import Any
 from rgl.core.errors import InputError
 from rgl.core.progress import note, track
 from rgl.inference.check_results import CheckResult, claim_text, summarize_checks
-from rgl.inference.checks import SUPPORTED, SUPPORTED_DENIAL, CheckedCaption, CheckedClaim
+from rgl.inference.checks import SUPPORTED, SUPPORTED_CHOICE, SUPPORTED_DENIAL, CheckedCaption, CheckedClaim
 from rgl.inference.description import SegmentDescription
 from rgl.report.document import USUAL_SHAPE, write_document
 from rgl.report.embedded import as_jpeg, readable_media, stills
@@ -57,6 +57,7 @@ def write_check_page(
         title=title,
         summary=summarize_checks(results),
         threshold=SUPPORTED,
+        choice_threshold=SUPPORTED_CHOICE,
         denial_threshold=SUPPORTED_DENIAL,
         claim_text=claim_text,
         without_folders=without_folders,

@@ -59,6 +59,22 @@ def test_a_side_chooses_the_box_and_objects_are_counted(model):
         assert [claim.supported for claim in claims] == [number == true for number in (1, 2, 3, 9)]
 
 
+@pytest.mark.parametrize("stack", [np.hstack, np.vstack])
+def test_the_things_of_a_panorama_are_found_in_their_places(model, stack):
+    photo = np.array(Image.open(ASTRONAUT).resize((128, 128)))
+    (found,) = model.ground(stack([photo * 0] * 5 + [photo]), "A woman.").segments[0].groundings
+    shift = np.array([640, 0] * 2 if stack is np.hstack else [0, 640] * 2)
+    assert overlap((found.box - shift) * 4, PERSON) > 0.5
+
+
+def test_the_claims_of_the_shared_cases(model, shared):
+    cases = shared / "cases/claims"
+    for name in ("tractor", "bulldozer", "goat"):
+        assert [claim.supported for claim in model.check(cases / "absent/dog.jpg", f"A {name}.").claims] == [False]
+    counts = (model.check(cases / "counts/several.jpg", f"{number} dogs.") for number in ("Two", "Three", "Seven"))
+    assert [checked.claims[0].supported for checked in counts] == [False, True, False]
+
+
 def test_a_position_between_objects_is_judged_from_their_boxes(model):
     for side in ("left", "right"):
         found = verdicts(model, ASTRONAUT, f"A flag is to the {side} of a woman.")

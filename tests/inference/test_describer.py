@@ -59,14 +59,14 @@ def test_a_photos_object_words_are_boxed_in_its_own_pixels(photo_run, photo):
     assert sum(segment.graphs[0].objects) == pytest.approx(1)
 
 
-def test_a_video_of_one_still_gives_that_photos_sentence_in_every_segment(photo_run, photo, still):
+def test_a_video_of_one_still_gives_that_photos_sentence_once(photo_run, photo, still):
     model = rgl.load(photo_run[1])
     (expected,), described = model.describe(photo).segments, model.describe(still, [(2, 9), (0, 2)])
     assert [(segment.start, segment.end) for segment in described.segments] == [(0, 2), (2, 4)]
-    for segment in described.segments:
-        assert segment.sentence == expected.sentence and len(segment.graphs) == 10
-        assert [found.box for found in segment.groundings] == [found.box for found in expected.groundings]
-        assert all(segment.start <= found.time <= segment.end for found in segment.groundings)
+    first, second = described.segments
+    assert (first.sentence, second.sentence) == (expected.sentence, "") and len(first.graphs) == 10
+    assert [found.box for found in first.groundings] == [found.box for found in expected.groundings]
+    assert all(first.start <= found.time <= first.end for found in first.groundings)
 
 
 def test_from_pixels_a_video_gets_the_sentences_that_it_gets_from_its_store(toy_store, toy_runs, tmp_path):

@@ -1,6 +1,6 @@
 """Fit the checker's small models, and write them beside the bundled grounder.
 
-    python -m tools.checker DATA [instances] [rivals] [support] [--cache DIR] [--precision int8]
+    python -m tools.checker DATA [instances] [rivals] [support] [appearance] [--cache DIR] [--precision int8]
 
 DATA holds `flickr7k`, `msrvtt4k` and `statements`. Only their training splits are read. The last photos of flickr7k
 are taken, since the bundled grounder learnt from the first 4,000.
@@ -21,14 +21,16 @@ from rgl.data.datasets.flickr30k_entities import read_flickr
 from rgl.data.datasets.msr_vtt import read_msr_vtt
 from rgl.data.extractor import Networks
 from rgl.inference.checker import Checker
+from rgl.inference.paragraph.appearance import FITTED as APPEARANCE
 from rgl.inference.sentence_match import FITTED
 from rgl.models.grounder.answers import SCORERS
 from rgl.training.grounder.photos import parse_photos
+from tools.checker.appearance import fit_same, fit_woman
 from tools.checker.scorers import fit_instances, fit_rivals
 from tools.checker.support import fit_support
 
 PHOTOS, CLIPS, PHOTOS_WITH_FOILS = 570, 150, 120
-PARTS = ("instances", "rivals", "support")
+PARTS = ("instances", "rivals", "support", "appearance")
 
 
 def main() -> None:
@@ -42,7 +44,7 @@ def main() -> None:
     train = read_flickr(flickr, Selection(("train",)), classes=("object",)).videos
     rows, videos = json.loads((options.data / "statements" / "flickr_train.json").read_bytes()), train[-PHOTOS:]
     scorers = checker.grounder.answerer.scorers
-    photos = parse_photos(videos) if {"instances", "rivals"} & {*options.parts} else []
+    photos = parse_photos(videos) if {"instances", "rivals", "appearance"} & {*options.parts} else []
     with seeded(0):
         if "instances" in options.parts:
             stated = {row["file"] for row in rows}  # They are encoded anyway, and counting does not use the grounder.
@@ -56,6 +58,10 @@ def main() -> None:
         foils = list(make_foils(videos[-PHOTOS_WITH_FOILS:], read_synonyms(flickr)))
         weights = fit_support(checker, rows[::5], foils, flickr / "flickr30k-images")
         write_json(FITTED, {"weights": np.round(weights, 3).tolist()}, indent=None)
+    if "appearance" in options.parts:
+        fitted = fit_same(checker.grounder, options.data / "msrvtt4k" / "videos") | fit_woman(checker.grounder, photos)
+        rounded = {name: weights.astype(float).round(3).tolist() for name, weights in fitted.items()}
+        write_json(APPEARANCE, {"detector": checker.grounder.trained.settings.model, **rounded}, indent=None)
 
 
 if __name__ == "__main__":

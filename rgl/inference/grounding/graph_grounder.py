@@ -15,6 +15,7 @@ from rgl.inference.checks import SUPPORTED
 from rgl.inference.description import PUNCTUATION, Absence, Grounding, SegmentDescription, noun_phrases
 from rgl.inference.grounding.grounder import Grounder
 from rgl.inference.grounding.rivals import generator_rivals
+from rgl.inference.grounding.tiles import tiled_patches
 from rgl.inference.shots import Shot
 from rgl.models.grounder.answers import Answerer, Answers, Scorers
 from rgl.models.grounder.colours import colour_map
@@ -76,7 +77,7 @@ class GraphGrounder(Grounder):
     def look(self, shot: Shot) -> EncodedShot:
         """Encode a shot's frames. The last shot is remembered, as its drafts are checked and then grounded."""
         if self._last is None or self._last[0] is not shot:
-            patches = zip(self.detector.patches(shot.images), shot.images, strict=True)
+            patches = zip(tiled_patches(self.detector, shot.images), shot.images, strict=True)
             frames = tuple(self.trained.encode(self.detector, *found, colour_map(image)) for found, image in patches)
             self._last = shot, EncodedShot(shot.start, shot.end, shot.images[0].size, shot.times, frames)
         return self._last[1]

@@ -45,7 +45,7 @@ def describe_job(
             changed or failed.
         resume: Whether to reuse the results of an earlier job with this `out`.
         overwrite: Whether to replace an `out` that RGL did not write, or that has been edited since.
-        on_segment: Called with each segment as soon as it is written.
+        on_segment: Called with each segment as soon as its words are final.
         **options: Those of `model.describe`, such as `track=True`. A result is reused only if they are the same.
 
     Returns:

@@ -47,8 +47,8 @@ class Writer(Protocol):
 
         Returns:
             A text for each shot, which is empty where there is nothing to say. It may instead be a list of drafts,
-            the best first. One of them is then chosen, less any sentence that an earlier shot already has. An
-            `InputError` in a text's place fails that file alone, while one that is raised stops the work.
+            the best first. One of them is then chosen. An `InputError` in a text's place fails that file alone, while
+            one that is raised stops the work.
         """
         raise NotImplementedError
 

@@ -164,8 +164,9 @@ def _with_positions(
     """Let the query's positions choose among the objects of a name. They draw no belief to a region that is none."""
 
     def real(node: int) -> Tensor:
-        iou = overlaps(match.boxes[node, :, None], instances[node].boxes)[0]
-        return ((iou > 0.5) * instances[node].credible).amax(1)
+        if not (credible := instances[node].credible).any():  # The only one stays where the grounder sees it.
+            return (overlaps(match.boxes[node], match.boxes[node, match.unary[node].argmax()])[0] > 0.5).to(credible)
+        return ((overlaps(match.boxes[node, :, None], instances[node].boxes)[0] > 0.5) * credible).amax(1)
 
     unary, pairwise = match.unary.clone(), match.pairwise.clone()
     for node, position in query.places:

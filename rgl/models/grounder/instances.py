@@ -17,7 +17,7 @@ from rgl.models.grounder.tensors import Frame
 CANDIDATES, CUES = 12, 17
 MOST_COUNTED = 5
 """Larger numbers are not told apart."""
-_DUPLICATE, _CREDIBLE = 0.6, 0.4
+_DUPLICATE, _CREDIBLE = 0.6, 0.6
 
 
 class Instances(NamedTuple):
@@ -28,8 +28,12 @@ class Instances(NamedTuple):
 
     @property
     def credible(self) -> Tensor:
-        """The chances, with zero for the doubtful regions, of which there is always one on the side that is claimed."""
-        return self.chances * (self.chances > _CREDIBLE)
+        """The chances of those that a position may choose among, and zero for all unless there are several.
+
+        A doubtful region is left out, as there is always one on the side that is claimed.
+        """
+        credible = self.chances > _CREDIBLE
+        return self.chances * credible * (credible.sum() > 1)
 
     def probability(self, count: Count) -> float:
         """The probability of a count, given that there is at least one. A large number needs `MOST_COUNTED` or more."""

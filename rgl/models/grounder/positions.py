@@ -12,6 +12,8 @@ _BESIDE = {"left of": "left", "right of": "right", "above": "top", "below": "bot
 _FRAME_SLACK, _BOX_SLACK = 0.03, 0.1  # The offset that is worth one logit: of the frame, and of two boxes' mean size.
 _THIRD = 1 / 6  # How far the middle third of the frame reaches from its centre.
 _SAME_OBJECT = 0.5
+_DEPTHS, _SUREST_DEPTH = {"in front of": 1, "behind": -1}, 2
+_MOSTLY = 0.7  # The share of a box that lies in another, at which "inside" is as likely true as false.
 
 
 def in_frame(position: str, boxes: Tensor, alike: Instances) -> Tensor:
@@ -51,6 +53,18 @@ def preference(position: str, boxes: Tensor, alike: Instances) -> Tensor:
 
 
 def between(position: str, subjects: Tensor, targets: Tensor) -> Tensor:
-    """For the boxes of a relation's subject and object, which broadcast."""
-    offset = (centres(subjects) - centres(targets)) / ((sizes(subjects) + sizes(targets)) / 2)
-    return offset @ subjects.new_tensor(_DIRECTIONS[_BESIDE[position]]) / _BOX_SLACK
+    """For the boxes of a relation's subject and object, which broadcast.
+
+    Of two things on the ground, the nearer one reaches lower in the frame. Not all stand on it, so depth is never sure.
+    """
+    size = (sizes(subjects) + sizes(targets)) / 2
+    if position in _BESIDE:
+        offset = (centres(subjects) - centres(targets)) / size
+        return offset @ subjects.new_tensor(_DIRECTIONS[_BESIDE[position]]) / _BOX_SLACK
+    if position in _DEPTHS:
+        lower = (subjects[..., 3] - targets[..., 3]) / size[..., 1]
+        return (_DEPTHS[position] * lower / _BOX_SLACK).clamp(-_SUREST_DEPTH, _SUREST_DEPTH)
+    gaps = torch.maximum(subjects[..., :2], targets[..., :2]) - torch.minimum(subjects[..., 2:], targets[..., 2:])
+    if position == "touching":
+        return -(gaps / torch.minimum(sizes(subjects), sizes(targets))).amax(-1) / _BOX_SLACK
+    return (overlaps(subjects, targets)[1] - _MOSTLY) / _BOX_SLACK

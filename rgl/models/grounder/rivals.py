@@ -12,8 +12,9 @@ from rgl.models.grounder.query import Node
 from rgl.models.grounder.tensors import Frame, Labels
 
 REGION_CUES, PICTURE_CUES = 4, 3
+THING, KIND, ANIMAL = GROUPS = range(3)
 _REGIONS, _WINNERS = 3, 3
-_KINDS = ("animal", "vehicle", "fruit", "instrument")  # Two such names exclude each other, as "shirt" and "top" do not.
+_KINDS = ("vehicle", "fruit", "instrument")  # Two of these exclude each other, as "shirt" and "top" do not.
 
 
 @dataclass(frozen=True)
@@ -57,20 +58,27 @@ class RivalNames:
             texts, fits = self.embed_for_frames([node.name for node in nodes]), self.frame_vectors @ picture
             unusual = (texts - self.frame_vectors.mean(0)) @ (picture - self.usual_frame)
             cues += [25 * unusual, *(25 * (texts @ picture - top) for top in (fits.max(), fits[winners[:, 0]].amax(1)))]
-        is_kind = logits.new_tensor([[any(is_a(node.name.split()[-1], kind) for kind in _KINDS)] for node in nodes])
-        return torch.cat([stacked := torch.stack(cues, dim=1), stacked * is_kind, is_kind], dim=1)
+        return torch.stack(cues, dim=1)
+
+
+def group_of(name: str) -> int:
+    """The group of names that stand to their rivals as this one does."""
+    if lexicon.is_animate(name):
+        return ANIMAL
+    return KIND if any(is_a(name.split()[-1], kind) for kind in _KINDS) else THING
 
 
 class RivalScorer(nn.Module):
-    """Two logistic regressions from a node's cues to the logit that it is there: without SigLIP, and with it."""
+    """Each group's logistic regressions from a node's cues to the logit that it is there, without SigLIP and with."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.of_regions = nn.Linear(2 * REGION_CUES + 1, 1)
-        self.of_picture = nn.Linear(2 * (REGION_CUES + PICTURE_CUES) + 1, 1)
+        self.of_regions = nn.Linear(REGION_CUES, len(GROUPS))
+        self.of_picture = nn.Linear(REGION_CUES + PICTURE_CUES, len(GROUPS))
 
     def forward(self, nodes: Sequence[Node], cues: Tensor) -> Tensor:
         """[O]. The names of people are no rivals of each other, and keep the grounder's logit."""
-        line = self.of_regions if cues.size(1) == self.of_regions.in_features else self.of_picture
+        lines = self.of_regions if cues.size(1) == self.of_regions.in_features else self.of_picture
+        groups = torch.tensor([group_of(node.name) for node in nodes], device=cues.device)
         people = torch.tensor([lexicon.is_person(node.name) for node in nodes], device=cues.device)
-        return cues[:, 0].where(people, line(cues)[:, 0])
+        return cues[:, 0].where(people, lines(cues).gather(1, groups[:, None])[:, 0])

@@ -17,7 +17,7 @@ from rgl.models.grounder.colours import COLOUR_FEATURES, box_colours, colour_map
 from rgl.models.grounder.grounder import TrainedGrounder
 from rgl.models.grounder.network import GrounderNetwork, Match, NetworkConfig, propagate
 from rgl.models.grounder.query import Node, Query
-from rgl.models.grounder.rivals import RivalNames
+from rgl.models.grounder.rivals import ANIMAL, KIND, THING, RivalNames, group_of
 from rgl.models.grounder.tensors import Frame, to_queries
 
 MAN, SHIRT, DOG = Node(("man",), animate=True), Node(("shirt",)), Node(("dog",), animate=True)
@@ -107,6 +107,11 @@ def test_repeating_a_frame_changes_no_probability():
     once, often = answer(untrained(), [0]), answer(untrained(), [0] * 6)
     assert [node.probability for node in often.nodes] == pytest.approx([node.probability for node in once.nodes])
     assert often.relations == pytest.approx(once.relations) and often.attributes == pytest.approx(once.attributes)
+
+
+def test_common_animals_have_rivals_as_rare_ones_do():
+    names = ("dog", "horse", "wolf", "fire truck", "hat")
+    assert list(map(group_of, names)) == [ANIMAL, ANIMAL, ANIMAL, KIND, THING]
 
 
 def test_it_is_saved_and_loaded(tmp_path):

@@ -40,6 +40,22 @@ def test_a_position_between_two_objects_turns_round_with_them():
         assert between(opposite, first, second) < -3
 
 
+def test_depth_contact_and_inclusion_are_read_from_the_boxes():
+    near, far, apart = boxes((0.5, 0.55), (0.52, 0.5), (0.9, 0.5))
+    assert (
+        0 < between("in front of", near, far) == between("behind", far, near) < 3 and between("behind", near, far) < 0
+    )
+    assert between("touching", near, far) > 3 and between("touching", near, apart) < -3
+    around = torch.tensor([0.3, 0.3, 0.7, 0.7])
+    assert between("inside", near, around) > 0 > max(between("inside", around, near), between("inside", apart, around))
+
+
+def test_a_position_chooses_only_among_several():
+    found = boxes((0.2, 0.5), (0.8, 0.5))
+    assert not Instances(found, torch.tensor([0.9, 0.3])).credible.any()
+    assert Instances(found, torch.tensor([0.9, 0.8])).credible.all()
+
+
 def test_the_numbers_are_those_of_independent_objects_given_at_least_one():
     chances, wanted = torch.tensor([0.9, 0.6, 0.5, 0.4, 0.3, 0.2, 0.7]), torch.zeros(5)
     for there in filter(any, product((False, True), repeat=7)):

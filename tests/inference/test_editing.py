@@ -1,6 +1,7 @@
 """Editing and the default writer through `rgl describe`. The grounder's verdicts are scripted."""
 
 import json
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -8,10 +9,11 @@ from PIL import Image
 import rgl
 from rgl.inference import SegmentDescription, Writer, register_writer
 from rgl.inference.checker import Checker
+from rgl.inference.editor import edit, prune
 from rgl.inference.grounding.graph_grounder import GraphGrounder
-from tests.inference.editing.verdicts import checked
+from tests.inference.verdicts import checked
 
-DRAFT = "A man with a dog is walking on a beach."
+DRAFT = "A man is walking on a beach. A dog barks."
 
 
 class Drafter(Writer):
@@ -33,12 +35,37 @@ def photo(tmp_path, monkeypatch):
     return path
 
 
+def test_the_first_draft_with_no_doubted_claim_is_kept_whole():
+    drafts = ["A man throws a discus on a track.", "A man is running on a track.", "A woman is running on a track."]
+    assert edit(drafts, partial(checked, discus=0.3, man=0.6)) == (drafts[1], drafts[1], ())
+    assert edit(drafts, partial(checked, man=0.1, woman=0.3)).text == drafts[2]
+    assert edit(drafts[:1], partial(checked, discus=0.01)).text == drafts[0]
+
+
+@pytest.mark.parametrize("idle", ["", "How to cook."])
+def test_a_draft_does_not_win_by_saying_nothing(idle):
+    assert edit([idle, "A boat lies on a shore."], checked).text == "A boat lies on a shore."
+
+
+def test_a_dropped_sentence_takes_those_that_depend_on_it():
+    text = "A man sits on a bench. A girl holds a kite. She smiles. The man reads a book. The kite is red."
+    edited = prune(checked(text, kite=0.01))
+    assert edited.text == "A man sits on a bench. The man reads a book."
+    assert [(removal.text, removal.labels) for removal in edited.removed] == [
+        ("A girl holds a kite.", ("kite",)),
+        ("She smiles.", ("kite",)),
+        ("The kite is red.", ("kite",)),
+    ]
+
+
 def test_the_output_says_what_was_taken_out(cli, photo):
     done = cli("describe", photo, "--model", "drafter")
-    assert done.out == "A man is walking on a beach.\n" and 'Removed "with a dog": dog has probability 0.01' in done.err
+    assert (
+        done.out == "A man is walking on a beach.\n" and 'Removed "A dog barks.": dog has probability 0.01' in done.err
+    )
     (segment,) = json.loads(cli("describe", photo, "--model", "drafter", "--json").out)["segments"]
     assert segment["draft"] == DRAFT
-    assert segment["removed"] == [{"text": "with a dog", "probability": 0.01, "tuple": ["dog"], "indices": [2, 3, 4]}]
+    assert segment["removed"] == [{"text": "A dog barks.", "probability": 0.01, "tuple": ["dog"], "indices": [7, 8, 9]}]
 
 
 def test_editing_can_be_turned_off(cli, photo):

@@ -1,0 +1,79 @@
+"""From a writer's drafts and their checks to the text that is kept. Sentences are kept or dropped whole."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from graph_builders.language import split_sentences
+from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.description import Removal
+from rgl.inference.shots import Shot
+from rgl.inference.support import given_objects
+
+_DOUBTED = 0.5
+
+
+class Edited(NamedTuple):
+    """What is kept of a draft, and what was taken out."""
+
+    text: str
+    draft: str
+    removed: tuple[Removal, ...]
+
+
+Editor = Callable[[Shot, Sequence[str]], Edited]
+"""Makes a shot's text from its drafts."""
+
+
+def first_draft(shot: Shot, drafts: Sequence[str]) -> Edited:
+    """The `Editor` that checks nothing."""
+    return Edited(drafts[0], "", ())
+
+
+def checking_editor(check: Callable[[Shot, str], CheckedCaption]) -> Editor:
+    """The `Editor` that checks each draft against the shot's frames."""
+    return lambda shot, drafts: edit(drafts, partial(check, shot))
+
+
+def edit(drafts: Sequence[str], check: Callable[[str], CheckedCaption]) -> Edited:
+    """The first pruned draft that makes no doubted claim, or else the one whose weakest claim is likeliest.
+
+    Relations do not count, as they are judged least well. A draft with nothing to check comes last.
+    """
+    checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
+
+    def merit(edited: Edited) -> tuple[bool, float]:
+        gone = {index for removal in edited.removed for index in removal.indices}
+        judged = given_objects(checks[edited.draft].claims).items()
+        chances = (chance for claim, chance in judged if claim.kind != "relation" and claim.index not in gone)
+        return bool(edited.text), min(min(chances, default=0), _DOUBTED)
+
+    return max(map(prune, checks.values()), key=merit)
+
+
+def prune(checked: CheckedCaption) -> Edited:
+    """Drop each later sentence that names an absent object, or goes on about what a dropped one brought in."""
+    words, sentences = checked.caption.split(), split_sentences(checked.caption)
+    spans = [range(*span) for span in pairwise(accumulate((len(text.split()) for text in sentences), initial=0))]
+    objects = list(_objects(checked))
+    causes = {mentions: claim for claim, mentions in objects if not claim.supported}
+    kept, removed = sentences[:1], []
+    for span in spans[1:]:
+        cause = next((claim for mentions, claim in causes.items() if any(place in span for place in mentions)), None)
+        if cause is None:
+            kept.append(" ".join(words[span.start : span.stop]))
+        else:
+            text = " ".join(words[span.start : span.stop])
+            removed.append(Removal(text, cause.probability or 0.0, cause.labels, tuple(span)))
+            causes |= {mentions: cause for claim, mentions in objects if claim.supported and mentions[0] in span}
+    return Edited(" ".join(kept) if removed else checked.caption, checked.caption, tuple(removed))
+
+
+def _objects(checked: CheckedCaption) -> Iterator[tuple[CheckedClaim, tuple[int, ...]]]:
+    """Each judged claim that an object is there, with the places of the nouns and pronouns for it."""
+    items = checked.graph.objects if checked.graph else ()
+    for claim in checked.claims:
+        if claim.kind == "object" and not claim.denied and claim.supported is not None:
+            spans = items[claim.objects[0]].spans if claim.objects[0] < len(items) else None
+            yield claim, tuple(sorted({claim.index, *(end - 1 for _, end in spans or ())}))

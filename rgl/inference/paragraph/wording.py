@@ -1,0 +1,116 @@
+"""Rewording a segment, so that each object has its one name and is introduced once. Its boxes stay with their words."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from graph_builders.language import lexicon
+from rgl.inference.description import PUNCTUATION, SegmentDescription
+from rgl.inference.paragraph.cast import FEMALE, MALE, SEXES, Entity
+from rgl.inference.paragraph.mentions import Mention
+
+Words = list[list[str]]
+"""For each word of a text, the words that take its place. The last of them keeps its box."""
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_PRONOUNS = {
+    MALE: ("he", "his", "him", "himself"),
+    FEMALE: ("she", "her", "her", "herself"),
+    0: ("the person", "their", "them", "themselves"),
+}
+_NOT_OWNED = lexicon.PREPOSITIONS | lexicon.DETERMINERS | lexicon.CONJUNCTIONS | lexicon.SUBORDINATORS
+
+
+def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity]) -> None:
+    """Give a mention its entity's name, and the article that says whether the reader has met it."""
+    name, known = entity.name, bool(entity.told)
+    namesakes = sorted((other for other in cast if other.told == name), key=lambda other: other.id)
+    renamed = mention.person and name != mention.label
+    if renamed:
+        _rename(words, mention, name)
+    if (place := mention.article) is None or mention.label.split()[-1] in lexicon.CLOTHES:
+        if renamed and (before := mention.nouns[0][0] - 1) >= 0 and _bare(words[before]) in ("a", "an"):
+            _put(words, before, _indefinite(name))
+    elif known:
+        ambiguous = mention.person and namesakes[1:] and not mention.dressed
+        which = _ORDINALS[namesakes.index(entity) :][:1] if ambiguous else ()
+        _put(words, place, " ".join(["the", *which]))
+        for unneeded in mention.clothes if entity.dressed and not namesakes[1:] else ():
+            words[unneeded] = []
+        if mention.copula:
+            words[mention.copula[0]].insert(0, mention.copula[1])
+    elif namesakes and entity.distinct and (mention.subject or mention.person):
+        _put(words, place, "another")
+    elif mention.person and (renamed or mention.subject):
+        _put(words, place, _indefinite(next(new[0] for new in words[place + 1 :] if new)))
+    entity.told, entity.dressed = name, entity.dressed or mention.dressed
+
+
+def reworded(segment: SegmentDescription, words: Words) -> SegmentDescription:
+    """The segment with other words. What was said of a word that has gone goes with it."""
+    if words == [[word] for word in segment.sentence.split()]:
+        return segment
+    sources = [source for source, new in enumerate(words) for _ in new]
+    places, said = {source: place for place, source in enumerate(sources)}, [word for new in words for word in new]
+
+    def noun(word: str, index: int) -> str:
+        same = word.lower() in words[index][-1].lower().strip(PUNCTUATION).replace("’", "'").split("'")
+        return word if same else re.split("['’]", _bare(words[index]))[0]
+
+    def phrase(old: str, index: int) -> str:
+        first = index + 1 - len(old.split())
+        return " ".join(word for new in words[max(first, 0) : index + 1] for word in new).strip(PUNCTUATION)
+
+    groundings = (
+        replace(old, index=places[old.index], word=noun(old.word, old.index), phrase=phrase(old.phrase, old.index))
+        for old in segment.groundings
+        if old.index in places
+    )
+    absent = (
+        replace(old, index=places[old.index], word=noun(old.word, old.index))
+        for old in segment.absent
+        if old.index in places
+    )
+    return replace(
+        segment,
+        sentence=" ".join(said),
+        words=tuple(said),
+        groundings=tuple(groundings),
+        absent=tuple(absent),
+        selection=tuple(map(segment.selection.__getitem__, sources)) or None if segment.selection else None,
+    )
+
+
+def _rename(words: Words, mention: Mention, name: str) -> None:
+    for noun in mention.nouns:
+        _put(words, noun[-1], name)
+        for place in noun[:-1]:
+            words[place] = []
+    if name in (*SEXES, "person", "child") and SEXES.get(name, 0) != SEXES.get(mention.label, 0) != 0:
+        for place, pronoun in _pronouns(words, mention, _PRONOUNS[SEXES.get(name, 0)]):
+            _put(words, place, pronoun)
+
+
+def _pronouns(words: Words, mention: Mention, forms: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The places of a person's pronouns, each with the one of `forms` that has its case."""
+    cases: Mapping[str, int] = {old: case for case, old in enumerate(_PRONOUNS[SEXES[mention.label]])}
+    for place in mention.pronouns:
+        if (old := _bare(words[place])) in cases:
+            owns = words[place][-1].isalpha() and words[place + 1 :] and _bare(words[place + 1]) not in _NOT_OWNED
+            yield place, forms[1 if old == "her" and owns else cases[old]]
+
+
+def _put(words: Words, place: int, new: str) -> None:
+    """Replace a word, and keep its capital, its punctuation and any "'s"."""
+
+    def cased(old: re.Match[str]) -> str:
+        return new[0].upper() + new[1:] if old[0][0].isupper() else new
+
+    words[place][-1:] = re.sub(r"\w[\w-]*", cased, words[place][-1], count=1).split()
+
+
+def _bare(new: Sequence[str]) -> str:
+    return new[-1].lower().strip(PUNCTUATION) if new else ""
+
+
+def _indefinite(following: str) -> str:
+    return "an" if re.match(r"(?!uni|us[eu]|eu|one\b)[aeiou]", following.lower()) else "a"
