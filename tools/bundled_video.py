@@ -7,7 +7,6 @@ DATA holds `corpus`, `activitynet`, `msrvtt4k`, `flickr7k` and `youcook600`.
 """
 
 import argparse
-import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -29,24 +28,16 @@ TEXT = {
     "youcook2": 1.5,
     "activitynet": 0.7,
 }
-FIRST, SECOND = {"clips": 5} | TEXT, {"clips": 2, "flickr7k": 0.5, "youcook600": 1} | TEXT
+FIRST, SECOND = {"clips": 5} | TEXT, {"clips": 2, "flickr7k": 0.5, "youcook600": 1} | TEXT | {"coco": 2.2}
 # The decoder reads each node's score, so its graphs keep more doubtful nodes than those of `rgl detect`.
 GRAPHS = ("objects=12", "object_threshold=0.12", "predicate_threshold=0.03", "attribute_threshold=0.15")
-CLIPS, PHOTOS, FLICKR_TEXTS = 1400, 900, 8000
+PHOTOS, FLICKR_TEXTS = 900, 8000
 
 
 def prepare_pixels(data: Path, work: Path, **networks: Any) -> None:
-    """The first `CLIPS` training clips, the last `PHOTOS` training photos, and the cooking videos."""
-    videos = json.loads((data / "msrvtt4k" / "videodatainfo.json").read_bytes())["videos"]
-    training = {video["video_id"] for video in videos if video["split"] == "train"}
-    files = sorted((data / "msrvtt4k" / "videos").iterdir(), key=lambda file: (len(file.name), file.name))
-    (linked := work / "clips").mkdir(parents=True, exist_ok=True)
-    left_out = set([file for file in files if file.stem in training][CLIPS:])
-    for file in files:
-        if file not in left_out and not (linked / file.name).exists():
-            (linked / file.name).symlink_to(file.resolve())
+    """MSR-VTT's clips, the last `PHOTOS` training photos, and the cooking videos."""
     clips, names = work / "stores" / "clips", SceneGraphGenerator.pretrained().names.words
-    prepare("msr-vtt", data / "msrvtt4k", clips, videos=linked, classes=names, **networks)
+    prepare("msr-vtt", data / "msrvtt4k", clips, classes=names, **networks)
     prepare_graphs(clips, settings=GRAPHS)
 
     (ids := work / "photos.txt").write_text("\n".join((data / "flickr7k" / "train.txt").read_text().split()[-PHOTOS:]))

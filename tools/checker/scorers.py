@@ -147,8 +147,8 @@ def fit_rivals(checker: Checker, photos: Sequence[Photo]) -> RivalScorer:
 def rival_examples(checker: Checker, photos: Sequence[Photo]) -> tuple[np.ndarray, ...]:
     """The cues without SigLIP and with it, the group and the truth of many names, and whether a box confirms it.
 
-    They are the captions' things, their look-alikes, and others. A name is true if two captions use it or one boxes it,
-    and false if none uses it or a name like it.
+    They are the captions' things, their look-alikes, and others. A name is true if two captions use it or one boxes
+    it, and false if none uses it or a name like it.
     """
     answerer, random = checker.grounder.answerer, np.random.default_rng(0)
     network, rivals = answerer.trained.network, answerer.rivals

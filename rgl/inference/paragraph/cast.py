@@ -12,7 +12,8 @@ from rgl.inference.paragraph.mentions import Mention
 
 FEMALE, MALE = 1, -1
 SEXES = dict.fromkeys(("woman", "lady", "girl"), FEMALE) | dict.fromkeys(("man", "guy", "gentleman", "boy"), MALE)
-_YOUNG, _ANYONE = ("girl", "boy", "child", "kid"), ("person", "individual")
+_YOUNG = ("girl", "boy", "child", "kid")
+UNSPECIFIC = (*SEXES, *_YOUNG, "person", "individual")
 _WORD = math.log(9)  # The log-odds that a writer's "man" or "woman" is worth.
 _LIKELY = math.log(4)  # The log-odds that are needed to call someone a man or a woman, or "another".
 _REMEMBERED, _VIEWS = 200, 8
@@ -28,7 +29,7 @@ class Entity:
         views: The latest views of it.
         distinct: Whether it looked unlike each earlier object that it could have been.
         told: Its name, once a finished sentence has given it one.
-        dressed: Whether such a sentence has said what it wears.
+        worn: The words in which such sentences have said what it wears.
     """
 
     id: int
@@ -36,7 +37,7 @@ class Entity:
     views: list[Appearance] = field(default_factory=list)
     distinct: bool = False
     told: str = ""
-    dressed: bool = False
+    worn: frozenset[str] = frozenset()
 
     @property
     def said(self) -> float:
@@ -66,7 +67,7 @@ class Entity:
 
     @property
     def _is_unspecific(self) -> bool:
-        return self.mentions[0].person and self.mentions[0].label in (*SEXES, *_YOUNG, *_ANYONE)
+        return self.mentions[0].person and self.mentions[0].label in UNSPECIFIC
 
 
 class _Pair(NamedTuple):

@@ -15,6 +15,20 @@ from rgl.inference.shots import Shot
 
 LOOK_AHEAD = 4
 """The most later segments that a sentence waits for, since they may show better who its people are."""
+_REMEMBERED = 200  # The sentences that a new one is compared with. No sentence ever comes twice word for word.
+_DENIALS = {"no", "not", "t", "never", "without", "nobody"}
+
+
+class _Said(NamedTuple):
+    """A sentence's content words, and the ids of its people."""
+
+    words: tuple[str, ...]
+    people: set[int]
+
+    def includes(self, other: "_Said") -> bool:
+        """Whether it has all the other's words, in their order."""
+        rest, alike = iter(self.words), _DENIALS.intersection(self.words) == _DENIALS.intersection(other.words)
+        return alike and other.people <= self.people and all(word in rest for word in other.words)
 
 
 class _Waiting(NamedTuple):
@@ -27,7 +41,7 @@ class Paragraph:
 
     def __init__(self, look: Look) -> None:
         self._look, self._cast, self._waiting = look, Cast(), deque[_Waiting]()
-        self._said: list[frozenset[str | int]] = []
+        self._said = deque[_Said](maxlen=_REMEMBERED)
         self._sentences: set[str] = set()
 
     def add(self, shot: Shot, segment: SegmentDescription, last: bool) -> Iterator[SegmentDescription]:
@@ -55,23 +69,24 @@ class Paragraph:
         for sentence in split_sentences(segment.sentence):
             span = range(start, start := start + len(sentence.split()))
             named = {mention: entity for mention, entity in entities.items() if mention.nouns[0][-1] in span}
-            before = [(entity, entity.told, entity.dressed) for entity in named.values()]
+            before = [(entity, entity.told, entity.worn) for entity in named.values()]
             for mention, entity in named.items():
                 tell(words, mention, entity, self._cast.entities)
             # Two people may do the same thing, so it matters who it is said of, where that is known.
             who = {entity: bool(told) or entity.distinct for entity, told, _ in before if entity.mentions[0].person}
-            if self._is_repeated(words[span.start : span.stop], {entity.id: sure for entity, sure in who.items()}):
+            repeated = self._is_repeated(words[span.start : span.stop], {it.id: sure for it, sure in who.items()})
+            if repeated and not any(place >= span.stop for mention in named for place, _ in mention.pronouns):
                 words[span.start : span.stop] = [[] for _ in span]
-                for entity, told, dressed in before:
-                    entity.told, entity.dressed = told, dressed
+                for entity, told, worn in before:
+                    entity.told, entity.worn = told, worn
         return reworded(segment, words)
 
     def _is_repeated(self, words: Words, people: dict[int, bool]) -> bool:
         """Whether one earlier sentence says all that this one does. If none does, this one is recorded."""
         text = " ".join(word for new in words for word in new)
-        says = content_words(text) | {number for number, sure in people.items() if sure}
-        if text.lower() in self._sentences or (says and any(map(says.issubset, self._said))):
+        says = _Said(content_words(text), {number for number, sure in people.items() if sure})
+        if text.lower() in self._sentences or (says.words and any(said.includes(says) for said in self._said)):
             return True
-        self._said.append(says | people.keys())
+        self._said.append(says._replace(people=set(people)))
         self._sentences.add(text.lower())
         return False

@@ -16,44 +16,44 @@ def without_ids(segments: Sequence[SegmentDescription]) -> list[SegmentDescripti
 def join_tracks(
     named: Sequence[SegmentDescription], tracked: Sequence[SegmentDescription], graph: VideoGraph
 ) -> tuple[tuple[SegmentDescription, ...], VideoGraph]:
-    """Make one node of those whose words have one id in `named`, unless they are ever in view together."""
-    nodes = {item.id: item for item in graph.objects}
-    into, firsts = {number: number for number in nodes}, dict[int, int]()
+    """Make one node of those whose words have one id in `named`, unless they are ever in view together.
+
+    A word keeps the track of its own shot.
+    """
+    groups = {item.id: [item] for item in graph.objects}
+    times = {item.id: {point.time for point in item.track} for item in graph.objects}
+    into, firsts = {number: number for number in groups}, dict[int, int]()
     for before, after in zip(named, tracked, strict=True):
         entities = {word.index: word.id for word in before.groundings}
         for word in after.groundings:
             if (entity := entities.get(word.index)) is None or word.id not in into:
                 continue
             first, later = sorted((into[firsts.setdefault(entity, word.id)], into[word.id]))
-            if first != later and _frames(nodes[first]).isdisjoint(_frames(nodes[later])):
-                nodes[first] = _joined(nodes[first], nodes.pop(later))
-                into = {number: first if node == later else node for number, node in into.items()}
-    if len(nodes) == len(into):
+            if first != later and times[first].isdisjoint(times[later]):
+                into |= {item.id: first for item in groups[later]}
+                groups[first] += groups.pop(later)
+                times[first] |= times.pop(later)
+    if len(groups) == len(into):
         return tuple(tracked), graph
-    nodes = {old: replace(item, id=new) for new, (old, item) in enumerate(nodes.items(), 1)}
-    of: dict[int | None, TrackedObject] = {number: nodes[node] for number, node in into.items()}
-    segments = []
-    for segment in tracked:
-        words = (
-            replace(it, id=of[it.id].id, track=of[it.id].track) if it.id in of else it for it in segment.groundings
-        )
-        segments.append(replace(segment, groundings=tuple(words)))
-    relations = (replace(edge, subject=of[edge.subject].id, object=of[edge.object].id) for edge in graph.relations)
-    return tuple(segments), replace(graph, objects=tuple(nodes.values()), relations=tuple(relations))
+    new = {item.id: number for number, group in enumerate(groups.values(), 1) for item in group}
+    segments = (
+        replace(it, groundings=tuple(replace(word, id=word.id and new.get(word.id)) for word in it.groundings))
+        for it in tracked
+    )
+    objects = tuple(_joined(number, group) for number, group in enumerate(groups.values(), 1))
+    relations = tuple(replace(edge, subject=new[edge.subject], object=new[edge.object]) for edge in graph.relations)
+    return tuple(segments), replace(graph, objects=objects, relations=relations)
 
 
-def _frames(item: TrackedObject) -> set[float]:
-    return {point.time for point in item.track}
-
-
-def _joined(first: TrackedObject, later: TrackedObject) -> TrackedObject:
-    return replace(
-        first,
-        score=max(first.score, later.score),
-        track=tuple(sorted((*first.track, *later.track), key=attrgetter("time"))),
-        spans=tuple(sorted((*first.spans, *later.spans))),
-        attributes=_each_once((*first.attributes, *later.attributes)),
-        motion=_each_once((*first.motion, *later.motion)),
+def _joined(number: int, nodes: Sequence[TrackedObject]) -> TrackedObject:
+    return TrackedObject(
+        number,
+        nodes[0].label,
+        max(item.score for item in nodes),
+        tuple(sorted((point for item in nodes for point in item.track), key=attrgetter("time"))),
+        tuple(sorted(span for item in nodes for span in item.spans)),
+        _each_once([label for item in nodes for label in item.attributes]),
+        _each_once([label for item in nodes for label in item.motion]),
     )
 
 

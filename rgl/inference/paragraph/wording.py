@@ -1,12 +1,12 @@
 """Rewording a segment, so that each object has its one name and is introduced once. Its boxes stay with their words."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from graph_builders.language import lexicon
 from rgl.inference.description import PUNCTUATION, SegmentDescription
-from rgl.inference.paragraph.cast import FEMALE, MALE, SEXES, Entity
+from rgl.inference.paragraph.cast import FEMALE, MALE, SEXES, UNSPECIFIC, Entity
 from rgl.inference.paragraph.mentions import Mention
 
 Words = list[list[str]]
@@ -17,32 +17,30 @@ _PRONOUNS = {
     FEMALE: ("she", "her", "her", "herself"),
     0: ("the person", "their", "them", "themselves"),
 }
-_NOT_OWNED = lexicon.PREPOSITIONS | lexicon.DETERMINERS | lexicon.CONJUNCTIONS | lexicon.SUBORDINATORS
 
 
 def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity]) -> None:
     """Give a mention its entity's name, and the article that says whether the reader has met it."""
     name, known = entity.name, bool(entity.told)
     namesakes = sorted((other for other in cast if other.told == name), key=lambda other: other.id)
-    renamed = mention.person and name != mention.label
-    if renamed:
+    place, first = mention.article, mention.nouns[0][0]
+    if mention.person and name != mention.label:
         _rename(words, mention, name)
-    if (place := mention.article) is None or mention.label.split()[-1] in lexicon.CLOTHES:
-        if renamed and (before := mention.nouns[0][0] - 1) >= 0 and _bare(words[before]) in ("a", "an"):
-            _put(words, before, _indefinite(name))
-    elif known:
-        ambiguous = mention.person and namesakes[1:] and not mention.dressed
+    worn, entity.told, entity.worn = entity.worn, name, entity.worn | mention.worn
+    if place is None or mention.label.split()[-1] in lexicon.CLOTHES:
+        return
+    if known:
+        ambiguous = mention.person and namesakes[1:] and not mention.worn
         which = _ORDINALS[namesakes.index(entity) :][:1] if ambiguous else ()
         _put(words, place, " ".join(["the", *which]))
-        for unneeded in mention.clothes if entity.dressed and not namesakes[1:] else ():
-            words[unneeded] = []
+        for told in mention.clothes if worn & mention.worn and not namesakes[1:] else ():
+            words[told] = []
         if mention.copula:
             words[mention.copula[0]].insert(0, mention.copula[1])
     elif namesakes and entity.distinct and (mention.subject or mention.person):
         _put(words, place, "another")
-    elif mention.person and (renamed or mention.subject):
-        _put(words, place, _indefinite(next(new[0] for new in words[place + 1 :] if new)))
-    entity.told, entity.dressed = name, entity.dressed or mention.dressed
+    elif mention.person and mention.subject and _bare(words[place]) == "the" and place + 1 == first:
+        _put(words, place, _indefinite(name))
 
 
 def reworded(segment: SegmentDescription, words: Words) -> SegmentDescription:
@@ -81,28 +79,29 @@ def reworded(segment: SegmentDescription, words: Words) -> SegmentDescription:
 
 
 def _rename(words: Words, mention: Mention, name: str) -> None:
-    for noun in mention.nouns:
+    """The modifiers of a noun such as "player" go with it. Where they cannot be told, the noun stays."""
+    first = mention.nouns[0]
+    if mention.label not in UNSPECIFIC and mention.article is None:
+        return
+    start = first[0] if mention.article is None or mention.label in UNSPECIFIC else mention.article + 1
+    for noun in (range(start, first.stop), *mention.nouns[1:]):
         _put(words, noun[-1], name)
-        for place in noun[:-1]:
-            words[place] = []
-    if name in (*SEXES, "person", "child") and SEXES.get(name, 0) != SEXES.get(mention.label, 0) != 0:
-        for place, pronoun in _pronouns(words, mention, _PRONOUNS[SEXES.get(name, 0)]):
-            _put(words, place, pronoun)
-
-
-def _pronouns(words: Words, mention: Mention, forms: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """The places of a person's pronouns, each with the one of `forms` that has its case."""
-    cases: Mapping[str, int] = {old: case for case, old in enumerate(_PRONOUNS[SEXES[mention.label]])}
-    for place in mention.pronouns:
-        if (old := _bare(words[place])) in cases:
-            owns = words[place][-1].isalpha() and words[place + 1 :] and _bare(words[place + 1]) not in _NOT_OWNED
-            yield place, forms[1 if old == "her" and owns else cases[old]]
+        words[noun.start : noun[-1]] = [[] for _ in noun[:-1]]
+    if start and _bare(words[start - 1]) in ("a", "an"):
+        _put(words, start - 1, _indefinite(name))
+    if name in SEXES or (name in UNSPECIFIC and mention.label in SEXES):
+        for place, owns in mention.pronouns:
+            cases = {old: case for sex in (MALE, FEMALE) for case, old in enumerate(_PRONOUNS[sex])}
+            if (old := _bare(words[place]).removesuffix("'s")) in cases:
+                _put(words, place, _PRONOUNS[SEXES.get(name, 0)][1 if owns else cases[old]])
 
 
 def _put(words: Words, place: int, new: str) -> None:
     """Replace a word, and keep its capital, its punctuation and any "'s"."""
 
     def cased(old: re.Match[str]) -> str:
+        if old[0][1:].isupper():
+            return new.upper()
         return new[0].upper() + new[1:] if old[0][0].isupper() else new
 
     words[place][-1:] = re.sub(r"\w[\w-]*", cased, words[place][-1], count=1).split()

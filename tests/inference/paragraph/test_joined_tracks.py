@@ -24,7 +24,7 @@ def node(number, second):
 def test_an_object_of_two_shots_is_one_node_and_the_others_close_ranks():
     graph = VideoGraph("v", 1, 1, (node(1, 0), node(2, 5), node(3, 5)), (TimedRelation(2, "chase", 3, ((5, 6),)),))
     tracked, graph = join_tracks(segments(7, 7, 8), segments(1, 2, 3), graph)
-    assert [segment.groundings[0].id for segment in tracked] == [1, 1, 2] and len(tracked[1].groundings[0].track) == 2
+    assert [segment.groundings[0].id for segment in tracked] == [1, 1, 2]
     dog, other = graph.objects
     assert (dog.spans, dog.box_at(3), dog.box_at(5), other.id) == (((0, 1), (5, 6)), None, BOX, 2)
     assert dog.attributes == (TimedLabel("brown", dog.spans),)

@@ -79,6 +79,16 @@ def told(*texts, colours=None, female=None):
         ("A woman with a medal.", "A woman with a medal."),
         ("There is an individual on a podium.", "There is a woman on a podium."),
         ("A woman holding a sign that says hello.", "The woman is holding a sign that says hello."),
+        ("A person is an athlete with a medal.", "The woman is an athlete with a medal."),
+        ("The person, a doctor, smiles at a dog.", "The woman, a doctor, smiles at a dog."),
+        ("A businessman adjusts his tie.", "The woman adjusts her tie."),
+        ("A male athlete jumps.", "The woman jumps."),
+        ("A woman in a wedding dress dances.", "The woman in a wedding dress dances."),
+        ("A person in a red coat sits. It is warm.", "The woman in a red coat sits. It is warm."),
+        ("A hockey player's stick breaks.", "A hockey player's stick breaks."),
+        ("A woman waving, and a dog barking.", "A woman waving, and a dog barking."),
+        ("A dog sees a cat/person.", "A dog sees a cat/person."),
+        ("A PERSON IS JUMPING.", "The WOMAN IS JUMPING."),
         ("Two women are jumping.", "Two women are jumping."),
         ('A sign says "a woman won".', 'A sign says "a woman won".'),
     ],
@@ -89,11 +99,11 @@ def test_one_person_is_introduced_once(later, wanted):
 
 
 def test_the_words_for_one_object_share_an_id_and_keep_their_boxes():
-    texts = ["A woman in a hat holds a dog.", "A person in a blue coat feeding a dog near a tree."]
+    texts = ["A woman in a coat holds a dog.", "A person in a blue coat feeding a dog near a tree."]
     first, second = describe([("red", text) for text in texts]).segments
     assert second.sentence == "The woman is feeding the dog near a tree." == " ".join(second.words)
     found = [(word.word, word.index, word.phrase, word.id) for word in second.groundings]
-    assert found == [("woman", 1, "The woman", 1), ("dog", 5, "the dog", 3), ("tree", 8, "a tree", 5)]
+    assert found == [("woman", 1, "The woman", 1), ("dog", 5, "the dog", 3), ("tree", 8, "a tree", 4)]
     assert [word.id for word in first.groundings] == [1, 2, 3] and second.to_dict()["groundings"][0]["id"] == 1
     assert [weights[1] for weights in second.selection] == [0, 1, 6, 6, 7, 8, 9, 10, 11]
 
@@ -140,6 +150,18 @@ def test_no_writer_repeats_a_sentence():
     assert told(song, song, song, colours=["red", "blue", "green"])[1:] == ["Another man is singing a song.", ""]
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("The dog chases the cat.", "The cat chases the dog."),
+        ("The dog is not running.", "The dog is running."),
+        ("The dog runs.", "The cat sits. The dog runs. It barks."),
+    ],
+)
+def test_a_sentence_that_says_something_new_or_is_needed_stays(texts):
+    assert told(*texts) == list(texts)
+
+
 def test_a_dropped_sentence_leaves_no_boxes():
     _, second = describe([("red", "A dog runs.")] * 2).segments
     assert (second.sentence, second.words, second.groundings, second.selection) == ("", (), (), None)
@@ -161,11 +183,11 @@ def test_a_sentence_waits_only_while_its_name_may_change(subject, wait):
 def test_the_detector_knows_one_person_from_another_side_and_tracks_get_one_node():
     photo = Image.open(ASTRONAUT).resize((256, 256))
     frames = [photo, ImageOps.mirror(photo).crop((40, 0, 256, 216)).resize((256, 256))]
-    model = rgl.load(writer=Script(["A person smiles.", "A woman is wearing a uniform."]), tracker=ByShot())
+    model = rgl.load(writer=Script(["A person smiles.", "A person is wearing a uniform."]), tracker=ByShot())
     description = model.describe_file(frames, [(0, 1), (1, 2)], track=True)
-    assert description.paragraph == "A woman smiles. The woman is wearing a uniform."
+    assert description.paragraph == "A person smiles. The person is wearing a uniform."
     assert [[word.id for word in segment.groundings] for segment in description.segments] == [[1], [1, 2]]
-    assert [(item.label, len(item.track)) for item in description.graph.objects] == [("woman", 2), ("uniform", 1)]
+    assert [(item.label, len(item.track)) for item in description.graph.objects] == [("person", 2), ("uniform", 1)]
 
 
 class ByShot:
