@@ -112,6 +112,14 @@ class Cast:
         return dict(zip(views, named, strict=True))
 
 
+def _is_young(mention: Mention) -> bool | None:
+    """None where the noun does not say. "Girl" is also said of a woman."""
+    noun = mention.label.split()[-1]
+    if noun in ("baby", "infant", "toddler", "child", "kid", "boy"):
+        return True
+    return False if noun in SEXES and noun not in _YOUNG else None
+
+
 def _same(mention: Mention, view: Appearance | None, entity: Entity) -> float | None:
     """The log-odds that a mention is of an entity, or None if their words rule it out.
 
@@ -122,6 +130,8 @@ def _same(mention: Mention, view: Appearance | None, entity: Entity) -> float | 
         other_colour = mention.colours and last.colours and mention.colours.isdisjoint(last.colours)
         if (mention.label, mention.plural) != (last.label, last.plural) or other_colour:
             return None
+    if {_is_young(mention), _is_young(last)} == {True, False}:
+        return None
     if view is None or not entity.views:
         return 0.0 if mention.person and mention.topic & last.topic else -_LIKELY / 2
     return max(map(view.same_as, entity.views)) - _LIKELY * (SEXES.get(mention.label, 0) * entity.said < 0)

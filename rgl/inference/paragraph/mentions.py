@@ -75,7 +75,7 @@ def find_mentions(text: str) -> Iterator[Mention]:
             place = phrases.index(noun) if noun in phrases else len(phrases)  # An owner is a part of another phrase.
             subject, opening = noun.opening.index == 0, noun.opening.position
             copula = _copula(phrases, place) if subject and not noun.acts and place < len(phrases) else None
-            plural = noun.head.text != noun.noun or noun.noun in ("people", "cattle")
+            plural = _is_plural(noun)
             # "There is a man", "a different man" and "a pair of boots" keep their articles, and so does "A man."
             fixed = at(phrases, place - 1).kind == Kind.BE or "of" in words[opening : noun.head.position]
             fixed |= plural or noun.contrasted or (subject and not noun.acts and copula is None)
@@ -106,6 +106,10 @@ def _clothes(phrases: list[Phrase], place: int) -> tuple[range, bool]:
     return range(link.head.position, last.head.position + 1), needless
 
 
+def _is_plural(noun: Phrase) -> bool:
+    return noun.head.text != noun.noun or noun.noun in ("people", "cattle")
+
+
 def _is_clothes(phrase: Phrase) -> bool:
     return phrase.kind == Kind.NOUN and phrase.noun in lexicon.CLOTHES
 
@@ -115,7 +119,7 @@ def _copula(phrases: list[Phrase], place: int) -> tuple[int, str] | None:
     noun, kinds = phrases[place], [phrase.kind for phrase in phrases]
     if (Kind.AND, Kind.NOUN, Kind.VERB) in list(zip(kinds, kinds[1:], kinds[2:], strict=False))[place + 2 :]:
         return None  # A second subject would be left with no tense.
-    verb = "are" if noun.mates else "is"
+    verb = "are" if noun.mates or _is_plural(noun) else "is"
     for phrase in phrases[place:]:
         if phrase.kind in (Kind.COMMA, Kind.RELATIVE, Kind.SUBORDINATOR, Kind.BE) or phrase.finite:
             break

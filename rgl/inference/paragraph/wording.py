@@ -20,13 +20,15 @@ _PRONOUNS = {
 
 
 def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity]) -> None:
-    """Give a mention its entity's name, and the article that says whether the reader has met it."""
+    """Give a mention its entity's name, and the article that says whether the reader has met it, and any "is" it lacks."""
     name, known = entity.name, bool(entity.told)
     namesakes = sorted((other for other in cast if other.told == name), key=lambda other: other.id)
     place, first = mention.article, mention.nouns[0][0]
     if mention.person and name != mention.label:
         _rename(words, mention, name)
     worn, entity.told, entity.worn = entity.worn, name, entity.worn | mention.worn
+    if mention.copula:
+        words[mention.copula[0]].insert(0, mention.copula[1])
     if place is None or mention.label.split()[-1] in lexicon.CLOTHES:
         return
     if known:
@@ -35,8 +37,6 @@ def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity])
         _put(words, place, " ".join(["the", *which]))
         for told in mention.clothes if worn & mention.worn and not namesakes[1:] else ():
             words[told] = []
-        if mention.copula:
-            words[mention.copula[0]].insert(0, mention.copula[1])
     elif namesakes and entity.distinct and (mention.subject or mention.person):
         _put(words, place, "another")
     elif mention.person and mention.subject and _bare(words[place]) == "the" and place + 1 == first:
