@@ -90,7 +90,7 @@ def told(*texts, colours=None, female=None):
         ("A dog sees a cat/person.", "A dog sees a cat/person."),
         ("A PERSON IS JUMPING.", "The WOMAN IS JUMPING."),
         ("A baby is sleeping.", "A baby is sleeping."),
-        ("A group of people watching a race.", "A group of people are watching a race."),
+        ("Two dogs watching a race.", "Two dogs are watching a race."),
         ("A cat sitting on a wall.", "A cat is sitting on a wall."),
         ("Two women are jumping.", "Two women are jumping."),
         ('A sign says "a woman won".', 'A sign says "a woman won".'),
