@@ -138,7 +138,7 @@ class Describer:
             other sources would meet too, such as a model that cannot be loaded, is raised.
         """
         check_interval(key_interval)
-        finished, described, paragraph = -1, list[SegmentDescription](), Paragraph(self.look)
+        finished, said, described, paragraph = -1, False, list[SegmentDescription](), Paragraph(self.look)
         for drafted in draft_shots(self.writer, sources, segments, fps):
             item, written = (drafted, drafted.error) if isinstance(drafted, Unreadable) else drafted
             if item.place == finished:  # An earlier shot of this source has failed.
@@ -149,7 +149,9 @@ class Describer:
             elif isinstance(written, InputError):
                 result = InputError(f"{item.media.name}: {written}")
             else:
-                segment = self._segment(item.shot, written)
+                # A segment that was asked for gets a sentence, and so does the last one of a video that has none.
+                segment = self._segment(item.shot, written, optional=segments is None and (said or not item.last))
+                said |= bool(segment.sentence)
                 for final in [segment] if item.whole else paragraph.add(item.shot, segment, item.last):
                     described.append(final)
                     if on_segment is not None:
@@ -159,7 +161,7 @@ class Describer:
                 result = _description(item.media, described, self.writer.name)
                 if track or masks:
                     result = self._tracked(result, item.media, self.graph_builder, key_interval, masks)
-            finished, described, paragraph = item.place, [], Paragraph(self.look)
+            finished, said, described, paragraph = item.place, False, [], Paragraph(self.look)
             yield result
 
     def ground(
@@ -213,9 +215,9 @@ class Describer:
         """
         return self.checker.check(self.checker.watch(open_media(path, fps), segment, quick), sentence)
 
-    def _segment(self, shot: Shot, written: str | Sequence[str]) -> SegmentDescription:
+    def _segment(self, shot: Shot, written: str | Sequence[str], optional: bool) -> SegmentDescription:
         drafts = [draft.strip() for draft in ([written] if isinstance(written, str) else written)] or [""]
-        text, draft, removed = self.editor(shot, drafts)
+        text, draft, removed = self.editor(shot, drafts, optional)
         return replace(self.grounder.ground(shot, text), draft=draft, removed=removed)
 
     def _tracked(

@@ -6,12 +6,14 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from graph_builders.language import split_sentences
-from rgl.inference.checks import CheckedCaption, CheckedClaim
+from rgl.inference.checks import SUPPORTED, CheckedCaption, CheckedClaim
 from rgl.inference.description import Removal
 from rgl.inference.shots import Shot
 from rgl.inference.support import given_objects
+from rgl.media.shots import SHORT
 
 _DOUBTED = 0.5
+_SURE = 0.75  # What a short shot's claims need. Its frames are mostly blurred, or left over from another scene.
 
 
 class Edited(NamedTuple):
@@ -22,34 +24,46 @@ class Edited(NamedTuple):
     removed: tuple[Removal, ...]
 
 
-Editor = Callable[[Shot, Sequence[str]], Edited]
-"""Makes a shot's text from its drafts."""
+Editor = Callable[[Shot, Sequence[str], bool], Edited]
+"""Makes a shot's text from its drafts, given whether the description can do without one."""
 
 
-def first_draft(shot: Shot, drafts: Sequence[str]) -> Edited:
+def first_draft(shot: Shot, drafts: Sequence[str], optional: bool) -> Edited:
     """The `Editor` that checks nothing."""
     return Edited(drafts[0], "", ())
 
 
 def checking_editor(check: Callable[[Shot, str], CheckedCaption]) -> Editor:
-    """The `Editor` that checks each draft against the shot's frames."""
-    return lambda shot, drafts: edit(drafts, partial(check, shot))
+    """The `Editor` that checks each draft against the shot's frames. Where several all fail, it may take none."""
+
+    def checked(shot: Shot, drafts: Sequence[str], optional: bool) -> Edited:
+        least = _SURE if shot.end - shot.start < SHORT else SUPPORTED
+        return edit(drafts, partial(check, shot), least if optional and drafts[1:] else 0)
+
+    return checked
 
 
-def edit(drafts: Sequence[str], check: Callable[[str], CheckedCaption]) -> Edited:
+def edit(drafts: Sequence[str], check: Callable[[str], CheckedCaption], least: float = 0) -> Edited:
     """The first pruned draft that makes no doubted claim, or else the one whose weakest claim is likeliest.
 
-    Relations do not count, as they are judged least well. A draft with nothing to check comes last.
+    Relations do not count, as they are judged least well. A draft with nothing to check comes last. Nothing is kept
+    if that weakest claim is less likely than `least`.
     """
     checks = {draft: check(draft) for draft in dict.fromkeys(drafts)}
 
-    def merit(edited: Edited) -> tuple[bool, float]:
+    def weakest(edited: Edited) -> tuple[float, tuple[str, ...]]:
         gone = {index for removal in edited.removed for index in removal.indices}
         judged = given_objects(checks[edited.draft].claims).items()
-        chances = (chance for claim, chance in judged if claim.kind != "relation" and claim.index not in gone)
-        return bool(edited.text), min(min(chances, default=0), _DOUBTED)
+        kept = ((chance, it.labels) for it, chance in judged if it.kind != "relation" and it.index not in gone)
+        return min(kept, default=(0.0, ()))
 
-    return max(map(prune, checks.values()), key=merit)
+    best = max(map(prune, checks.values()), key=lambda it: (bool(it.text), min(weakest(it)[0], max(_DOUBTED, least))))
+    probability, labels = weakest(best)
+    if labels and probability < least:
+        return Edited(
+            "", best.draft, (Removal(best.draft, probability, labels, tuple(range(len(best.draft.split())))),)
+        )
+    return best
 
 
 def prune(checked: CheckedCaption) -> Edited:

@@ -58,6 +58,34 @@ def test_a_dropped_sentence_takes_those_that_depend_on_it():
     ]
 
 
+class TwoDrafts(Writer):
+    name, frames = "two", 1
+
+    def __init__(self, *things):
+        self.things = things
+
+    def write(self, shots):
+        return ([f"A {thing} is moving.", f"A {thing} is still."] for _, thing in zip(shots, self.things, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("things", "given", "told"),
+    [
+        (("car", "cat", "dog"), False, [True, False, False]),
+        (("cat", "car", "cow"), False, [True, True, True]),
+        (("dog", "dog", "dog"), False, [False, False, True]),
+        (("car", "cat", "dog"), True, [True, True, True]),
+    ],
+)
+def test_a_shot_that_nobody_asked_for_is_told_only_if_a_draft_is_believed(photo, monkeypatch, things, given, told):
+    spans = [(0, 3), (3, 4), (4, 7)]
+    monkeypatch.setattr(Checker, "check_shot", lambda _, shot, text: checked(text, dog=0.01, cat=0.6))
+    monkeypatch.setattr("rgl.inference.drafting.shot_spans", lambda *_: spans)
+    description = rgl.load(writer=TwoDrafts(*things)).describe([Image.open(photo)] * 7, spans if given else None)
+    assert [bool(segment.sentence) for segment in description.segments] == told
+    assert [not segment.removed for segment in description.segments] == told
+
+
 def test_the_output_says_what_was_taken_out(cli, photo):
     done = cli("describe", photo, "--model", "drafter")
     assert (

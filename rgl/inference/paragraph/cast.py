@@ -14,7 +14,7 @@ FEMALE, MALE = 1, -1
 SEXES = dict.fromkeys(("woman", "lady", "girl"), FEMALE) | dict.fromkeys(("man", "guy", "gentleman", "boy"), MALE)
 _YOUNG = ("girl", "boy", "child", "kid")
 UNSPECIFIC = (*SEXES, *_YOUNG, "person", "individual")
-_WORD = math.log(9)  # The log-odds that a writer's "man" or "woman" is worth.
+_WORD = math.log(19)  # The log-odds that a writer's "man" or "woman" is worth.
 _LIKELY = math.log(4)  # The log-odds that are needed to call someone a man or a woman, or "another".
 _REMEMBERED, _VIEWS = 200, 8
 
@@ -63,7 +63,7 @@ class Entity:
     @property
     def settled(self) -> bool:
         """Whether a later mention would hardly change its name."""
-        return bool(self.told) or not self._is_unspecific or SEXES.get(self.name, 0) * self.odds >= 2 * _WORD
+        return bool(self.told) or not self._is_unspecific or SEXES.get(self.name, 0) * self.odds >= _WORD + _LIKELY
 
     @property
     def _is_unspecific(self) -> bool:

@@ -20,7 +20,7 @@ _PRONOUNS = {
 
 
 def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity]) -> None:
-    """Give a mention its entity's name, and the article that says whether the reader has met it, and any "is" it lacks."""
+    """Give a mention its name, the article that says whether the reader has met it, and any "is" it lacks."""
     name, known = entity.name, bool(entity.told)
     namesakes = sorted((other for other in cast if other.told == name), key=lambda other: other.id)
     place, first = mention.article, mention.nouns[0][0]
