@@ -9,7 +9,7 @@ model:
   graph: {attend: nodes, min_count: 20, dropout: 0.05, hide: 0, noise: 0}
 loss: {label_smoothing: 0.05}
 # Any specificity keeps a rare word from coming twice, as in "noodles and noodles". More than this costs CIDEr.
-search: {beam: 5, support: 1, specificity: 0.05, repeat_scope: sentence, checked: true}
+search: {beam: 5, support: 0.5, specificity: 0.1, block_repeats: 3, repeat_scope: sentence, checked: true}
 train:
   sentences: 3
   text: 0.04

@@ -1,4 +1,4 @@
-# crc32 c14eb4b6 (delete this line if you edit the file)
+# crc32 13967af6 (delete this line if you edit the file)
 text:
   max_words: 18
   min_count: 25
@@ -48,11 +48,11 @@ search:
   beam: 5
   max_words: 16
   length_penalty: 1.0
-  block_repeats: 2
+  block_repeats: 3
   repeat_scope: sentence
-  support: 1.0
+  support: 0.5
   checked: true
-  specificity: 0.05
+  specificity: 0.1
   avoid:
   - there
   - s
