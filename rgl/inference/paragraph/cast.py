@@ -62,8 +62,8 @@ class Entity:
 
     @property
     def settled(self) -> bool:
-        """Whether a later mention would hardly change its name."""
-        return bool(self.told) or not self._is_unspecific or SEXES.get(self.name, 0) * self.odds >= _WORD + _LIKELY
+        """Whether no later mention can change its name."""
+        return bool(self.told) or not self._is_unspecific
 
     @property
     def _is_unspecific(self) -> bool:
