@@ -14,7 +14,7 @@ SUPPORTED = 0.2
 """The least probability of a supported claim. Probabilities take true and false claims to be equally common, so this
 is where a claim becomes likelier true than false if four claims in five are true."""
 SUPPORTED_CHOICE = 0.3
-"""The least probability of a supported count or position. At `SUPPORTED`, two answers that differ would often pass."""
+"""What a count or a position also needs, given its objects. With less, two answers that differ would often pass."""
 SUPPORTED_DENIAL = 0.65
 """The least probability of a supported denial. One at `SUPPORTED` would pass "no dog" where a dog is likely."""
 

@@ -41,8 +41,7 @@ def _best(claim: Claim, verdicts: Sequence[CheckedClaim]) -> CheckedClaim:
 
 
 def _verdict(claim: Claim, probability: float | None) -> CheckedClaim:
-    least = SUPPORTED_CHOICE if claim.kind == "count" or claim.position else SUPPORTED
-    supported = None if probability is None else probability >= (SUPPORTED_DENIAL if claim.denied else least)
+    supported = None if probability is None else probability >= (SUPPORTED_DENIAL if claim.denied else SUPPORTED)
     return CheckedClaim(
         *claim[:3], probability, supported, objects=claim.objects, denied=claim.denied, position=claim.position
     )
@@ -57,7 +56,9 @@ def _given_objects(asked: Asked, answers: Answers) -> float:
 
 def _affirmation(asked: Asked, query: Query, answers: Answers, seen: EncodedShot) -> CheckedClaim:
     there = min(answers.nodes[node].probability for node in asked.nodes)
-    verdict = _verdict(asked.claim, there * _given_objects(asked, answers))
+    verdict = _verdict(asked.claim, there * (given := _given_objects(asked, answers)))
+    if (asked.claim.kind == "count" or asked.claim.position) and given < SUPPORTED_CHOICE:
+        verdict = replace(verdict, supported=False)
     return _with_evidence(verdict, asked, query, answers, seen) if there >= SUPPORTED else verdict
 
 

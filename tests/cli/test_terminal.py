@@ -76,7 +76,9 @@ def test_the_longest_legal_names_get_their_outputs(cli, photo_run, tmp_path):
 
 def test_sentences_are_printed_as_they_come(photo_run, toy_store, monkeypatch, capsys):
     from rgl.data import Store
+    from rgl.inference.paragraph.paragraph import Paragraph
 
+    monkeypatch.setattr(Paragraph, "_is_repeated", lambda *_: False)  # The toy run says the same of both segments.
     printed, detect = [], ShapeDetector.detect
     monkeypatch.setattr(
         ShapeDetector, "detect", lambda *given: printed.append(capsys.readouterr().out) or detect(*given)

@@ -61,10 +61,10 @@ def test_a_side_chooses_the_box_and_objects_are_counted(model):
 
 @pytest.mark.parametrize("stack", [np.hstack, np.vstack])
 def test_the_things_of_a_panorama_are_found_in_their_places(model, stack):
-    photo = np.array(Image.open(ASTRONAUT).resize((128, 128)))
-    (found,) = model.ground(stack([photo * 0] * 5 + [photo]), "A woman.").segments[0].groundings
-    shift = np.array([640, 0] * 2 if stack is np.hstack else [0, 640] * 2)
-    assert overlap((found.box - shift) * 4, PERSON) > 0.5
+    photo = np.array(Image.open(ASTRONAUT))
+    (found,) = model.ground(stack([photo * 0] * 3 + [photo]), "A person.").segments[0].groundings
+    shift = np.array([1536, 0] * 2 if stack is np.hstack else [0, 1536] * 2)
+    assert overlap(found.box - shift, PERSON) > 0.5
 
 
 def test_the_claims_of_the_shared_cases(model, shared):

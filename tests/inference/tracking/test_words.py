@@ -9,6 +9,7 @@ from pycocotools import mask as rle
 import rgl
 from graph_builders.frames.detectors.shapes import ShapeDetector
 from rgl.inference import Writer, detect
+from rgl.inference.paragraph.paragraph import Paragraph
 from rgl.inference.tracking import windows
 from rgl.media import write_frames
 from tests.inference.tracking.fakes import ShapeGrounder
@@ -118,7 +119,8 @@ def test_a_word_keeps_to_its_shot_and_to_its_segment(model, video):
 
 
 @pytest.mark.parametrize("segments", [[(0, 1.4), (1.4, 3)], [(0, 3), (1, 2)]], ids=["adjacent", "nested"])
-def test_the_words_of_all_segments_point_at_the_nodes_of_one_graph(model, video, segments):
+def test_the_words_of_all_segments_point_at_the_nodes_of_one_graph(model, video, segments, monkeypatch):
+    monkeypatch.setattr(Paragraph, "_is_repeated", lambda *_: False)  # The toy run says the same of both.
     described = model.describe(video, segments, track=True)
     first, second = ([word.id for word in segment.groundings] for segment in described.segments)
     assert first == second and follows(described.segments[1].groundings[0], RED)
