@@ -68,17 +68,16 @@ def edit(drafts: Sequence[str], check: Callable[[str], CheckedCaption], least: f
 
 def prune(checked: CheckedCaption) -> Edited:
     """Drop each later sentence that names an absent object, or goes on about what a dropped one brought in."""
-    words, sentences = checked.caption.split(), split_sentences(checked.caption)
+    sentences = split_sentences(checked.caption)
     spans = [range(*span) for span in pairwise(accumulate((len(text.split()) for text in sentences), initial=0))]
     objects = list(_objects(checked))
     causes = {mentions: claim for claim, mentions in objects if not claim.supported}
     kept, removed = sentences[:1], []
-    for span in spans[1:]:
+    for text, span in zip(sentences[1:], spans[1:], strict=True):
         cause = next((claim for mentions, claim in causes.items() if any(place in span for place in mentions)), None)
         if cause is None:
-            kept.append(" ".join(words[span.start : span.stop]))
+            kept.append(text)
         else:
-            text = " ".join(words[span.start : span.stop])
             removed.append(Removal(text, cause.probability or 0.0, cause.labels, tuple(span)))
             causes |= {mentions: cause for claim, mentions in objects if claim.supported and mentions[0] in span}
     return Edited(" ".join(kept) if removed else checked.caption, checked.caption, tuple(removed))

@@ -17,6 +17,7 @@ _PRONOUNS = {
     FEMALE: ("she", "her", "her", "herself"),
     0: ("the person", "their", "them", "themselves"),
 }
+_CASES = {old: case for sex in (MALE, FEMALE) for case, old in enumerate(_PRONOUNS[sex])}
 
 
 def tell(words: Words, mention: Mention, entity: Entity, cast: Sequence[Entity]) -> None:
@@ -91,9 +92,8 @@ def _rename(words: Words, mention: Mention, name: str) -> None:
         _put(words, start - 1, _indefinite(name))
     if name in SEXES or (name in UNSPECIFIC and mention.label in SEXES):
         for place, owns in mention.pronouns:
-            cases = {old: case for sex in (MALE, FEMALE) for case, old in enumerate(_PRONOUNS[sex])}
-            if (old := _bare(words[place]).removesuffix("'s")) in cases:
-                _put(words, place, _PRONOUNS[SEXES.get(name, 0)][1 if owns else cases[old]])
+            if (old := _bare(words[place]).removesuffix("'s")) in _CASES:
+                _put(words, place, _PRONOUNS[SEXES.get(name, 0)][1 if owns else _CASES[old]])
 
 
 def _put(words: Words, place: int, new: str) -> None:
